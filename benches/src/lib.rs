@@ -1,0 +1,1 @@
+//! Benchmarks of lanefold and of the code that it generates.

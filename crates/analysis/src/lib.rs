@@ -1,0 +1,1 @@
+//! Loop analyses for lanefold: evolution, aliasing, dependences and recurrences.

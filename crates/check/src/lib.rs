@@ -1,0 +1,1 @@
+//! An LLVM IR interpreter, a refinement checker and proptest strategies for loops.

@@ -1,0 +1,367 @@
+//! Functions: arenas of instructions, blocks and constants, with their order kept apart in linked lists.
+//!
+//! An id stays valid for good, in the function and in its clones. A removed instruction only leaves its block.
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::{BinaryOp, Constant, Effects, InstData, Int, Op, Text, Type};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+ids! {
+    /// An instruction of a function.
+    Inst "inst"
+    /// A basic block of a function.
+    Block "block"
+    /// A parameter of a function.
+    Arg "arg"
+    /// A constant that a function uses. Equal constants have equal ids.
+    Const "const"
+    /// A variable, function or alias of a module.
+    Global "global"
+}
+
+/// An operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Value {
+    /// The result of an instruction.
+    Inst(Inst),
+    /// An argument.
+    Arg(Arg),
+    /// A constant, or the address of a global.
+    Const(Const),
+}
+
+impl Value {
+    /// The instruction that computes it, if one does.
+    pub fn inst(self) -> Option<Inst> {
+        if let Value::Inst(inst) = self { Some(inst) } else { None }
+    }
+}
+
+impl From<Inst> for Value {
+    fn from(inst: Inst) -> Value {
+        Value::Inst(inst)
+    }
+}
+
+/// A parameter, with the attributes that lanefold reads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Param {
+    /// Its type.
+    pub ty: Type,
+    /// Its name, unless it is numbered.
+    pub name: Option<Text>,
+    /// `noalias`.
+    pub noalias: bool,
+    /// `readonly` or `readnone`.
+    pub readonly: bool,
+    /// `nonnull`.
+    pub nonnull: bool,
+    /// `dereferenceable(N)`, or 0.
+    pub dereferenceable: u64,
+    /// `align N`, or 1.
+    pub align: u32,
+    /// `range(...)`: from the first, wrapping, up to but not including the second.
+    pub range: Option<(Int, Int)>,
+}
+
+impl Param {
+    /// A parameter with a name and no attribute.
+    pub fn new(ty: Type, name: &str) -> Param {
+        let name = to_name(name);
+        Param {
+            ty,
+            name,
+            noalias: false,
+            readonly: false,
+            nonnull: false,
+            dereferenceable: 0,
+            align: 1,
+            range: None,
+        }
+    }
+
+    /// The same parameter, `noalias`.
+    pub fn noalias(self) -> Param {
+        Param { noalias: true, ..self }
+    }
+}
+
+fn to_name(name: &str) -> Option<Text> {
+    (!name.is_empty()).then(|| name.as_bytes().into())
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Link {
+    block: Option<Block>,
+    prev: Option<Inst>,
+    next: Option<Inst>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct BlockData {
+    name: Option<Text>,
+    first: Option<Inst>,
+    last: Option<Inst>,
+    next: Option<Block>,
+}
+
+/// A function with a body. Its first block is the entry.
+///
+/// Names are hints: they need not be unique, and the printer makes them so.
+#[derive(Clone, Debug)]
+pub struct Function {
+    name: Text,
+    result: Type,
+    params: PrimaryMap<Arg, Param>,
+    insts: PrimaryMap<Inst, InstData>,
+    links: SecondaryMap<Inst, Link>,
+    names: SecondaryMap<Inst, Option<Text>>,
+    blocks: PrimaryMap<Block, BlockData>,
+    first_block: Option<Block>,
+    last_block: Option<Block>,
+    constants: PrimaryMap<Const, Constant>,
+    constant_ids: FxHashMap<Constant, Const>,
+}
+
+impl Function {
+    /// A function with no block yet.
+    pub fn new(name: &str, result: Type, params: impl IntoIterator<Item = Param>) -> Function {
+        Function {
+            name: name.as_bytes().into(),
+            result,
+            params: params.into_iter().collect(),
+            insts: PrimaryMap::new(),
+            links: SecondaryMap::new(),
+            names: SecondaryMap::new(),
+            blocks: PrimaryMap::new(),
+            first_block: None,
+            last_block: None,
+            constants: PrimaryMap::new(),
+            constant_ids: FxHashMap::default(),
+        }
+    }
+
+    /// Its name, without `@` or quotes.
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    /// The type that it returns.
+    pub fn result(&self) -> Type {
+        self.result
+    }
+
+    /// Its parameters, in order.
+    pub fn args(&self) -> impl ExactSizeIterator<Item = Arg> + use<> {
+        self.params.keys()
+    }
+
+    /// The entry block, unless there is no block yet.
+    pub fn entry(&self) -> Option<Block> {
+        self.first_block
+    }
+
+    /// The blocks, in the order that they print.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
+        std::iter::successors(self.first_block, |&block| self.blocks[block].next)
+    }
+
+    /// One more than the greatest block id, for sizing side tables.
+    pub fn block_capacity(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// One more than the greatest instruction id, for sizing side tables.
+    pub fn inst_capacity(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// Adds an empty block at the end.
+    pub fn add_block(&mut self, name: &str) -> Block {
+        match self.last_block {
+            Some(last) => self.add_block_after(last, name),
+            None => {
+                let block = self.blocks.push(BlockData { name: to_name(name), ..BlockData::default() });
+                (self.first_block, self.last_block) = (Some(block), Some(block));
+                block
+            }
+        }
+    }
+
+    /// Adds an empty block that prints right after `after`.
+    pub fn add_block_after(&mut self, after: Block, name: &str) -> Block {
+        let next = self.blocks[after].next;
+        let block = self.blocks.push(BlockData { name: to_name(name), next, ..BlockData::default() });
+        self.blocks[after].next = Some(block);
+        if next.is_none() {
+            self.last_block = Some(block);
+        }
+        block
+    }
+
+    /// A block's name, unless it is numbered.
+    pub fn block_name(&self, block: Block) -> Option<&[u8]> {
+        self.blocks[block].name.as_deref()
+    }
+
+    /// A block's instructions, in order.
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
+        std::iter::successors(self.blocks[block].first, |&inst| self.links[inst].next)
+    }
+
+    /// Every instruction, block by block.
+    pub fn all_insts(&self) -> impl Iterator<Item = Inst> + '_ {
+        self.blocks().flat_map(|block| self.insts(block))
+    }
+
+    /// The phis that open a block.
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
+        self.insts(block).take_while(|&inst| self[inst].op == Op::Phi)
+    }
+
+    /// The instruction that ends a block, if it has one yet.
+    pub fn terminator(&self, block: Block) -> Option<Inst> {
+        self.blocks[block].last.filter(|&last| self[last].op.is_terminator())
+    }
+
+    /// The blocks that a block may branch to, once per edge.
+    pub fn successors(&self, block: Block) -> &[Block] {
+        self.terminator(block).map_or(&[], |last| &self[last].blocks)
+    }
+
+    /// The block that holds an instruction, unless it is in none.
+    pub fn block_of(&self, inst: Inst) -> Option<Block> {
+        self.links[inst].block
+    }
+
+    /// The instruction after this one in its block.
+    pub fn next_inst(&self, inst: Inst) -> Option<Inst> {
+        self.links[inst].next
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub fn create(&mut self, data: InstData) -> Inst {
+        self.insts.push(data)
+    }
+
+    /// Moves an instruction into `block`, before `before` or else at the end.
+    pub fn place(&mut self, inst: Inst, block: Block, before: Option<Inst>) {
+        self.remove(inst);
+        let prev = before.map_or(self.blocks[block].last, |before| self.links[before].prev);
+        self.links[inst].block = Some(block);
+        self.join(block, prev, Some(inst));
+        self.join(block, Some(inst), before);
+    }
+
+    /// Takes an instruction out of its block. Its users are the caller's to mend.
+    pub fn remove(&mut self, inst: Inst) {
+        if let Link { block: Some(block), prev, next } = std::mem::take(&mut self.links[inst]) {
+            self.join(block, prev, next);
+        }
+    }
+
+    fn join(&mut self, block: Block, prev: Option<Inst>, next: Option<Inst>) {
+        *prev.map_or(&mut self.blocks[block].first, |prev| &mut self.links[prev].next) = next;
+        *next.map_or(&mut self.blocks[block].last, |next| &mut self.links[next].prev) = prev;
+    }
+
+    /// An instruction's name, unless it is numbered.
+    pub fn inst_name(&self, inst: Inst) -> Option<&[u8]> {
+        self.names[inst].as_deref()
+    }
+
+    /// Names an instruction. An empty name leaves it numbered.
+    pub fn set_name(&mut self, inst: Inst, name: impl AsRef<[u8]>) {
+        self.names[inst] = Some(name.as_ref()).filter(|name| !name.is_empty()).map(Text::from);
+    }
+
+    /// A constant as an operand.
+    pub fn constant(&mut self, constant: impl Into<Constant>) -> Value {
+        let entry = self.constant_ids.entry(constant.into());
+        Value::Const(*entry.or_insert_with_key(|constant| self.constants.push(constant.clone())))
+    }
+
+    /// The constant that a value is, if it is one.
+    pub fn as_constant(&self, value: Value) -> Option<&Constant> {
+        if let Value::Const(id) = value { Some(&self.constants[id]) } else { None }
+    }
+
+    /// The scalar integer constant that a value is, if it is one.
+    pub fn as_int(&self, value: Value) -> Option<Int> {
+        self.as_constant(value)?.as_int()
+    }
+
+    /// The instruction that computes a value, if one does.
+    pub fn def(&self, value: Value) -> Option<&InstData> {
+        value.inst().map(|inst| &self[inst])
+    }
+
+    /// A value's type.
+    pub fn type_of(&self, value: Value) -> Type {
+        match value {
+            Value::Inst(inst) => self[inst].ty,
+            Value::Arg(arg) => self[arg].ty,
+            Value::Const(id) => self.constants[id].ty(),
+        }
+    }
+
+    /// What an instruction may do, given its operands: a division by a harmless constant does not trap.
+    pub fn effects(&self, inst: Inst) -> Effects {
+        let data = &self[inst];
+        if let (Op::Binary(op), [_, divisor]) = (&data.op, &data.operands[..])
+            && let Some(divisor) =
+                self.as_constant(*divisor).and_then(|constant| constant.splat_lane()?.as_int())
+            && !divisor.is_zero()
+            && (divisor.signed() != -1 || matches!(op, BinaryOp::UDiv | BinaryOp::URem))
+        {
+            return Effects::empty();
+        }
+        data.op.effects()
+    }
+}
+
+impl Index<Inst> for Function {
+    type Output = InstData;
+    fn index(&self, inst: Inst) -> &InstData {
+        &self.insts[inst]
+    }
+}
+
+impl IndexMut<Inst> for Function {
+    fn index_mut(&mut self, inst: Inst) -> &mut InstData {
+        &mut self.insts[inst]
+    }
+}
+
+impl Index<Arg> for Function {
+    type Output = Param;
+    fn index(&self, arg: Arg) -> &Param {
+        &self.params[arg]
+    }
+}
+
+impl IndexMut<Arg> for Function {
+    fn index_mut(&mut self, arg: Arg) -> &mut Param {
+        &mut self.params[arg]
+    }
+}
+
+impl Index<Const> for Function {
+    type Output = Constant;
+    fn index(&self, id: Const) -> &Constant {
+        &self.constants[id]
+    }
+}

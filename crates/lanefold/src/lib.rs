@@ -1,0 +1,1 @@
+//! A loop vectorizer for LLVM IR text, built on VPlan-style recipes.

@@ -1,0 +1,1 @@
+//! Turns a finished vectorization plan into SIMD-width LLVM IR.

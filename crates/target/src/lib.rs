@@ -1,0 +1,1 @@
+//! What a processor has, and what each operation costs on it.

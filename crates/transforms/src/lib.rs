@@ -1,0 +1,1 @@
+//! IR-to-IR passes around the lanefold vectorizer.

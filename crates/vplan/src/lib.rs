@@ -1,0 +1,1 @@
+//! Vectorization plans: recipes, construction, passes and the cost model.

@@ -1,0 +1,1 @@
+//! File tests, properties and native tests of lanefold.
