@@ -3,11 +3,13 @@
 //! An id stays valid for good, in the function and in its clones. A removed instruction only leaves its block.
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{BinaryOp, Constant, Effects, InstData, Int, Op, Text, Type};
+use crate::carried::Origin;
+use crate::{Attributes, BinaryOp, Constant, Effects, InstData, Int, Op, Text, Type};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal)*) => {$(
@@ -115,6 +117,7 @@ struct BlockData {
     name: Option<Text>,
     first: Option<Inst>,
     last: Option<Inst>,
+    prev: Option<Block>,
     next: Option<Block>,
 }
 
@@ -123,7 +126,7 @@ struct BlockData {
 /// Names are hints: they need not be unique, and the printer makes them so.
 #[derive(Clone, Debug)]
 pub struct Function {
-    name: Text,
+    pub(crate) name: Text,
     result: Type,
     params: PrimaryMap<Arg, Param>,
     insts: PrimaryMap<Inst, InstData>,
@@ -134,6 +137,10 @@ pub struct Function {
     last_block: Option<Block>,
     constants: PrimaryMap<Const, Constant>,
     constant_ids: FxHashMap<Constant, Const>,
+    pub(crate) origin: Arc<Origin>,
+    /// The values that debug records name.
+    pub(crate) debug_values: Arc<Vec<Value>>,
+    pub(crate) reads_ahead: bool,
 }
 
 impl Function {
@@ -151,6 +158,9 @@ impl Function {
             last_block: None,
             constants: PrimaryMap::new(),
             constant_ids: FxHashMap::default(),
+            origin: Arc::default(),
+            debug_values: Arc::default(),
+            reads_ahead: false,
         }
     }
 
@@ -162,6 +172,17 @@ impl Function {
     /// The type that it returns.
     pub fn result(&self) -> Type {
         self.result
+    }
+
+    /// The attributes that it was parsed with.
+    pub fn attributes(&self) -> &Attributes {
+        &self.origin.attributes
+    }
+
+    /// Records that it now has volatile loads through [`Op::HideAddress`]. It and its callers then print without
+    /// the attributes that rule those out, such as `nosync`, `memory(...)` and `captures(none)`.
+    pub fn note_read_ahead(&mut self) {
+        self.reads_ahead = true;
     }
 
     /// Its parameters, in order.
@@ -191,25 +212,41 @@ impl Function {
 
     /// Adds an empty block at the end.
     pub fn add_block(&mut self, name: &str) -> Block {
-        match self.last_block {
-            Some(last) => self.add_block_after(last, name),
-            None => {
-                let block = self.blocks.push(BlockData { name: to_name(name), ..BlockData::default() });
-                (self.first_block, self.last_block) = (Some(block), Some(block));
-                block
-            }
-        }
+        self.insert_block(self.last_block, to_name(name))
     }
 
     /// Adds an empty block that prints right after `after`.
     pub fn add_block_after(&mut self, after: Block, name: &str) -> Block {
-        let next = self.blocks[after].next;
-        let block = self.blocks.push(BlockData { name: to_name(name), next, ..BlockData::default() });
-        self.blocks[after].next = Some(block);
-        if next.is_none() {
-            self.last_block = Some(block);
-        }
+        self.insert_block(if self.has_block(after) { Some(after) } else { self.last_block }, to_name(name))
+    }
+
+    pub(crate) fn insert_block(&mut self, prev: Option<Block>, name: Option<Text>) -> Block {
+        let next = prev.and_then(|prev| self.blocks[prev].next);
+        let block = self.blocks.push(BlockData { name, ..BlockData::default() });
+        self.join_blocks(prev, Some(block));
+        self.join_blocks(Some(block), next);
         block
+    }
+
+    /// Takes a block and its instructions out of the function. Edges to it, and the phis of its successors,
+    /// are the caller's to mend.
+    pub fn remove_block(&mut self, block: Block) {
+        while let Some(inst) = self.blocks[block].first {
+            self.remove(inst);
+        }
+        if self.has_block(block) {
+            let (prev, next) = (self.blocks[block].prev.take(), self.blocks[block].next.take());
+            self.join_blocks(prev, next);
+        }
+    }
+
+    pub(crate) fn has_block(&self, block: Block) -> bool {
+        self.first_block == Some(block) || self.blocks.get(block).is_some_and(|data| data.prev.is_some())
+    }
+
+    fn join_blocks(&mut self, prev: Option<Block>, next: Option<Block>) {
+        *prev.map_or(&mut self.first_block, |prev| &mut self.blocks[prev].next) = next;
+        *next.map_or(&mut self.last_block, |next| &mut self.blocks[next].prev) = prev;
     }
 
     /// A block's name, unless it is numbered.
@@ -255,6 +292,26 @@ impl Function {
     /// Makes an instruction that is in no block yet.
     pub fn create(&mut self, data: InstData) -> Inst {
         self.insts.push(data)
+    }
+
+    /// Makes a copy of an instruction, with its name, that is in no block yet.
+    pub fn clone_inst(&mut self, inst: Inst) -> Inst {
+        let copy = self.create(self[inst].clone());
+        self.names[copy] = self.names[inst].clone();
+        copy
+    }
+
+    /// Maps every operand of every instruction, in a block or not, and every value in a debug record.
+    pub fn replace_uses(&mut self, mut replace: impl FnMut(Value) -> Value) {
+        for operand in self.insts.values_mut().flat_map(|data| &mut data.operands) {
+            *operand = replace(*operand);
+        }
+        for index in 0..self.debug_values.len() {
+            let value = replace(self.debug_values[index]);
+            if value != self.debug_values[index] {
+                Arc::make_mut(&mut self.debug_values)[index] = value;
+            }
+        }
     }
 
     /// Moves an instruction into `block`, before `before` or else at the end.
@@ -307,6 +364,15 @@ impl Function {
     /// The instruction that computes a value, if one does.
     pub fn def(&self, value: Value) -> Option<&InstData> {
         value.inst().map(|inst| &self[inst])
+    }
+
+    /// Whether a value is a parameter, a constant, or an instruction in a block of this function.
+    pub(crate) fn has_value(&self, value: Value) -> bool {
+        match value {
+            Value::Inst(inst) => self.block_of(inst).is_some_and(|block| self.has_block(block)),
+            Value::Arg(arg) => self.params.is_valid(arg),
+            Value::Const(id) => self.constants.is_valid(id),
+        }
     }
 
     /// A value's type.

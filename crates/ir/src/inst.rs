@@ -6,7 +6,9 @@ use std::sync::Arc;
 use bitflags::bitflags;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Block, Global, Intrinsic, Reduce, Type, Value};
+use crate::carried::Hole;
+use crate::syntax::Span;
+use crate::{Block, Global, Intrinsic, Meta, MetaId, Reduce, Type, Value};
 
 keywords! {
     /// An operator on two values of one type.
@@ -180,7 +182,7 @@ pub struct Gep {
 }
 
 /// An instruction outside our set, kept as text with holes for its operands and blocks.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Opaque {
     /// The worst that it may do.
@@ -192,6 +194,15 @@ pub struct Opaque {
     /// Whether it only informs the optimizer, as `llvm.lifetime.*`, `llvm.sideeffect` and
     /// `llvm.experimental.noalias.scope.decl` do, so that a copy of the code may leave it out.
     pub is_hint: bool,
+    /// The function that any kind of call names.
+    pub(crate) target: Option<Global>,
+    pub(crate) declared_scopes: Option<MetaId>,
+    /// Whether it opens a block that only unwinding may enter.
+    pub(crate) is_pad: bool,
+    /// Whether its last block is entered by unwinding.
+    pub(crate) unwinds: bool,
+    pub(crate) text: Span,
+    pub(crate) holes: SmallVec<[Hole; 4]>,
 }
 
 /// What an instruction does. Operands are listed in brackets.
@@ -301,22 +312,6 @@ impl Op {
             _ if self.is_terminator() => Effects::PINNED,
             _ => Effects::empty(),
         }
-    }
-}
-
-/// The metadata attached to an instruction, and its place in the source text.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Meta {}
-
-impl Meta {
-    /// Only the source location: what a new instruction inherits from the one that it stands for.
-    pub fn location(&self) -> Meta {
-        Meta {}
-    }
-
-    /// The location and `!tbaa`: what a widened or moved access of the same memory keeps.
-    pub fn for_access(&self) -> Meta {
-        Meta {}
     }
 }
 

@@ -1,0 +1,53 @@
+//! How flags are spelled, and which an operation may have.
+
+use crate::{BinaryOp, CastOp, Flags, Op, Type};
+
+macro_rules! spellings {
+    ($($flag:ident = $word:literal),*) => {
+        impl Flags {
+            /// Every flag with its word, in the order that LLVM prints them.
+            const SPELLINGS: &[(Flags, &[u8])] = &[$((Flags::$flag, $word)),*];
+
+            pub(crate) fn spelled(word: &[u8]) -> Option<Flags> {
+                match word { $($word => Some(Flags::$flag),)* _ => None }
+            }
+        }
+    };
+}
+
+spellings! {
+    INBOUNDS = b"inbounds", NUSW = b"nusw", NUW = b"nuw", NSW = b"nsw", EXACT = b"exact", DISJOINT = b"disjoint",
+    NNEG = b"nneg", SAMESIGN = b"samesign", FAST = b"fast", REASSOC = b"reassoc", NNAN = b"nnan", NINF = b"ninf",
+    NSZ = b"nsz", ARCP = b"arcp", CONTRACT = b"contract", AFN = b"afn"
+}
+
+impl Flags {
+    /// The fewest words that spell these flags.
+    pub(crate) fn words(mut self) -> impl Iterator<Item = &'static [u8]> {
+        if self.contains(Flags::INBOUNDS) {
+            self -= Flags::NUSW;
+        }
+        Flags::SPELLINGS
+            .iter()
+            .filter_map(move |&(flag, word)| self.contains(flag).then(|| self -= flag).map(|()| word))
+    }
+
+    /// The flags that an operation with a result of type `ty` may have.
+    pub(crate) fn allowed(op: &Op, ty: Type) -> Flags {
+        use BinaryOp::*;
+        match op {
+            Op::Binary(Add | Sub | Mul | Shl) | Op::Cast(CastOp::Trunc) => Flags::NUW | Flags::NSW,
+            Op::Binary(UDiv | SDiv | LShr | AShr) => Flags::EXACT,
+            Op::Binary(Or) => Flags::DISJOINT,
+            Op::Cast(CastOp::ZExt | CastOp::UiToFp) => Flags::NNEG,
+            Op::ICmp(_) => Flags::SAMESIGN,
+            Op::Gep(_) => Flags::INBOUNDS | Flags::NUSW | Flags::NUW,
+            Op::Binary(FAdd | FSub | FMul | FDiv | FRem) | Op::FNeg | Op::FCmp(_) => Flags::FAST,
+            Op::Cast(CastOp::FpExt | CastOp::FpTrunc) => Flags::FAST,
+            Op::Select | Op::Phi if matches!(ty, Type::Carried(_)) => Flags::FAST,
+            Op::Select | Op::Phi | Op::Intrinsic(_) | Op::Reduce(_) if ty.is_float() => Flags::FAST,
+            Op::MaskedLoad(_) | Op::Gather(_) | Op::ExpandLoad if ty.is_float() => Flags::FAST,
+            _ => Flags::empty(),
+        }
+    }
+}

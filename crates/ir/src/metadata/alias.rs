@@ -1,0 +1,81 @@
+//! What metadata says about aliasing. Whatever is malformed or unfamiliar may alias.
+
+use itertools::Itertools;
+
+use super::Item;
+use crate::limits::MAX_NESTING;
+use crate::{InstData, MetaId, Module, Op};
+
+/// An alias scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Scope {
+    /// The scope's own node.
+    pub id: MetaId,
+    /// The domain that it is in.
+    pub domain: MetaId,
+}
+
+/// A type, and an offset into it.
+type Place = (MetaId, u128);
+
+impl Module {
+    /// Whether accesses with these two `!tbaa` tags may touch the same memory.
+    pub fn tbaa_may_alias(&self, a: MetaId, b: MetaId) -> bool {
+        a == b || self.tbaa_overlap(a, b).unwrap_or(true)
+    }
+
+    /// LangRef's rule: two tags alias if the place of one lies on the other's path to the root.
+    fn tbaa_overlap(&self, a: MetaId, b: MetaId) -> Option<bool> {
+        let (a, b) = (self.tbaa_path(a)?, self.tbaa_path(b)?);
+        // Nodes that are spelled alike are one node, whatever their numbers.
+        let same = |a: &Place, b: &Place| a.1 == b.1 && (a.0 == b.0 || self.are_alike(a.0, b.0));
+        let reaches = |path: &[Place], other: &[Place]| path.iter().any(|place| same(place, &other[0]));
+        Some(!same(a.last()?, b.last()?) || reaches(&a, &b) || reaches(&b, &a))
+    }
+
+    /// Whether two type nodes have the same name and offsets.
+    fn are_alike(&self, a: MetaId, b: MetaId) -> bool {
+        let leaves = |node| self.items(node).into_iter().filter(|item| item.node().is_none());
+        leaves(a).eq(leaves(b))
+    }
+
+    /// The places that a tag goes through, from its base type to the root.
+    fn tbaa_path(&self, tag: MetaId) -> Option<Vec<Place>> {
+        let (mut place, access) = match &self.items(tag)[..] {
+            [Item::Node(base), Item::Node(access), Item::Int(offset), ..] => {
+                ((*base, offset.unsigned()), *access)
+            }
+            [Item::Text(_), ..] => ((tag, 0), tag),
+            _ => return None,
+        };
+        let mut path = vec![place];
+        while path.len() < MAX_NESTING {
+            let items = self.items(place.0);
+            let (Item::Text(_), fields) = items.split_first()? else { return None };
+            place = match fields {
+                [] => return path.contains(&(access, 0)).then_some(path),
+                [parent] => (parent.node()?, place.1),
+                _ => {
+                    let fields =
+                        fields.iter().tuples().map(|(ty, at)| Some((ty.node()?, at.int()?.unsigned())));
+                    let (ty, at) = fields.while_some().take_while(|&(_, at)| at <= place.1).last()?;
+                    (ty, place.1 - at)
+                }
+            };
+            path.push(place);
+        }
+        None
+    }
+
+    /// The scopes in a list from `!alias.scope`, `!noalias` or a scope declaration.
+    pub fn scopes(&self, list: MetaId) -> Vec<Scope> {
+        let scope = |id| Some(Scope { id, domain: self.items(id).get(1)?.node()? });
+        self.items(list).iter().filter_map(|item| scope(item.node()?)).collect()
+    }
+
+    /// The list of scopes that a call of `llvm.experimental.noalias.scope.decl` declares.
+    pub fn declared_scopes(&self, inst: &InstData) -> Option<MetaId> {
+        if let Op::Opaque(opaque) = &inst.op { opaque.declared_scopes } else { None }
+    }
+}

@@ -1,0 +1,132 @@
+//! The metadata of one instruction. `!dbg` and `!tbaa` are held in place, so that most allocate nothing.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use cranelift_entity::packed_option::PackedOption;
+
+use crate::syntax::Span;
+use crate::{Int, MetaId, Module};
+
+/// The kind of an attachment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Attachment {
+    Dbg,
+    Tbaa,
+    AliasScope,
+    NoAlias,
+    Range,
+    Loop,
+    Prof,
+    /// Any other, by the place of its name.
+    Other(Span),
+}
+
+impl Attachment {
+    const KNOWN: [(Attachment, &[u8]); 7] = [
+        (Attachment::Dbg, b"!dbg"),
+        (Attachment::Tbaa, b"!tbaa"),
+        (Attachment::AliasScope, b"!alias.scope"),
+        (Attachment::NoAlias, b"!noalias"),
+        (Attachment::Range, b"!range"),
+        (Attachment::Loop, b"!llvm.loop"),
+        (Attachment::Prof, b"!prof"),
+    ];
+
+    pub(crate) fn named(name: Span, source: &[u8]) -> Attachment {
+        let known = Self::KNOWN.iter().find(|(_, known)| *known == name.of(source));
+        known.map_or(Attachment::Other(name), |&(kind, _)| kind)
+    }
+
+    pub(crate) fn name(self, source: &[u8]) -> &[u8] {
+        match self {
+            Attachment::Other(name) => name.of(source),
+            _ => Self::KNOWN.iter().find(|(kind, _)| *kind == self).map_or(&[], |(_, name)| name),
+        }
+    }
+}
+
+/// The metadata attached to an instruction, and its place in the source text.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Meta {
+    pub(crate) span: Span,
+    pub(crate) is_vectorized: bool,
+    dbg: PackedOption<MetaId>,
+    tbaa: PackedOption<MetaId>,
+    rest: Option<Arc<Vec<(Attachment, MetaId)>>>,
+}
+
+impl Meta {
+    pub(crate) fn attach(&mut self, kind: Attachment, node: MetaId) {
+        match kind {
+            Attachment::Dbg => self.dbg = node.into(),
+            Attachment::Tbaa => self.tbaa = node.into(),
+            _ => Arc::make_mut(self.rest.get_or_insert_default()).push((kind, node)),
+        }
+    }
+
+    pub(crate) fn attachments(&self) -> impl DoubleEndedIterator<Item = (Attachment, MetaId)> + '_ {
+        let held = [(Attachment::Dbg, self.dbg), (Attachment::Tbaa, self.tbaa)];
+        let held = held.into_iter().filter_map(|(kind, node)| Some((kind, node.expand()?)));
+        held.chain(self.rest.iter().flat_map(|rest| rest.iter().copied()))
+    }
+
+    /// The node of a kind. Of several, the last counts.
+    pub(crate) fn get(&self, kind: Attachment) -> Option<MetaId> {
+        self.attachments().rev().find_map(|(found, node)| (found == kind).then_some(node))
+    }
+
+    /// Only the source location: what a new instruction inherits from the one that it stands for.
+    pub fn location(&self) -> Meta {
+        Meta { span: self.span, dbg: self.dbg, ..Meta::default() }
+    }
+
+    /// The location and `!tbaa`: what a widened or moved access of the same memory keeps.
+    pub fn for_access(&self) -> Meta {
+        Meta { tbaa: self.tbaa, ..self.location() }
+    }
+
+    /// What an instruction keeps when it leaves its guard: the location and what it says of aliasing, but no
+    /// promise about its value, such as `!noundef`, `!range` or `!nonnull`.
+    pub fn speculated(&self) -> Meta {
+        let mut kept = self.for_access();
+        for (kind, node) in self.attachments() {
+            if matches!(kind, Attachment::AliasScope | Attachment::NoAlias) {
+                kept.attach(kind, node);
+            }
+        }
+        kept
+    }
+
+    /// The same, for the latch of a loop that is never to be vectorized again. It prints a fresh `!llvm.loop`
+    /// that has the old properties, less the vectorizer's hints, and `llvm.loop.isvectorized`.
+    pub fn vectorized(&self) -> Meta {
+        Meta { is_vectorized: true, ..self.clone() }
+    }
+
+    /// The bytes of the source that hold the instruction, or the one that it stands for.
+    pub fn span(&self) -> Option<Range<usize>> {
+        Some(self.span.range()).filter(|range| !range.is_empty())
+    }
+
+    /// The access tag in `!tbaa`.
+    pub fn tbaa(&self) -> Option<MetaId> {
+        self.tbaa.expand()
+    }
+
+    /// The list of scopes in `!alias.scope`.
+    pub fn alias_scope(&self) -> Option<MetaId> {
+        self.get(Attachment::AliasScope)
+    }
+
+    /// The list of scopes in `!noalias`.
+    pub fn noalias(&self) -> Option<MetaId> {
+        self.get(Attachment::NoAlias)
+    }
+
+    /// `!range`, if it is one interval: from the first, wrapping, up to but not including the second.
+    pub fn range(&self, module: &Module) -> Option<(Int, Int)> {
+        let [low, high] = &module.items(self.get(Attachment::Range)?)[..] else { return None };
+        low.int().zip(high.int()).filter(|(low, high)| low.bits() == high.bits() && low != high)
+    }
+}

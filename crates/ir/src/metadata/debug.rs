@@ -1,0 +1,48 @@
+//! Source locations from `!dbg`.
+
+use super::{Attachment, skip_past_comma};
+use crate::limits::MAX_NESTING;
+use crate::syntax::{Cursor, Kind};
+use crate::{Meta, MetaId, Module};
+
+/// A place in the program that the IR was compiled from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceLocation {
+    /// The file, as the compiler was given it.
+    pub file: String,
+    /// The directory that a relative `file` is in.
+    pub directory: String,
+    /// The line, from 1, or 0 if the code belongs to no line.
+    pub line: u32,
+    /// The column, from 1, or 0 if it is unknown.
+    pub column: u32,
+}
+
+impl Module {
+    /// Where `!dbg` says that an instruction comes from.
+    pub fn source_location(&self, meta: &Meta) -> Option<SourceLocation> {
+        let location = meta.get(Attachment::Dbg)?;
+        let node = |node, name| self.node_at(&self.field(node, name)?);
+        let scopes = std::iter::successors(Some(location), |&inner| node(inner, "scope:"));
+        let file = scopes.take(MAX_NESTING).find_map(|scope| node(scope, "file:"))?;
+        let text = |name| Some(String::from_utf8_lossy(&self.field(file, name)?.string().ok()?).into_owned());
+        let number = |name| self.field(location, name)?.unsigned().ok()?.try_into().ok();
+        Some(SourceLocation {
+            file: text("filename:")?,
+            directory: text("directory:").unwrap_or_default(),
+            line: number("line:").unwrap_or(0),
+            column: number("column:").unwrap_or(0),
+        })
+    }
+
+    /// A cursor at the value of a field of a node such as `!DILocation(line: 3)`.
+    fn field(&self, node: MetaId, name: &str) -> Option<Cursor<'_>> {
+        let mut cursor = self.open(node);
+        cursor.take(Kind::MetaName, "a node").and_then(|_| cursor.expect(b'(')).ok()?;
+        while cursor.text() != name.as_bytes() {
+            skip_past_comma(&mut cursor).then_some(())?;
+        }
+        Some(cursor.peek())
+    }
+}

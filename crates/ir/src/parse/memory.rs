@@ -1,0 +1,97 @@
+//! `alloca`, `load`, `store` and `getelementptr`.
+
+use std::sync::Arc;
+
+use super::body::Body;
+use super::instructions::Reading;
+use crate::syntax::{Parsed, fail};
+use crate::type_table::Shape;
+use crate::{Access, Effects, Gep, Int, Op, Type};
+
+impl Body<'_, '_> {
+    pub(super) fn alloca(&mut self) -> Parsed<Reading> {
+        let is_special = self.parser.cursor.eat_word("inalloca") | self.parser.cursor.eat_word("swifterror");
+        let element = self.parser.ty()?;
+        let (mut align, mut ty) = (self.parser.module.align_of(element), Type::PTR);
+        while self.eat_comma_before_more() {
+            match self.parser.cursor.word() {
+                b"align" => {
+                    self.parser.cursor.advance();
+                    align = Some(self.parser.cursor.alignment()?);
+                }
+                b"addrspace" => ty = self.parser.pointer_type()?,
+                _ => _ = self.typed_operand()?,
+            }
+        }
+        let Some(align) = align.filter(|_| !is_special && ty == Type::PTR) else {
+            return Ok(Reading::opaque(Effects::PINNED, ty));
+        };
+        if self.inst.operands.is_empty() {
+            self.inst.operands.push(self.function.constant(Int::new(32, 1)));
+        }
+        Ok(Reading::Regular(Op::Alloca(element, align), ty))
+    }
+
+    pub(super) fn load(&mut self) -> Parsed<Reading> {
+        let (is_atomic, volatile) =
+            (self.parser.cursor.eat_word("atomic"), self.parser.cursor.eat_word("volatile"));
+        let ty = self.parser.ty()?;
+        self.access(is_atomic, volatile, ty, Op::Load, ty)
+    }
+
+    pub(super) fn store(&mut self) -> Parsed<Reading> {
+        let (is_atomic, volatile) =
+            (self.parser.cursor.eat_word("atomic"), self.parser.cursor.eat_word("volatile"));
+        let ty = self.typed_operand()?;
+        self.access(is_atomic, volatile, ty, Op::Store, Type::Void)
+    }
+
+    /// Reads an access of type `ty` from its address on.
+    fn access(
+        &mut self,
+        is_atomic: bool,
+        volatile: bool,
+        ty: Type,
+        op: fn(Access) -> Op,
+        result: Type,
+    ) -> Parsed<Reading> {
+        let address = self.further_operand()?;
+        if is_atomic {
+            self.orderings()?;
+        }
+        let align = self.alignment()?.or_else(|| self.parser.module.align_of(ty));
+        let op = op(Access { align: align.unwrap_or(1), volatile });
+        let is_elsewhere = matches!(self.parser.module.types.shape(address), Some(Shape::Pointer(_)));
+        Ok(if is_atomic {
+            Reading::opaque(Effects::all(), result)
+        } else if is_elsewhere || align.is_none() {
+            Reading::opaque(op.effects(), result)
+        } else {
+            Reading::Regular(op, result)
+        })
+    }
+
+    pub(super) fn alignment(&mut self) -> Parsed<Option<u32>> {
+        let cursor = &mut self.parser.cursor;
+        cursor.eat_option("align").then(|| cursor.alignment()).transpose()
+    }
+
+    pub(super) fn gep(&mut self) -> Parsed<Reading> {
+        let (start, source) = (self.parser.cursor.start(), self.parser.ty()?);
+        let base = self.further_operand()?;
+        while self.eat_comma_before_more() {
+            self.typed_operand()?;
+        }
+        let types = &mut self.parser.module.types;
+        let lanes = self.types.iter().find_map(|&ty| types.lanes(ty));
+        let ty = if types.lanes(base).is_some() { base } else { types.vector(base, lanes) };
+        let indices = self.inst.operands[1..]
+            .iter()
+            .map(|&index| self.function.as_constant(index)?.splat_lane()?.as_int());
+        match self.parser.gep_steps(source, indices) {
+            Ok(Some(steps)) => Ok(Reading::Typed(Op::Gep(Arc::new(Gep { source, steps })), ty)),
+            Ok(None) => Ok(Reading::opaque(Effects::empty(), ty)),
+            Err(message) => fail(self.parser.cursor.since(start), message),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! One instruction, up to its metadata. One with too few operands or blocks prints what it has, so that the
+//! verifier can show it.
+
+use super::function::FunctionPrinter;
+use crate::carried::Hole;
+use crate::{Access, Block, Constant, Flags, Inst, InstData, Int, Op, Opaque, Type, Value};
+
+impl FunctionPrinter<'_, '_> {
+    pub(super) fn instruction(&mut self, inst: Inst) {
+        let data = &self.function[inst];
+        if data.ty != Type::Void {
+            self.value(inst.into());
+            self.put(" = ");
+        }
+        if let Op::Opaque(opaque) = &data.op {
+            return self.opaque(opaque, data);
+        }
+        self.put(opcode(&data.op));
+        for word in (data.flags & Flags::allowed(&data.op, data.ty)).words() {
+            self.put(" ");
+            self.put(word);
+        }
+        match &data.op {
+            Op::ICmp(predicate) => write!(self.printer.out, " {predicate}"),
+            Op::FCmp(predicate) => write!(self.printer.out, " {predicate}"),
+            Op::Load(access) | Op::Store(access) if access.volatile => self.put(" volatile"),
+            Op::Unreachable => return,
+            _ => {}
+        }
+        self.put(" ");
+        self.operands(data);
+        if let Op::Load(Access { align, .. }) | Op::Store(Access { align, .. }) | Op::Alloca(_, align) =
+            data.op
+        {
+            write!(self.printer.out, ", align {align}");
+        }
+    }
+
+    fn operands(&mut self, data: &InstData) {
+        match (&data.op, &data.operands[..]) {
+            (Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_), &[left, right]) => {
+                self.typed(left);
+                self.put(", ");
+                self.value(right);
+                // Only the verifier's message about this fault can get here.
+                if self.function.type_of(left) != self.function.type_of(right) {
+                    self.put(" ; ");
+                    self.printer.ty(self.function.type_of(right));
+                }
+            }
+            (Op::Cast(_), &[value]) => {
+                self.typed(value);
+                self.put(" to ");
+                self.printer.ty(data.ty);
+            }
+            (Op::Gep(gep), operands) => self.type_then(gep.source, operands),
+            (Op::Load(_), operands) => self.type_then(data.ty, operands),
+            (Op::Alloca(element, _), &[count]) => {
+                let is_single = self.function.as_int(count) == Some(Int::new(32, 1));
+                self.type_then(*element, if is_single { &[] } else { &data.operands });
+            }
+            (Op::Shuffle(picks), operands) => {
+                let lane = |pick: &Option<u32>| {
+                    pick.map_or(Constant::Poison(Type::I32), |lane| Int::new(32, lane.into()).into())
+                };
+                self.typed_list(operands);
+                write!(self.printer.out, ", <{} x i32> ", picks.len());
+                self.printer.constant(&Constant::Vector(picks.iter().map(lane).collect()));
+            }
+            (Op::Phi, _) => {
+                self.printer.ty(data.ty);
+                for (index, (block, value)) in data.incoming().enumerate() {
+                    self.put(if index > 0 { ", [ " } else { " [ " });
+                    self.value(value);
+                    self.put(", ");
+                    self.block(block);
+                    self.put(" ]");
+                }
+            }
+            (Op::Switch, _) => {
+                for (index, (block, value)) in data.incoming().enumerate() {
+                    self.put(if index > 0 { "\n    " } else { "" });
+                    self.typed(value);
+                    self.label(", ", block);
+                    self.put(if index > 0 { "" } else { " [" });
+                }
+                self.put("\n  ]");
+            }
+            (Op::Return, []) => self.put("void"),
+            (Op::HideAddress, operands) => {
+                self.put("ptr asm \"\", \"=r,0\"(");
+                self.typed_list(operands);
+                self.put(")");
+            }
+            (op, _) if opcode(op) == "call" => self.intrinsic_call(data),
+            (_, operands) => {
+                self.typed_list(operands);
+                for (index, &block) in data.blocks.iter().enumerate() {
+                    self.label(if index + operands.len() > 0 { ", " } else { "" }, block);
+                }
+            }
+        }
+    }
+
+    fn label(&mut self, separator: &str, block: Block) {
+        self.put(separator);
+        self.put("label ");
+        self.block(block);
+    }
+
+    fn typed(&mut self, value: Value) {
+        self.printer.ty(self.function.type_of(value));
+        self.put(" ");
+        self.value(value);
+    }
+
+    fn typed_list(&mut self, values: &[Value]) {
+        for (index, &value) in values.iter().enumerate() {
+            self.put(if index > 0 { ", " } else { "" });
+            self.typed(value);
+        }
+    }
+
+    fn type_then(&mut self, ty: Type, values: &[Value]) {
+        self.printer.ty(ty);
+        self.put(if values.is_empty() { "" } else { ", " });
+        self.typed_list(values);
+    }
+
+    /// A masked access gives its alignment as an operand, which every LLVM reads, unless the module already
+    /// declares that intrinsic in LLVM 22's form, with an attribute.
+    fn intrinsic_call(&mut self, data: &InstData) {
+        let module = self.printer.module;
+        let mut params: Vec<_> = data.operands.iter().map(|&value| self.function.type_of(value)).collect();
+        let name = data.op.intrinsic_name(data.ty, &params).unwrap_or_default();
+        let declared = module.global_ids.get(name.as_bytes()).map(|&global| module[global].param_count);
+        let masked = data.op.clone().masked_access().map(|(access, address)| (access.align, address));
+        self.printer.ty(data.ty);
+        write!(self.printer.out, " @{name}(");
+        for (index, &value) in data.operands.iter().enumerate() {
+            self.put(if index > 0 { ", " } else { "" });
+            match masked.filter(|&(_, address)| address == index) {
+                None => self.typed(value),
+                Some((align, _)) if declared == Some(data.operands.len()) => {
+                    self.printer.ty(params[index]);
+                    write!(self.printer.out, " align {align} ");
+                    self.value(value);
+                }
+                Some((align, _)) => {
+                    self.typed(value);
+                    write!(self.printer.out, ", i32 {align}");
+                    params.insert(index + 1, Type::I32);
+                }
+            }
+        }
+        self.put(")");
+        if declared.is_none() {
+            self.printer.appendix.declarations.insert(name, (data.ty, params));
+        }
+    }
+
+    fn opaque(&mut self, opaque: &Opaque, data: &InstData) {
+        let (mut operands, mut blocks, mut copied) =
+            (data.operands.iter(), data.blocks.iter(), opaque.text.start);
+        for hole in &opaque.holes {
+            let (Hole::Operand(span) | Hole::Block(span)) = hole;
+            self.printer.copy(std::mem::replace(&mut copied, span.end), span.start);
+            match hole {
+                Hole::Operand(_) => operands.next().map(|&value| self.value(value)),
+                Hole::Block(_) => blocks.next().map(|&block| self.block(block)),
+            };
+        }
+        self.printer.copy(copied, opaque.text.end);
+    }
+}
+
+fn opcode(op: &Op) -> &'static str {
+    match op {
+        Op::Binary(op) => op.keyword(),
+        Op::Cast(op) => op.keyword(),
+        Op::FNeg => "fneg",
+        Op::ICmp(_) => "icmp",
+        Op::FCmp(_) => "fcmp",
+        Op::Select => "select",
+        Op::Freeze => "freeze",
+        Op::Gep(_) => "getelementptr",
+        Op::ExtractElement => "extractelement",
+        Op::InsertElement => "insertelement",
+        Op::Shuffle(_) => "shufflevector",
+        Op::Alloca(..) => "alloca",
+        Op::Load(_) => "load",
+        Op::Store(_) => "store",
+        Op::Phi => "phi",
+        Op::Jump | Op::Branch => "br",
+        Op::Switch => "switch",
+        Op::Return => "ret",
+        Op::Unreachable => "unreachable",
+        Op::Intrinsic(_) | Op::Reduce(_) | Op::HideAddress | Op::Assume | Op::Opaque(_) => "call",
+        Op::MaskedLoad(_) | Op::Gather(_) | Op::ExpandLoad => "call",
+        Op::MaskedStore(_) | Op::Scatter(_) | Op::CompressStore => "call",
+    }
+}

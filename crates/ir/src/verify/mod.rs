@@ -1,0 +1,215 @@
+//! The verifier. In time linear in a function's size, it checks that:
+//!
+//! - there is a block, and no edge leads to the entry;
+//! - every block has its phis first, then at most one exception pad, and one terminator, which is last;
+//! - exactly the edges that unwind lead to exception pads;
+//! - every operand and block that an instruction names is in the function;
+//! - every operation has the number and types of operands and blocks that it needs;
+//! - a phi has one value for each incoming edge, and the same one for edges from the same block;
+//! - in reachable code, a definition dominates its uses, a phi's use being at the end of the incoming block.
+
+mod typing;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::{Block, Cfg, Dominators, Function, Inst, Module, Op, Order, Value};
+
+/// A rule of the IR that a function breaks.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("in @{function}: {message}{}", .text.as_ref().map(|text| format!(": `{text}`")).unwrap_or_default())]
+pub struct VerifyError {
+    function: String,
+    message: String,
+    inst: Option<Inst>,
+    text: Option<String>,
+}
+
+impl VerifyError {
+    /// The rule that is broken.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The instruction at fault, if one is.
+    pub fn inst(&self) -> Option<Inst> {
+        self.inst
+    }
+}
+
+type Verdict = Result<(), (Option<Inst>, String)>;
+
+fn require(holds: bool, inst: impl Into<Option<Inst>>, message: impl FnOnce() -> String) -> Verdict {
+    if holds { Ok(()) } else { Err((inst.into(), message())) }
+}
+
+impl Module {
+    /// Checks that a function of this module, or one meant for it, is well formed.
+    pub fn verify(&self, function: &Function) -> Result<(), VerifyError> {
+        let verifier = Verifier { module: self, function };
+        verifier.run().map_err(|(inst, message)| VerifyError {
+            function: String::from_utf8_lossy(function.name()).into_owned(),
+            message,
+            inst,
+            text: inst.filter(|&inst| verifier.can_show(inst)).map(|inst| self.display_inst(function, inst)),
+        })
+    }
+}
+
+/// Answers whether a value can be used at a place.
+pub(crate) struct Availability<'a> {
+    function: &'a Function,
+    cfg: Cfg,
+    dominators: Dominators,
+    order: Order,
+}
+
+impl Availability<'_> {
+    pub(crate) fn new(function: &Function) -> Availability<'_> {
+        let cfg = Cfg::new(function);
+        Availability {
+            function,
+            dominators: Dominators::new(function, &cfg),
+            order: Order::new(function),
+            cfg,
+        }
+    }
+
+    /// Whether `value` is defined in `block` before `before`, or else by the block's end.
+    pub(crate) fn holds(&self, value: Value, block: Block, before: Option<Inst>) -> bool {
+        let Value::Inst(def) = value else { return true };
+        match self.function.block_of(def) {
+            None => false,
+            Some(_) if !self.cfg.is_reachable(block) => true,
+            Some(home) if home == block => before.is_none_or(|user| self.order.comes_before(def, user)),
+            Some(home) => self.dominators.dominates(home, block),
+        }
+    }
+}
+
+struct Verifier<'a> {
+    module: &'a Module,
+    function: &'a Function,
+}
+
+impl Verifier<'_> {
+    fn run(&self) -> Verdict {
+        let function = self.function;
+        require(function.entry().is_some(), None, || "a function needs at least one block".into())?;
+        let mut pads = EntitySet::new();
+        function.blocks().try_for_each(|block| self.structure(block, &mut pads))?;
+        let availability = Availability::new(function);
+        let mut edges = SecondaryMap::new();
+        for block in function.blocks() {
+            self.successors(block, &pads)?;
+            for inst in function.insts(block) {
+                if function[inst].op == Op::Phi {
+                    self.phi(inst, availability.cfg.predecessors(block), &mut edges)?;
+                }
+                self.dominance(inst, block, &availability)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn can_show(&self, inst: Inst) -> bool {
+        let (function, data) = (self.function, &self.function[inst]);
+        let exists = |value: Value| match value {
+            Value::Inst(def) => (def.as_u32() as usize) < function.inst_capacity(),
+            _ => function.has_value(value),
+        };
+        data.operands.iter().all(|&value| exists(value))
+            && data.blocks.iter().all(|block| (block.as_u32() as usize) < function.block_capacity())
+    }
+
+    fn label(&self, block: Block) -> String {
+        self.module.display_block(self.function, block)
+    }
+
+    fn is_pad(&self, inst: Inst) -> bool {
+        matches!(&self.function[inst].op, Op::Opaque(opaque) if opaque.is_pad)
+    }
+
+    fn structure(&self, block: Block, pads: &mut EntitySet<Block>) -> Verdict {
+        let function = self.function;
+        let mut only_phis = true;
+        for inst in function.insts(block) {
+            let data = &function[inst];
+            require(only_phis || (data.op != Op::Phi && !self.is_pad(inst)), inst, || {
+                "only phis may stand before a phi or an exception pad".into()
+            })?;
+            if self.is_pad(inst) {
+                pads.insert(block);
+            }
+            only_phis &= data.op == Op::Phi;
+            require(!data.op.is_terminator() || function.next_inst(inst).is_none(), inst, || {
+                "a terminator must be the last instruction of its block".into()
+            })?;
+            require(data.operands.iter().all(|&value| function.has_value(value)), inst, || {
+                "an operand is not in the function".into()
+            })?;
+            require(data.blocks.iter().all(|&block| function.has_block(block)), inst, || {
+                "it names a block that is not in the function".into()
+            })?;
+            typing::check(self.module, function, data).map_err(|rule| (Some(inst), rule.into()))?;
+        }
+        require(function.terminator(block).is_some(), None, || {
+            format!("{} has no terminator", self.label(block))
+        })
+    }
+
+    fn successors(&self, block: Block, pads: &EntitySet<Block>) -> Verdict {
+        let function = self.function;
+        let Some(last) = function.terminator(block) else { return Ok(()) };
+        let data = &function[last];
+        for (index, &next) in data.blocks.iter().enumerate() {
+            require(Some(next) != function.entry(), last, || "no branch may lead to the entry block".into())?;
+            let unwinds = matches!(&data.op, Op::Opaque(opaque)
+                if opaque.is_pad || (opaque.unwinds && index + 1 == data.blocks.len()));
+            require(unwinds == pads.contains(next), last, || {
+                format!("{} must open with an exception pad exactly if this edge unwinds", self.label(next))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// `edges` is scratch space: for each block, the edges that still lack a value, and the value so far.
+    fn phi(
+        &self,
+        phi: Inst,
+        predecessors: &[Block],
+        edges: &mut SecondaryMap<Block, (u32, Option<Value>)>,
+    ) -> Verdict {
+        for &from in predecessors {
+            edges[from] = (edges[from].0 + 1, None);
+        }
+        for (from, value) in self.function[phi].incoming() {
+            let (left, earlier) = edges[from];
+            require(left > 0, phi, || {
+                format!("the phi has a value for an edge from {} that does not exist", self.label(from))
+            })?;
+            require(earlier.is_none_or(|earlier| earlier == value), phi, || {
+                format!("the phi has different values for {}", self.label(from))
+            })?;
+            edges[from] = (left - 1, Some(value));
+        }
+        predecessors.iter().try_for_each(|&from| {
+            require(edges[from].0 == 0, phi, || {
+                format!("the phi has no value for an edge from {}", self.label(from))
+            })
+        })
+    }
+
+    fn dominance(&self, inst: Inst, block: Block, availability: &Availability<'_>) -> Verdict {
+        let data = &self.function[inst];
+        data.operands.iter().enumerate().try_for_each(|(index, &value)| {
+            let (block, before) =
+                if data.op == Op::Phi { (data.blocks[index], None) } else { (block, Some(inst)) };
+            require(availability.holds(value, block, before), inst, || {
+                format!(
+                    "the definition of {} does not dominate this use",
+                    self.module.display_value(self.function, value)
+                )
+            })
+        })
+    }
+}
