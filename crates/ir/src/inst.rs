@@ -194,13 +194,15 @@ pub struct Opaque {
     /// Whether it only informs the optimizer, as `llvm.lifetime.*`, `llvm.sideeffect` and
     /// `llvm.experimental.noalias.scope.decl` do, so that a copy of the code may leave it out.
     pub is_hint: bool,
+    /// Whether it opens a block that only unwinding may enter.
+    pub is_pad: bool,
+    /// Whether its last block is entered by unwinding.
+    pub unwinds: bool,
+    /// Whether its result is a `token`, which no phi or `select` may carry.
+    pub gives_token: bool,
     /// The function that any kind of call names.
     pub(crate) target: Option<Global>,
     pub(crate) declared_scopes: Option<MetaId>,
-    /// Whether it opens a block that only unwinding may enter.
-    pub(crate) is_pad: bool,
-    /// Whether its last block is entered by unwinding.
-    pub(crate) unwinds: bool,
     pub(crate) text: Span,
     pub(crate) holes: SmallVec<[Hole; 4]>,
 }

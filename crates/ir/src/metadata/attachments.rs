@@ -104,6 +104,20 @@ impl Meta {
         Meta { is_vectorized: true, ..self.clone() }
     }
 
+    /// Takes `!llvm.loop` away, if it is there, and gives it with the location: what a loop's new latch gets.
+    pub fn take_loop(&mut self) -> Option<Meta> {
+        let node = self.get(Attachment::Loop);
+        if node.is_none() && !self.is_vectorized {
+            return None;
+        }
+        let mut taken = Meta { is_vectorized: std::mem::take(&mut self.is_vectorized), ..self.location() };
+        if let (Some(node), Some(rest)) = (node, &mut self.rest) {
+            taken.attach(Attachment::Loop, node);
+            Arc::make_mut(rest).retain(|&(kind, _)| kind != Attachment::Loop);
+        }
+        Some(taken)
+    }
+
     /// The bytes of the source that hold the instruction, or the one that it stands for.
     pub fn span(&self) -> Option<Range<usize>> {
         Some(self.span.range()).filter(|range| !range.is_empty())

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::body::Body;
 use crate::syntax::{Kind, Parsed, fail};
+use crate::type_table::Shape;
 use crate::{BinaryOp, CastOp, Constant, Effects, Flags, FloatPredicate, IntPredicate, Op, Opaque, Type};
 
 /// What an instruction's text says, besides its operands, blocks and flags.
@@ -40,7 +41,9 @@ impl Body<'_, '_> {
         // The flags stay in the text.
         self.inst.flags = Flags::empty();
         let (text, holes) = (self.parser.cursor.since(start), std::mem::take(&mut self.holes));
-        Ok(Some((Op::Opaque(Arc::new(Opaque { text, holes, ..opaque })), ty)))
+        let gives_token =
+            matches!(self.parser.module.types.shape(ty), Some(Shape::Unsized(name)) if name[..] == *b"token");
+        Ok(Some((Op::Opaque(Arc::new(Opaque { gives_token, text, holes, ..opaque })), ty)))
     }
 
     fn reading(&mut self) -> Parsed<Reading> {
