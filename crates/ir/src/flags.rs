@@ -2,6 +2,16 @@
 
 use crate::{BinaryOp, CastOp, Flags, Op, Type};
 
+/// The versions of LLVM that brought new flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Dialect {
+    Llvm14,
+    Llvm18,
+    Llvm19,
+    #[default]
+    Llvm20,
+}
+
 macro_rules! spellings {
     ($($flag:ident = $word:literal),*) => {
         impl Flags {
@@ -30,6 +40,23 @@ impl Flags {
         Flags::SPELLINGS
             .iter()
             .filter_map(move |&(flag, word)| self.contains(flag).then(|| self -= flag).map(|()| word))
+    }
+
+    /// The first LLVM that reads these flags on an operation.
+    pub(crate) fn dialect(self, op: &Op) -> Dialect {
+        match op {
+            _ if self.is_empty() => Dialect::Llvm14,
+            Op::Binary(BinaryOp::Or) | Op::Cast(CastOp::ZExt) => Dialect::Llvm18,
+            Op::Cast(CastOp::Trunc | CastOp::UiToFp) => Dialect::Llvm19,
+            Op::Gep(_) if self != Flags::INBOUNDS => Dialect::Llvm19,
+            Op::ICmp(_) | Op::Cast(_) => Dialect::Llvm20,
+            _ => Dialect::Llvm14,
+        }
+    }
+
+    /// Those of these flags that an operation may have in a dialect. Leaving one out only promises less.
+    pub(crate) fn printable(self, op: &Op, ty: Type, dialect: Dialect) -> Flags {
+        (self & Flags::allowed(op, ty)).iter().filter(|flag| flag.dialect(op) <= dialect).collect()
     }
 
     /// The flags that an operation with a result of type `ty` may have.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::flags::Dialect;
 use crate::syntax::Span;
 use crate::type_table::TypeTable;
 use crate::{Function, Global, MetaId, Text, Type};
@@ -73,6 +74,8 @@ pub(crate) struct Definition {
 pub struct Module {
     pub(crate) source: Arc<Vec<u8>>,
     pub(crate) triple: Option<String>,
+    /// The newest flags that the source has, and so that whoever reads the output is known to take.
+    pub(crate) dialect: Dialect,
     pub(crate) types: TypeTable,
     pub(crate) globals: PrimaryMap<Global, GlobalData>,
     pub(crate) global_ids: FxHashMap<Text, Global>,

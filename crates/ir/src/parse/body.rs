@@ -15,7 +15,7 @@ use crate::carried::{Hole, Origin, Record};
 use crate::metadata::Attachment;
 use crate::module::Definition;
 use crate::syntax::{Kind, Name, Parsed, Span, fail};
-use crate::{Arg, Block, Function, Inst, InstData, Meta, Op, Text, Type, Value};
+use crate::{Arg, Block, Flags, Function, Inst, InstData, Meta, Op, Text, Type, Value};
 
 #[derive(Clone, Copy)]
 enum Local {
@@ -168,6 +168,11 @@ impl<'a> Body<'_, 'a> {
                 return Ok(None);
             }
         };
+        if !matches!(op, Op::Opaque(_)) && !Flags::allowed(&op, ty).contains(self.inst.flags) {
+            return fail(meta.span, "this instruction cannot have these flags");
+        }
+        let dialect = &mut self.parser.module.dialect;
+        *dialect = self.inst.flags.dialect(&op).max(*dialect);
         self.function.create(InstData { op, ty, meta, ..std::mem::replace(&mut self.inst, blank()) });
         self.function.place(inst, block, None);
         if ty != Type::Void {

@@ -49,6 +49,9 @@ impl Body<'_, '_> {
             return self.parser.attributes().map(|_| Reading::Debug);
         }
         let arguments = self.arguments(b'(', b')')?;
+        if let Some(global) = target.filter(|_| builtin.is_some()) {
+            self.parser.module.globals[global].param_count = self.types.len();
+        }
         let facts = facts | self.parser.attributes()?.facts;
         let has_bundles = self.bundles()?;
         if is_terminator {
@@ -91,10 +94,11 @@ impl Body<'_, '_> {
     }
 
     fn target(&mut self) -> Parsed<Target> {
-        let cursor = &mut self.parser.cursor;
-        if cursor.kind() == Kind::Global {
+        if self.parser.cursor.kind() == Kind::Global {
+            self.parser.declare_if_intrinsic()?;
             return self.parser.global_name().map(Target::Function);
         }
+        let cursor = &mut self.parser.cursor;
         if !cursor.eat_word("asm") {
             // The pointer may be in any address space.
             return self.operand_or_any(Type::PTR, None).map(|()| Target::Other);

@@ -87,6 +87,16 @@ impl Parser<'_> {
         Ok(Some(Header { global, span, result, params, attributes }))
     }
 
+    /// Declares the global that the current token names if it is a new intrinsic, as LLVM does since 19.
+    pub(super) fn declare_if_intrinsic(&mut self) -> Parsed<()> {
+        if !self.cursor.text().starts_with(b"@llvm.") || self.globals.contains_key(&self.cursor.name()) {
+            return Ok(());
+        }
+        let global = self.add_global()?;
+        self.callees[global].builtin = Builtin::named(&self.module[global].name);
+        Ok(())
+    }
+
     fn params(&mut self) -> Parsed<Vec<(Param, Option<Span>)>> {
         let mut params = vec![];
         self.cursor.expect(b'(')?;

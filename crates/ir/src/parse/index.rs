@@ -142,7 +142,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Gives an id to the global that the current token names.
-    fn add_global(&mut self) -> Parsed<Global> {
+    pub(super) fn add_global(&mut self) -> Parsed<Global> {
         let (name, global) = (self.cursor.name(), self.module.globals.next_key());
         self.module.globals.push(match &name {
             Name::Number(number) => {

@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 use self::attributes::{AttributeSet, Facts};
 use crate::builtin::Builtin;
+use crate::flags::Dialect;
 use crate::limits::{MAX_NESTING, MAX_SOURCE_BYTES};
 use crate::syntax::{Cursor, Name, Parsed, Span, fail};
 use crate::{Global, Module, ParseError, Type};
@@ -28,7 +29,7 @@ impl Module {
     /// Parses and verifies LLVM IR text, of any version from 14 to 22.
     pub fn parse(source: impl Into<Vec<u8>>) -> Result<Module, ParseError> {
         let source = Arc::new(source.into());
-        let module = Module { source: source.clone(), ..Module::default() };
+        let module = Module { source: source.clone(), dialect: Dialect::Llvm14, ..Module::default() };
         let parsed = check_is_text(&source).and_then(|()| Parser::new(&source, module).run());
         parsed.map_err(|error| error.locate(&source))
     }

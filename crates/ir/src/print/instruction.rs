@@ -3,7 +3,7 @@
 
 use super::function::FunctionPrinter;
 use crate::carried::Hole;
-use crate::{Access, Block, Constant, Flags, Inst, InstData, Int, Op, Opaque, Type, Value};
+use crate::{Access, Block, Constant, Inst, InstData, Int, Op, Opaque, Type, Value};
 
 impl FunctionPrinter<'_, '_> {
     pub(super) fn instruction(&mut self, inst: Inst) {
@@ -16,7 +16,7 @@ impl FunctionPrinter<'_, '_> {
             return self.opaque(opaque, data);
         }
         self.put(opcode(&data.op));
-        for word in (data.flags & Flags::allowed(&data.op, data.ty)).words() {
+        for word in data.flags.printable(&data.op, data.ty, self.printer.module.dialect).words() {
             self.put(" ");
             self.put(word);
         }
@@ -41,12 +41,9 @@ impl FunctionPrinter<'_, '_> {
             (Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_), &[left, right]) => {
                 self.typed(left);
                 self.put(", ");
-                self.value(right);
-                // Only the verifier's message about this fault can get here.
-                if self.function.type_of(left) != self.function.type_of(right) {
-                    self.put(" ; ");
-                    self.printer.ty(self.function.type_of(right));
-                }
+                // Types that differ only get here in the verifier's message, which should show both.
+                let is_same = self.function.type_of(left) == self.function.type_of(right);
+                if is_same { self.value(right) } else { self.typed(right) }
             }
             (Op::Cast(_), &[value]) => {
                 self.typed(value);
