@@ -1,0 +1,132 @@
+//! Which accesses of a loop can never touch the same memory, whatever their offsets.
+//!
+//! Every answer holds between any two iterations. Accesses fall into classes, so that a client compares classes
+//! and never all pairs of accesses. Two reads may be reported apart though they overlap: that is no dependence.
+
+mod objects;
+
+use std::ops::Range;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use lanefold_ir::{Constant, Function, Inst, MetaId, Module, Op, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{FunctionInfo, Loop};
+pub(crate) use objects::Escapes;
+use objects::{Object, Objects};
+
+/// The accesses about which the same is known.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AliasClass(u32);
+entity_impl!(AliasClass, "class");
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Facts {
+    objects: Objects,
+    tbaa: Option<MetaId>,
+    scopes: Option<MetaId>,
+    noalias: Option<MetaId>,
+}
+
+/// Alias analysis for one loop.
+#[derive(Debug)]
+pub struct Aliasing<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    info: &'a FunctionInfo,
+    /// The scopes that begin anew in each iteration, and so say nothing about two.
+    short_scopes: FxHashSet<MetaId>,
+    classes: PrimaryMap<AliasClass, Facts>,
+    ids: FxHashMap<Facts, AliasClass>,
+}
+
+impl<'a> Aliasing<'a> {
+    /// Prepares to answer for the accesses of a loop.
+    pub fn new(module: &'a Module, function: &'a Function, info: &'a FunctionInfo, id: Loop) -> Aliasing<'a> {
+        let insts = info.loops.blocks(id).iter().flat_map(|&block| function.insts(block));
+        let declared = insts.filter_map(|inst| module.declared_scopes(&function[inst]));
+        let short_scopes = declared.flat_map(|list| module.scopes(list)).map(|scope| scope.id).collect();
+        Aliasing {
+            module,
+            function,
+            info,
+            short_scopes,
+            classes: PrimaryMap::new(),
+            ids: FxHashMap::default(),
+        }
+    }
+
+    /// The class of a load or store when it goes through `address`.
+    pub fn class(&mut self, access: Inst, address: Value) -> AliasClass {
+        let meta = &self.function[access].meta;
+        let objects = objects::underlying(self.module, self.function, address);
+        let facts = Facts { objects, tbaa: meta.tbaa(), scopes: meta.alias_scope(), noalias: meta.noalias() };
+        *self.ids.entry(facts).or_insert_with_key(|facts| self.classes.push(facts.clone()))
+    }
+
+    /// Whether a write in one class may touch the same memory as an access in the other.
+    pub fn may_alias(&self, a: AliasClass, b: AliasClass) -> bool {
+        let (a, b) = (&self.classes[a], &self.classes[b]);
+        a.objects.iter().any(|&x| b.objects.iter().any(|&y| self.may_be_same(x, y)))
+            && a.tbaa.zip(b.tbaa).is_none_or(|(x, y)| self.module.tbaa_may_alias(x, y))
+            && !self.scopes_exclude(a, b)
+            && !self.scopes_exclude(b, a)
+    }
+
+    /// The offsets from `base` of the bytes that can be read throughout the loop.
+    pub fn readable(&self, base: Value) -> Option<Range<i64>> {
+        let (size, offset) = match base {
+            Value::Arg(arg) => (self.function[arg].dereferenceable, 0),
+            Value::Const(id) => match &self.function[id] {
+                &Constant::Address(global, offset) if self.module[global].is_distinct => {
+                    (self.module[global].size?, offset)
+                }
+                Constant::Table(bytes) => (bytes.len() as u64, 0),
+                _ => return None,
+            },
+            Value::Inst(inst) => {
+                let Op::Alloca(ty, _) = self.function[inst].op else { return None };
+                let count = self.function.as_int(*self.function[inst].operands.first()?)?.unsigned();
+                (self.module.alloc_size(ty)?.checked_mul(count.try_into().ok()?)?, 0)
+            }
+        };
+        let size = i64::try_from(size).ok().filter(|&size| size > 0)?;
+        Some(offset.checked_neg()?..size.checked_sub(offset)?)
+    }
+
+    /// A power of two that divides the address `base`.
+    pub fn alignment(&self, base: Value) -> u32 {
+        let align =
+            match (base, self.function.as_constant(base), self.function.def(base).map(|data| &data.op)) {
+                (Value::Arg(arg), ..) => self.function[arg].align,
+                (_, Some(&Constant::Address(global, offset)), _) => {
+                    self.module[global].align.min(1 << offset.trailing_zeros().min(31))
+                }
+                (.., Some(&Op::Alloca(_, align))) => align,
+                _ => 1,
+            };
+        align.max(1)
+    }
+
+    fn may_be_same(&self, a: Object, b: Object) -> bool {
+        use Object::*;
+        match (a.min(b), a.max(b)) {
+            (Constant, _) | (Global(_), Local(_)) | (Local(_), Caller) => false,
+            (Global(_), Global(_)) | (Local(_), Local(_)) => a == b,
+            (Local(pointer), Indirect) => self
+                .info
+                .escapes
+                .get_or_init(|| Escapes::new(self.module, self.function))
+                .has_escaped(pointer),
+            _ => true,
+        }
+    }
+
+    /// Whether, in some domain, `b` is declared apart from every scope that `a` is in.
+    fn scopes_exclude(&self, a: &Facts, b: &Facts) -> bool {
+        let Some((scopes, apart)) = a.scopes.zip(b.noalias) else { return false };
+        let (scopes, apart) = (self.module.scopes(scopes), self.module.scopes(apart));
+        let is_apart = |id| !self.short_scopes.contains(&id) && apart.iter().any(|scope| scope.id == id);
+        scopes.iter().any(|one| scopes.iter().all(|scope| scope.domain != one.domain || is_apart(scope.id)))
+    }
+}

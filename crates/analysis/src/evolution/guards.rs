@@ -1,0 +1,91 @@
+//! Facts from the branches that lead to a loop, such as `n > 0`.
+//!
+//! A branch on poison is undefined, so the flags in a guard's operands hold whenever the loop is entered.
+
+use lanefold_ir::{BinaryOp, Flags, Function, IntPredicate, Op, Type, Value};
+
+use super::Evolution;
+use super::line::WIDE;
+
+/// How many dominators of the header to look at.
+const MAX_DOMINATORS: usize = 24;
+/// How many parts of one condition to look at.
+const MAX_PARTS: usize = 16;
+
+impl Evolution<'_> {
+    pub(super) fn learn_from_guards(&mut self) {
+        let guards = self.guards();
+        // A fact can change the canonical form of what another is about, so the second round restates them.
+        for _ in 0..2 {
+            for &(condition, truth) in guards.iter().rev() {
+                self.learn(condition, truth);
+            }
+            self.exprs.spread_ranges();
+            self.outside.clear();
+        }
+    }
+
+    /// Conditions and the truth that they have on entry, nearest first.
+    fn guards(&self) -> Vec<(Value, bool)> {
+        let (function, info) = (self.function, self.info);
+        let header = info.loops.header(self.id);
+        let dominators = std::iter::successors(Some(header), |&block| info.dominators.immediate(block));
+        let guard = |block| {
+            let mut entries = info.cfg.predecessors(block).iter();
+            let is_entry = |&&from: &&_| block != header || !info.loops.contains(self.id, from);
+            let from = entries.find(is_entry)?;
+            let branch = &function[function.terminator(*from)?];
+            let is_guard = branch.op == Op::Branch && entries.find(is_entry).is_none();
+            is_guard.then(|| conjuncts(function, branch.operands[0], branch.blocks[0] == block))
+        };
+        dominators.take(MAX_DOMINATORS).filter_map(guard).flatten().collect()
+    }
+
+    fn learn(&mut self, condition: Value, truth: bool) -> Option<()> {
+        let data = self.function.def(condition)?;
+        let (&Op::ICmp(predicate), &[a, b]) = (&data.op, &data.operands[..]) else { return None };
+        let predicate = if truth { predicate } else { predicate.inverse() };
+        let (a, b) = (self.outside(a, 0)?, self.outside(b, 0)?);
+        let (left, right) = (self.numeric(&a.wrapping).start, self.numeric(&b.wrapping).start);
+        let twin = data.flags.contains(Flags::SAMESIGN).then(|| other_sign(predicate));
+        for predicate in [predicate].into_iter().chain(twin) {
+            self.exprs.assume(predicate, left, right);
+            // Compilers test a narrow bound and then count in a wide type.
+            if self.exprs.bits(left) < WIDE && a.wrapping.base.is_none() {
+                let views = [predicate.is_signed()];
+                let (left, right) = (self.cast(&a, WIDE, &views)?, self.cast(&b, WIDE, &views)?);
+                self.exprs.assume(predicate, left.start, right.start);
+            }
+        }
+        Some(())
+    }
+}
+
+fn other_sign(predicate: IntPredicate) -> IntPredicate {
+    use IntPredicate::*;
+    let twins = [(Ult, Slt), (Ule, Sle), (Ugt, Sgt), (Uge, Sge)];
+    let twin = |(unsigned, signed)| {
+        (predicate == unsigned).then_some(signed).or((predicate == signed).then_some(unsigned))
+    };
+    twins.into_iter().find_map(twin).unwrap_or(predicate)
+}
+
+/// Splits "`condition` is `truth`" into conditions that together say the same, in the order that they are tested.
+pub(crate) fn conjuncts(function: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
+    let (mut parts, mut pending) = (Vec::new(), vec![(condition, truth)]);
+    let is = |value, truth: bool| function.as_int(value).is_some_and(|int| int.is_zero() != truth);
+    for _ in 0..MAX_PARTS {
+        let Some((condition, truth)) = pending.pop() else { break };
+        let data = function.def(condition).filter(|data| data.ty == Type::I1);
+        match data.map(|data| (&data.op, &data.operands[..])) {
+            Some((Op::Binary(BinaryOp::And), &[a, b])) if truth => pending.extend([(b, true), (a, true)]),
+            Some((Op::Binary(BinaryOp::Or), &[a, b])) if !truth => pending.extend([(b, false), (a, false)]),
+            Some((Op::Binary(BinaryOp::Xor), &[a, b])) if is(b, true) => pending.push((a, !truth)),
+            Some((Op::Select, &[c, a, b])) if is(b, !truth) => pending.extend([(a, truth), (c, true)]),
+            Some((Op::Select, &[c, a, b])) if is(a, !truth) => pending.extend([(b, truth), (c, false)]),
+            _ => parts.push((condition, truth)),
+        }
+    }
+    parts.extend(pending.into_iter().rev());
+    parts
+}
