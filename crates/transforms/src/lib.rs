@@ -1,1 +1,16 @@
 //! IR-to-IR passes around the lanefold vectorizer.
+//!
+//! Each pass edits one function in place and returns whether it changed it. Given a function that verifies, it
+//! leaves one that verifies and refines the old.
+
+mod canonicalize;
+mod dag;
+mod dead;
+mod edges;
+mod edit;
+mod rematerialize;
+mod speculate;
+
+pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops};
+pub use rematerialize::rematerialize;
+pub use speculate::{speculate_phis, speculate_recurrence_phis};

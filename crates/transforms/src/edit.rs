@@ -1,0 +1,41 @@
+//! Small questions about instructions, and small edits, that several passes share.
+
+use lanefold_ir::{Block, Effects, Function, Inst, InstData, Op, Type, Value};
+
+/// The operands of `user` that are instructions, once per use.
+pub(crate) fn operand_insts(function: &Function, user: Inst) -> impl Iterator<Item = Inst> + '_ {
+    function[user].operands.iter().filter_map(|operand| operand.inst())
+}
+
+/// The instructions of a block after its phis.
+pub(crate) fn body(function: &Function, block: Block) -> impl Iterator<Item = Inst> + '_ {
+    function.insts(block).skip_while(|&inst| function[inst].op == Op::Phi)
+}
+
+/// Whether an instruction does nothing but give a value. It may still read memory or trap.
+pub(crate) fn only_computes(function: &Function, inst: Inst) -> bool {
+    let data = &function[inst];
+    data.ty != Type::Void
+        && !matches!(data.op, Op::Opaque(_))
+        && !data.op.effects().intersects(Effects::WRITES | Effects::PINNED)
+}
+
+/// Opens `block` with a phi that stands for `like`: it has that type, and that name with a suffix.
+pub(crate) fn add_phi(
+    function: &mut Function,
+    block: Block,
+    like: Inst,
+    suffix: &str,
+    incoming: impl IntoIterator<Item = (Block, Value)>,
+) -> Inst {
+    let mut data = InstData::new(Op::Phi, function[like].ty, &[]);
+    data.meta = function[like].meta.location();
+    (data.blocks, data.operands) = incoming.into_iter().unzip();
+    let phi = function.create(data);
+    if let Some(name) = function.inst_name(like) {
+        function.set_name(phi, [name, suffix.as_bytes()].concat());
+    }
+    let first = function.insts(block).next();
+    function.place(phi, block, first);
+    phi
+}
