@@ -85,7 +85,9 @@ impl Evolution<'_> {
                 self.arithmetic(Add, Flags::NUW | Flags::NSW, a, b)
             }
             Xor if constant?.signed() == -1 => self.arithmetic(Sub, Flags::NUW | Flags::NSW, b, a),
-            And if !self.exprs.is_zero(line.step) => {
+            And if !self.exprs.is_zero(line.step)
+                || matches!(constant?.unsigned(), 0xff | 0xffff | 0xffff_ffff) =>
+            {
                 // A mask may leave out low bits that are known to be zero.
                 let mask = constant.filter(|mask| !mask.is_zero())?.unsigned();
                 let (zeros, ones) = (mask.trailing_zeros(), mask.count_ones());
