@@ -9,7 +9,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::carried::Origin;
-use crate::{Attributes, BinaryOp, Constant, Effects, InstData, Int, Op, Text, Type};
+use crate::{Attributes, BinaryOp, Constant, Effects, InstData, Int, Op, Param, Text, Type};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal)*) => {$(
@@ -57,51 +57,7 @@ impl From<Inst> for Value {
     }
 }
 
-/// A parameter, with the attributes that lanefold reads.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Param {
-    /// Its type.
-    pub ty: Type,
-    /// Its name, unless it is numbered.
-    pub name: Option<Text>,
-    /// `noalias`.
-    pub noalias: bool,
-    /// `readonly` or `readnone`.
-    pub readonly: bool,
-    /// `nonnull`.
-    pub nonnull: bool,
-    /// `dereferenceable(N)`, or 0.
-    pub dereferenceable: u64,
-    /// `align N`, or 1.
-    pub align: u32,
-    /// `range(...)`: from the first, wrapping, up to but not including the second.
-    pub range: Option<(Int, Int)>,
-}
-
-impl Param {
-    /// A parameter with a name and no attribute.
-    pub fn new(ty: Type, name: &str) -> Param {
-        let name = to_name(name);
-        Param {
-            ty,
-            name,
-            noalias: false,
-            readonly: false,
-            nonnull: false,
-            dereferenceable: 0,
-            align: 1,
-            range: None,
-        }
-    }
-
-    /// The same parameter, `noalias`.
-    pub fn noalias(self) -> Param {
-        Param { noalias: true, ..self }
-    }
-}
-
-fn to_name(name: &str) -> Option<Text> {
+pub(crate) fn to_name(name: &str) -> Option<Text> {
     (!name.is_empty()).then(|| name.as_bytes().into())
 }
 
@@ -123,7 +79,8 @@ struct BlockData {
 
 /// A function with a body. Its first block is the entry.
 ///
-/// Names are hints: they need not be unique, and the printer makes them so.
+/// Names are hints: they need not be unique, and the printer makes them so. A parsed function prints its
+/// `define` line from the source, so changing one of its [`Param`]s only changes what analyses see.
 #[derive(Clone, Debug)]
 pub struct Function {
     pub(crate) name: Text,
@@ -208,6 +165,14 @@ impl Function {
     /// One more than the greatest instruction id, for sizing side tables.
     pub fn inst_capacity(&self) -> usize {
         self.insts.len()
+    }
+
+    pub(crate) fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+    }
+
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.insts.shrink_to_fit();
     }
 
     /// Adds an empty block at the end.

@@ -30,6 +30,8 @@ type Alignments = BTreeMap<u64, u32>;
 #[derive(Clone, Debug)]
 pub(crate) struct DataLayout {
     pub(crate) is_little_endian: bool,
+    /// Whether the module states no layout, so that this one is only what its target is expected to have.
+    pub(crate) is_assumed: bool,
     pub(crate) aggregate_align: u32,
     pointer: Pointer,
     other_pointers: BTreeMap<u64, Pointer>,
@@ -43,6 +45,7 @@ impl Default for DataLayout {
     fn default() -> DataLayout {
         DataLayout {
             is_little_endian: true,
+            is_assumed: true,
             aggregate_align: 1,
             pointer: Pointer { bits: 64, index_bits: 64, align: 8 },
             other_pointers: BTreeMap::new(),
@@ -57,7 +60,7 @@ impl DataLayout {
     /// Reads a layout string, or gives the part of it that is malformed.
     pub(crate) fn parse(text: &str) -> Result<DataLayout, &str> {
         let ints = [(8, 1), (16, 2), (32, 4), (64, 4)].into();
-        let mut layout = DataLayout { ints, ..DataLayout::default() };
+        let mut layout = DataLayout { ints, is_assumed: false, ..DataLayout::default() };
         for part in text.split_terminator('-') {
             layout.apply(part).ok_or(part)?;
         }
@@ -78,7 +81,7 @@ impl DataLayout {
             }
             _ => return DataLayout::default(),
         };
-        DataLayout::parse(text).unwrap_or_default()
+        DataLayout { is_assumed: true, ..DataLayout::parse(text).unwrap_or_default() }
     }
 
     fn apply(&mut self, part: &str) -> Option<()> {

@@ -1,7 +1,25 @@
 //! LLVM IR for lanefold: types, functions, builder, parser, printer, verifier, CFG and dominators.
 //!
 //! What is not understood is carried through as source text, and a function that nothing changed prints
-//! byte for byte.
+//! byte for byte. To change a function, edit a clone and put it back:
+//!
+//! ```
+//! use lanefold_ir::{BinaryOp, Module, Op};
+//!
+//! let mut module = Module::parse("define i8 @f(i8 %x) { %y = add i8 %x, 1  ret i8 %y }")?;
+//! for id in module.functions() {
+//!     let mut function = module[id].clone();
+//!     for inst in module[id].all_insts() {
+//!         if function[inst].op == Op::Binary(BinaryOp::Add) {
+//!             function[inst].op = Op::Binary(BinaryOp::Sub);
+//!         }
+//!     }
+//!     module.verify(&function)?;
+//!     module.replace_function(id, function);
+//! }
+//! assert_eq!(module.print(), b"define i8 @f(i8 %x) {\n  %y = sub i8 %x, 1\n  ret i8 %y\n}");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #[macro_use]
 mod keywords;
@@ -20,6 +38,7 @@ mod intrinsic;
 mod layout;
 mod metadata;
 mod module;
+mod param;
 mod parse;
 mod print;
 mod syntax;
@@ -34,7 +53,7 @@ pub use builder::{Builder, Position};
 pub use carried::Attributes;
 pub use cfg::{Cfg, Dominators};
 pub use constant::{Constant, Text};
-pub use function::{Arg, Block, Const, Function, Global, Inst, Param, Value};
+pub use function::{Arg, Block, Const, Function, Global, Inst, Value};
 pub use inst::{
     Access, BinaryOp, CastOp, Effects, Flags, FloatPredicate, Gep, GepStep, InstData, IntPredicate, Op,
     Opaque,
@@ -43,6 +62,7 @@ pub use int::Int;
 pub use intrinsic::{Intrinsic, Reduce};
 pub use metadata::{LoopHints, Meta, MetaId, Scope, SourceLocation};
 pub use module::{FunctionId, GlobalData, Module};
+pub use param::Param;
 pub use syntax::ParseError;
 pub use tables::{Order, Uses};
 pub use types::{CarriedType, Scalar, Type};

@@ -36,11 +36,12 @@ impl Module {
 
     /// Whether two type nodes have the same name and offsets.
     fn are_alike(&self, a: MetaId, b: MetaId) -> bool {
-        let leaves = |node| self.items(node).into_iter().filter(|item| item.node().is_none());
+        let leaves = |node| self.operands(node).filter(|item| item.node().is_none());
         leaves(a).eq(leaves(b))
     }
 
-    /// The places that a tag goes through, from its base type to the root.
+    /// The places that a tag goes through, from its base type to the root. There are none unless it
+    /// accesses a scalar.
     fn tbaa_path(&self, tag: MetaId) -> Option<Vec<Place>> {
         let (mut place, access) = match &self.items(tag)[..] {
             [Item::Node(base), Item::Node(access), Item::Int(offset), ..] => {
@@ -49,21 +50,23 @@ impl Module {
             [Item::Text(_), ..] => ((tag, 0), tag),
             _ => return None,
         };
-        let mut path = vec![place];
+        let (mut path, mut is_scalar) = (vec![], false);
         while path.len() < MAX_NESTING {
-            let items = self.items(place.0);
-            let (Item::Text(_), fields) = items.split_first()? else { return None };
-            place = match fields {
-                [] => return path.contains(&(access, 0)).then_some(path),
-                [parent] => (parent.node()?, place.1),
-                _ => {
-                    let fields =
-                        fields.iter().tuples().map(|(ty, at)| Some((ty.node()?, at.int()?.unsigned())));
-                    let (ty, at) = fields.while_some().take_while(|&(_, at)| at <= place.1).last()?;
-                    (ty, place.1 - at)
-                }
-            };
             path.push(place);
+            is_scalar |= place == (access, 0);
+            let mut operands = self.operands(place.0);
+            operands.next()?.text()?;
+            let Some(first) = operands.next() else { return is_scalar.then_some(path) };
+            let mut field =
+                (first.node()?, operands.next().map_or(Some(0), |at| Some(at.int()?.unsigned()))?);
+            for (ty, at) in operands.tuples() {
+                let next = (ty.node()?, at.int().filter(|_| !is_scalar)?.unsigned());
+                if next.1 > place.1 {
+                    break;
+                }
+                field = next;
+            }
+            place = (field.0, place.1.checked_sub(field.1)?);
         }
         None
     }

@@ -70,18 +70,18 @@ impl Module {
         cursor
     }
 
-    /// The operands of a tuple. Any other node has none.
+    /// The operands of a tuple, read as they are asked for. Any other node has none.
+    fn operands(&self, node: MetaId) -> impl Iterator<Item = Item<'_>> {
+        let mut cursor = self.open(node);
+        let has_any = cursor.eat(b'!') && cursor.eat(b'{') && !cursor.at(b'}');
+        let places = std::iter::successors(has_any.then_some(cursor), |&(mut next)| {
+            skip_past_comma(&mut next).then_some(next)
+        });
+        places.map(|cursor| self.item(cursor))
+    }
+
     fn items(&self, node: MetaId) -> Vec<Item<'_>> {
-        let (mut cursor, mut items) = (self.open(node), vec![]);
-        if cursor.eat(b'!') && cursor.eat(b'{') && !cursor.at(b'}') {
-            loop {
-                items.push(self.item(cursor));
-                if !skip_past_comma(&mut cursor) {
-                    break;
-                }
-            }
-        }
-        items
+        self.operands(node).collect()
     }
 
     fn item<'a>(&self, mut cursor: Cursor<'a>) -> Item<'a> {

@@ -109,7 +109,7 @@ impl AttributeSet {
 /// Whether the current word opens a type, a constant, an instruction, a clause of one, or an item.
 #[rustfmt::skip]
 fn ends_attributes(cursor: &Cursor<'_>) -> bool {
-    cursor.at_type_word() || cursor.at_constant_word() || cursor.at_item() || matches!(
+    cursor.at_type_word() || cursor.at_constant() || cursor.at_item() || matches!(
         cursor.word(),
         b"ret" | b"br" | b"switch" | b"indirectbr" | b"invoke" | b"callbr" | b"resume" | b"unreachable"
             | b"catchswitch" | b"catchret" | b"cleanupret" | b"catchpad" | b"cleanuppad" | b"landingpad"
@@ -156,14 +156,14 @@ impl Parser<'_> {
 
     fn word_attribute(&mut self, set: &mut AttributeSet) -> Parsed<()> {
         let word = self.cursor.advance().of(self.cursor.source);
-        if self.cursor.eat(b'=') || word == b"cc" {
-            return self.cursor.skip();
+        if word == b"cc" || (word.starts_with(b"align") && self.cursor.eat(b'=')) {
+            return self.cursor.unsigned().map(drop);
         }
         match word {
             b"align" => set.align = Some(self.cursor.alignment()?),
             b"dereferenceable" => set.dereferenceable = self.cursor.argument()?,
             b"range" => set.range = range(self.cursor.peek()),
-            b"memory" => set.facts |= memory(self.cursor),
+            b"memory" if self.cursor.at(b'(') => set.facts |= memory(self.cursor),
             _ => set.facts |= Facts::of_word(word),
         }
         self.cursor.skip_arguments()

@@ -1,36 +1,27 @@
 //! Function bodies: blocks, local names and debug records.
 //!
-//! A name may be used before it is defined. So while a body is read, an operand or a block is only the index
-//! of its mention, and one pass at the end puts the definitions in their place.
+//! A name may be used before it is defined. Until the body ends, such an operand or block is a stand-in: an id
+//! that counts down from the greatest, by the index of its mention.
 
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Parser;
 use super::globals::Header;
+use super::locals::{Local, Locals};
 use crate::carried::{Hole, Origin, Record};
 use crate::metadata::Attachment;
 use crate::module::Definition;
 use crate::syntax::{Kind, Name, Parsed, Span, fail};
 use crate::{Arg, Block, Flags, Function, Inst, InstData, Meta, Op, Text, Type, Value};
 
-#[derive(Clone, Copy)]
-enum Local {
-    Value(Value),
-    Block(Block),
-}
+/// The id of the first stand-in.
+const STAND_INS: usize = u32::MAX as usize - 1;
 
-/// The local names of a function.
-#[derive(Default)]
-struct Locals<'a> {
-    defined: FxHashMap<Name<'a>, Local>,
-    next_number: u32,
-    /// Each use of a name, with the type that it was given, if any.
-    mentions: Vec<(Span, Option<Type>)>,
-}
+/// About how much text one instruction takes.
+const BYTES_PER_INST: usize = 40;
 
 /// The parser inside a function.
 pub(super) struct Body<'p, 'a> {
@@ -41,22 +32,36 @@ pub(super) struct Body<'p, 'a> {
     pub(super) types: SmallVec<[Type; 4]>,
     pub(super) holes: SmallVec<[Hole; 4]>,
     locals: Locals<'a>,
+    /// Each use of a name that was not yet defined, with the type that it was given, if any.
+    mentions: Vec<(Span, Option<Type>)>,
     origin: Origin,
     debug_values: Vec<Value>,
 }
 
 impl<'a> Parser<'a> {
-    /// Reads and verifies the body that follows a header.
-    pub(super) fn define(&mut self, header: Header) -> Parsed<()> {
+    /// Reads and verifies the body that follows a header, and is over by `end`.
+    pub(super) fn define(&mut self, header: Header, end: u32) -> Parsed<()> {
         let Header { global, span, result, params, attributes } = header;
         let (params, names): (Vec<_>, Vec<_>) = params.into_iter().unzip();
         let mut function = Function::new("", result, params);
         function.name = self.module[global].name.clone();
         self.seek(span.end);
-        let (types, holes, locals, debug_values) = Default::default();
+        function.reserve((end.saturating_sub(span.end) as usize / BYTES_PER_INST).min(1 << 16));
+        let (types, holes, locals, mentions, debug_values) = Default::default();
         let origin = Origin { attributes, header: Some(span), ..Origin::default() };
-        let body = Body { parser: self, function, inst: blank(), types, holes, locals, origin, debug_values };
-        let function = body.run(&names)?;
+        let body = Body {
+            parser: self,
+            function,
+            inst: blank(),
+            types,
+            holes,
+            locals,
+            mentions,
+            origin,
+            debug_values,
+        };
+        let mut function = body.run(&names)?;
+        function.shrink_to_fit();
         if let Err(error) = self.module.verify(&function) {
             return fail(error.inst().map_or(span, |inst| function[inst].meta.span), error.message());
         }
@@ -106,22 +111,17 @@ impl<'a> Body<'_, 'a> {
 
     /// Defines the name at `span`, or else the next number.
     fn bind(&mut self, span: Option<Span>, local: Local) -> Parsed<Name<'a>> {
-        let cursor = &self.parser.cursor;
-        let name = match span.map(|span| Name::new(span.of(cursor.source))) {
-            Some(Name::Text(text)) if text.is_empty() => Name::Number(self.locals.next_number),
-            name => name.unwrap_or(Name::Number(self.locals.next_number)),
-        };
+        let (cursor, next) = (&self.parser.cursor, self.locals.next_number());
+        let name = span.map(|span| Name::new(span.of(cursor.source)));
+        let name = name
+            .filter(|name| !matches!(name, Name::Text(text) if text.is_empty()))
+            .unwrap_or(Name::Number(next));
         let span = span.unwrap_or(cursor.token.span);
-        if self.locals.defined.insert(name.clone(), local).is_some() {
-            return self.parser.redefined(span);
+        match self.locals.define(&name, local) {
+            true => Ok(name),
+            false if self.locals.get(&name).is_some() => self.parser.redefined(span),
+            false => fail(span, format!("numbers must rise: expected `%{next}`")),
         }
-        if let Name::Number(number) = name {
-            if !(self.locals.next_number..1 << 31).contains(&number) {
-                return fail(span, format!("numbers must rise: expected `%{}`", self.locals.next_number));
-            }
-            self.locals.next_number = number + 1;
-        }
-        Ok(name)
     }
 
     fn block(&mut self, previous: Option<Block>) -> Parsed<Block> {
@@ -193,9 +193,20 @@ impl<'a> Body<'_, 'a> {
         Ok(meta)
     }
 
+    /// Consumes a local name, and gives the id that stands in for it.
     fn mention(&mut self, ty: Option<Type>) -> usize {
-        self.locals.mentions.push((self.parser.cursor.advance(), ty));
-        self.locals.mentions.len() - 1
+        self.mentions.push((self.parser.cursor.advance(), ty));
+        STAND_INS - (self.mentions.len() - 1)
+    }
+
+    fn local_value(&mut self, ty: Option<Type>) -> Value {
+        match self.locals.get(&self.parser.cursor.name()) {
+            Some(Local::Value(value)) if Some(self.function.type_of(value)) == ty => {
+                self.parser.cursor.advance();
+                value
+            }
+            _ => Inst::new(self.mention(ty)).into(),
+        }
     }
 
     /// Reads the next operand, whose type is known.
@@ -207,7 +218,7 @@ impl<'a> Body<'_, 'a> {
     pub(super) fn operand_or_any(&mut self, ty: Type, expected: Option<Type>) -> Parsed<()> {
         let start = self.parser.cursor.start();
         let value = match self.parser.cursor.kind() {
-            Kind::Local => Inst::new(self.mention(expected)).into(),
+            Kind::Local => self.local_value(expected),
             _ => self.function.constant(self.parser.constant(ty)?),
         };
         self.push_operand(value, ty, start);
@@ -265,7 +276,7 @@ impl<'a> Body<'_, 'a> {
                 let ty = self.parser.ty()?;
                 if self.parser.cursor.kind() == Kind::Local {
                     self.origin.record_holes.push((self.parser.cursor.token.span, ty));
-                    let value = Inst::new(self.mention(Some(ty))).into();
+                    let value = self.local_value(Some(ty));
                     self.debug_values.push(value);
                 } else {
                     self.parser.cursor.skip_constant()?;
@@ -275,34 +286,28 @@ impl<'a> Body<'_, 'a> {
         Ok(())
     }
 
+    /// Puts definitions in place of the stand-ins.
     fn resolve(&mut self) -> Parsed<()> {
-        let found = self
-            .locals
-            .mentions
-            .iter()
-            .map(|&(span, ty)| self.look_up(span, ty))
-            .collect::<Parsed<Vec<_>>>()?;
-        let (cursor, mentions) = (&self.parser.cursor, &self.locals.mentions);
-        let misused = |index: usize, what| {
-            let span = mentions[index].0;
-            fail(span, format!("{} is not a {what}", cursor.quote(span)))
-        };
+        let found = self.mentions.iter().map(|&(span, ty)| Ok((self.look_up(span, ty)?, span)));
+        let found = found.collect::<Parsed<Vec<_>>>()?;
+        let cursor = &self.parser.cursor;
+        let misused = |span, what| fail(span, format!("{} is not a {what}", cursor.quote(span)));
         let mend = |value: &mut Value| {
-            let Value::Inst(mention) = *value else { return Ok(()) };
-            let Local::Value(defined) = found[mention.index()] else {
-                return misused(mention.index(), "value");
-            };
-            *value = defined;
+            match value.inst().and_then(|inst| found.get(STAND_INS - inst.index())) {
+                Some(&(Local::Value(defined), _)) => *value = defined,
+                Some(&(Local::Block(_), span)) => return misused(span, "value"),
+                None => {}
+            }
             Ok(())
         };
         for inst in (0..self.function.inst_capacity()).map(Inst::new) {
             let data = &mut self.function[inst];
             data.operands.iter_mut().try_for_each(mend)?;
             for block in &mut data.blocks {
-                let Local::Block(defined) = found[block.index()] else {
-                    return misused(block.index(), "block");
-                };
-                *block = defined;
+                match found[STAND_INS - block.index()] {
+                    (Local::Block(defined), _) => *block = defined,
+                    (Local::Value(_), span) => return misused(span, "block"),
+                }
             }
         }
         self.debug_values.iter_mut().try_for_each(mend)
@@ -310,7 +315,7 @@ impl<'a> Body<'_, 'a> {
 
     fn look_up(&self, span: Span, expected: Option<Type>) -> Parsed<Local> {
         let Parser { cursor, module, .. } = &*self.parser;
-        let Some(&local) = self.locals.defined.get(&Name::new(span.of(cursor.source))) else {
+        let Some(local) = self.locals.get(&Name::new(span.of(cursor.source))) else {
             return self.parser.undefined(span);
         };
         if let (Local::Value(value), Some(expected)) = (local, expected)

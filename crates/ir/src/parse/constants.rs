@@ -30,7 +30,7 @@ impl Parser<'_> {
             }
             (_, b"getelementptr" | b"bitcast", Type::PTR) => self.nested(Self::address)?,
             _ if self.may_carry(ty) => None,
-            _ => return first.expected(&format!("a value of type `{}`", self.module.display_type(ty))),
+            _ => return first.expected(format_args!("a value of type `{}`", self.module.display_type(ty))),
         };
         if let Some(constant) = known {
             return Ok(constant);
@@ -43,12 +43,9 @@ impl Parser<'_> {
     /// Whether the current token may open a constant of this type that is known only by its text.
     fn may_carry(&self, ty: Type) -> bool {
         let cursor = &self.cursor;
-        match (ty, cursor.kind()) {
-            (Type::Carried(_), Kind::Int | Kind::Float | Kind::Global | Kind::Punct(b'[' | b'{' | b'<')) => {
-                true
-            }
-            (Type::Carried(_), _) => cursor.at_constant_word(),
-            (Type::PTR, _) if matches!(cursor.word(), b"dso_local_equivalent" | b"no_cfi") => true,
+        match ty {
+            Type::Carried(_) => cursor.at_constant(),
+            Type::PTR if matches!(cursor.word(), b"dso_local_equivalent" | b"no_cfi") => true,
             _ => cursor.at_expression() || (ty.is_int() && cursor.word().starts_with(b"s0x")),
         }
     }

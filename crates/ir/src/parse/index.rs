@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
                 self.cursor.advance();
                 self.cursor.expect(b'=')?;
                 self.cursor.expect_word("type")?;
-                self.cursor.skip_type()
+                if self.cursor.eat_word("opaque") { Ok(()) } else { self.cursor.skip_type() }
             }
             (Kind::Global | Kind::OtherName, _) => {
                 if first.kind() == Kind::Global {

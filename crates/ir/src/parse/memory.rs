@@ -2,11 +2,23 @@
 
 use std::sync::Arc;
 
+use super::Parser;
 use super::body::Body;
 use super::instructions::Reading;
 use crate::syntax::{Parsed, fail};
 use crate::type_table::Shape;
 use crate::{Access, Effects, Gep, Int, Op, Type};
+
+impl Parser<'_> {
+    /// A module has few shapes of `getelementptr`, so equal ones share an allocation.
+    fn shared(&mut self, gep: Gep) -> Arc<Gep> {
+        self.geps.get(&gep).cloned().unwrap_or_else(|| {
+            let gep = Arc::new(gep);
+            self.geps.insert(gep.clone());
+            gep
+        })
+    }
+}
 
 impl Body<'_, '_> {
     pub(super) fn alloca(&mut self) -> Parsed<Reading> {
@@ -59,7 +71,7 @@ impl Body<'_, '_> {
         if is_atomic {
             self.orderings()?;
         }
-        let align = self.alignment()?.or_else(|| self.parser.module.align_of(ty));
+        let align = self.alignment()?.or_else(|| self.implicit_alignment(ty));
         let op = op(Access { align: align.unwrap_or(1), volatile });
         let is_elsewhere = matches!(self.parser.module.types.shape(address), Some(Shape::Pointer(_)));
         Ok(if is_atomic {
@@ -69,6 +81,13 @@ impl Body<'_, '_> {
         } else {
             Reading::Regular(op, result)
         })
+    }
+
+    /// What an access without `align` promises. With no datalayout, LLVM aligns no integer to more than 4.
+    fn implicit_alignment(&self, ty: Type) -> Option<u32> {
+        let module = &self.parser.module;
+        let is_capped = module.types.target.is_assumed && ty.is_int() && !ty.is_vector();
+        module.align_of(ty).map(|align| if is_capped { align.min(4) } else { align })
     }
 
     pub(super) fn alignment(&mut self) -> Parsed<Option<u32>> {
@@ -89,7 +108,7 @@ impl Body<'_, '_> {
             .iter()
             .map(|&index| self.function.as_constant(index)?.splat_lane()?.as_int());
         match self.parser.gep_steps(source, indices) {
-            Ok(Some(steps)) => Ok(Reading::Typed(Op::Gep(Arc::new(Gep { source, steps })), ty)),
+            Ok(Some(steps)) => Ok(Reading::Typed(Op::Gep(self.parser.shared(Gep { source, steps })), ty)),
             Ok(None) => Ok(Reading::opaque(Effects::empty(), ty)),
             Err(message) => fail(self.parser.cursor.since(start), message),
         }

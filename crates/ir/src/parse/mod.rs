@@ -9,6 +9,7 @@ mod constants;
 mod globals;
 mod index;
 mod instructions;
+mod locals;
 mod memory;
 mod rare;
 mod types;
@@ -16,14 +17,14 @@ mod types;
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::attributes::{AttributeSet, Facts};
 use crate::builtin::Builtin;
 use crate::flags::Dialect;
 use crate::limits::{MAX_NESTING, MAX_SOURCE_BYTES};
 use crate::syntax::{Cursor, Name, Parsed, Span, fail};
-use crate::{Global, Module, ParseError, Type};
+use crate::{Gep, Global, Module, ParseError, Type};
 
 impl Module {
     /// Parses and verifies LLVM IR text, of any version from 14 to 22.
@@ -69,30 +70,32 @@ struct Parser<'a> {
     globals: FxHashMap<Name<'a>, Global>,
     callees: SecondaryMap<Global, Callee>,
     groups: FxHashMap<u32, AttributeSet>,
+    geps: FxHashSet<Arc<Gep>>,
     depth: usize,
 }
 
 impl<'a> Parser<'a> {
     fn new(source: &'a [u8], module: Module) -> Parser<'a> {
-        let (named_types, globals, callees, groups) = Default::default();
+        let (named_types, globals, callees, groups, geps) = Default::default();
         let cursor = Cursor::new(source, module.text_start());
-        Parser { cursor, module, named_types, globals, callees, groups, depth: 0 }
+        Parser { cursor, module, named_types, globals, callees, groups, geps, depth: 0 }
     }
 
     fn run(mut self) -> Parsed<Module> {
         let index = self.index()?;
         self.named_types(&index.types)?;
         let mut headers = vec![];
-        for &(global, at) in &index.globals {
+        let ends = index.globals.iter().skip(1).map(|&(_, at)| at).chain([self.cursor.source.len() as u32]);
+        for (&(global, at), end) in index.globals.iter().zip(ends) {
             self.seek(at);
-            headers.extend(self.global(global)?);
+            headers.extend(self.global(global)?.map(|header| (header, end)));
         }
         let pinned = self.functions_with_block_addresses();
         let pointer = self.module.types.target.pointer(0);
         let all_pinned = index.orders_uses || pointer.bits != pointer.index_bits;
-        for mut header in headers {
+        for (mut header, end) in headers {
             header.attributes.no_optimize |= all_pinned || pinned.contains(header.global);
-            self.define(header)?;
+            self.define(header, end)?;
         }
         self.check_is_complete(&index)?;
         Ok(self.module)

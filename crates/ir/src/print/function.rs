@@ -131,7 +131,10 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
             let ((span, ty), value) =
                 (function.origin.record_holes[index as usize], function.debug_values[index as usize]);
             self.printer.copy(std::mem::replace(&mut copied, span.end), span.start);
-            if reaches(value) && function.type_of(value) == ty {
+            // A variable may be declared before its `alloca`.
+            let is_slot = function.has_value(value)
+                && matches!(function.def(value), Some(InstData { op: Op::Alloca(..), .. }));
+            if (is_slot || reaches(value)) && function.type_of(value) == ty {
                 self.value(value)
             } else {
                 self.put("poison")

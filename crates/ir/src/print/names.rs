@@ -84,7 +84,7 @@ impl<'f> Names<'f> {
         });
         let (mut table, mut named, mut next) = (Table::default(), vec![], 0);
         for local in function.args().map(Local::Arg).chain(body) {
-            if let Some(hint) = local.hint(function) {
+            if let Some(hint) = local.hint(function).filter(|hint| !hint.is_empty()) {
                 named.push((local, hint));
                 continue;
             }

@@ -1,6 +1,7 @@
 //! A position in the source with one token of lookahead. It is `Copy`: to look further, advance a copy.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 use super::lexer::lex;
 use super::literal::decimal;
@@ -73,15 +74,16 @@ impl<'a> Cursor<'a> {
 
     /// Consumes a comma and `word` if both come next.
     pub(crate) fn eat_option(&mut self, word: &str) -> bool {
-        self.at(b',') && self.peek().word() == word.as_bytes() && self.eat(b',') && self.eat_word(word)
+        let next = self.at(b',').then(|| self.peek()).filter(|next| next.word() == word.as_bytes());
+        next.map(|next| *self = next.peek()).is_some()
     }
 
     pub(crate) fn expect(&mut self, punct: u8) -> Parsed<()> {
-        if self.eat(punct) { Ok(()) } else { self.expected(&format!("`{}`", punct as char)) }
+        if self.eat(punct) { Ok(()) } else { self.expected(format_args!("`{}`", punct as char)) }
     }
 
     pub(crate) fn expect_word(&mut self, word: &str) -> Parsed<()> {
-        if self.eat_word(word) { Ok(()) } else { self.expected(&format!("`{word}`")) }
+        if self.eat_word(word) { Ok(()) } else { self.expected(format_args!("`{word}`")) }
     }
 
     pub(crate) fn take(&mut self, kind: Kind, what: &str) -> Parsed<Span> {
@@ -100,7 +102,7 @@ impl<'a> Cursor<'a> {
         match self.eat(close) {
             true => Ok(false),
             false if is_first || self.eat(b',') => Ok(true),
-            false => self.expected(&format!("`,` or `{}`", close as char)),
+            false => self.expected(format_args!("`,` or `{}`", close as char)),
         }
     }
 
@@ -138,7 +140,7 @@ impl<'a> Cursor<'a> {
 
     /// Fails at the current token.
     #[cold]
-    pub(crate) fn expected<T>(&self, what: &str) -> Parsed<T> {
+    pub(crate) fn expected<T>(&self, what: impl Display) -> Parsed<T> {
         let found = match (self.kind(), self.text()) {
             (Kind::End, _) => "the end of the file".into(),
             (Kind::Invalid, b"\"") => "a string that is never closed".into(),

@@ -91,6 +91,8 @@ pub(super) fn string_end(source: &[u8], at: usize) -> Option<usize> {
 
 /// The first token at or after `start`.
 pub(super) fn lex(source: &[u8], mut start: usize) -> Token {
+    // One space is by far the commonest gap, and stepping over it here costs no branch.
+    start += usize::from(source.get(start) == Some(&b' '));
     let (kind, end) = loop {
         let Some(&first) = source.get(start) else {
             start = source.len();
@@ -98,6 +100,7 @@ pub(super) fn lex(source: &[u8], mut start: usize) -> Token {
         };
         let next = start + 1;
         match first {
+            b'\n' if source[next..].starts_with(b"  ") => start += 3,
             b' ' | b'\t' | b'\n' | b'\r' => start = next,
             b';' | b'/' => match comment_end(source, start) {
                 Some(end) => start = end,

@@ -61,6 +61,9 @@ impl Cursor<'_> {
     }
 
     pub(crate) fn skip_type(&mut self) -> Parsed<()> {
+        if !self.at_type_word() && !matches!(self.kind(), Kind::Local | Kind::Punct(b'[' | b'{' | b'<')) {
+            return self.expected("a type");
+        }
         self.skip()?;
         while self.at(b'*') || self.at(b'(') || self.word() == b"addrspace" {
             self.skip()?;
@@ -69,8 +72,13 @@ impl Cursor<'_> {
     }
 
     pub(crate) fn skip_constant(&mut self) -> Parsed<()> {
-        if matches!(self.word(), b"c" | b"dso_local_equivalent" | b"no_cfi") {
-            self.advance();
+        if !self.at_constant() {
+            return self.expected("a constant");
+        }
+        if self.eat_word("c") {
+            return self.take(Kind::String, "a string").map(drop);
+        } else if self.eat_word("dso_local_equivalent") || self.eat_word("no_cfi") {
+            return self.take(Kind::Global, "a function's name").map(drop);
         } else if self.at_expression() {
             while self.kind() == Kind::Word {
                 if self.advance().of(self.source) == b"inrange" {
@@ -119,10 +127,11 @@ impl Cursor<'_> {
         )
     }
 
-    /// Whether the current word opens a constant.
+    /// Whether the current token opens a constant.
     #[rustfmt::skip]
-    pub(crate) fn at_constant_word(&self) -> bool {
-        self.at_expression() || matches!(
+    pub(crate) fn at_constant(&self) -> bool {
+        let is_plain = matches!(self.kind(), Kind::Int | Kind::Float | Kind::Global | Kind::Punct(b'[' | b'{' | b'<'));
+        is_plain || self.at_expression() || matches!(
             self.word(),
             b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer" | b"c"
                 | b"dso_local_equivalent" | b"no_cfi" | [b'u' | b's', b'0', b'x', ..]

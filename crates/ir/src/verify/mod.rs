@@ -1,4 +1,4 @@
-//! The verifier. In time linear in a function's size, it checks that:
+//! The verifier. With one walk of a function and its dominator tree, it checks that:
 //!
 //! - there is a block, and no edge leads to the entry;
 //! - every block has its phis first, then at most one exception pad, and one terminator, which is last;
