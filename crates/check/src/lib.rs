@@ -22,3 +22,5 @@ pub use datum::{Datum, Number};
 pub use error::{ArgumentError, RunError, Undefined};
 pub use interpreter::{Interpreter, Outcome};
 pub use verdict::{Coverage, Difference, Doubt, Mismatch, Verdict};
+
+pub mod generate;

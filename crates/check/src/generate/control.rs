@@ -1,0 +1,232 @@
+//! Control flow inside a loop: guards, branches, switches, further exits and filters.
+
+use super::arithmetic::INT_PREDICATES;
+use super::body::{Body, Next};
+use super::features::Features as F;
+use super::value::{I1, I32, I64, Ty, Value};
+use super::writer::{ENTRY, Label};
+
+/// How deep branches nest.
+const DEPTH: u32 = 2;
+
+impl Body {
+    /// Writes the block `label` and what follows it, up to a jump to `join`. Gives the last block as well.
+    pub(super) fn arm<T>(
+        &mut self,
+        label: Label,
+        join: Label,
+        write: impl FnOnce(&mut Body) -> T,
+    ) -> (T, Label) {
+        self.w.enter(label);
+        let result = self.scoped(write);
+        self.w.jump(join);
+        (result, self.w.at)
+    }
+
+    pub(super) fn when<T>(&mut self, condition: Value, write: impl FnOnce(&mut Body) -> T) -> (T, Label) {
+        let (then, join) = (self.w.label("then"), self.w.label("join"));
+        self.w.branch(condition, then, join);
+        let edge = self.arm(then, join, write);
+        self.w.enter(join);
+        edge
+    }
+
+    /// What `write` computes if `condition` holds, and `otherwise` if not.
+    pub(super) fn guarded(
+        &mut self,
+        condition: Value,
+        otherwise: Value,
+        write: impl FnOnce(&mut Body) -> Value,
+    ) -> Value {
+        let skipped = (otherwise, self.w.at);
+        let taken = self.when(condition, write);
+        self.w.phi(&[taken, skipped]).after(condition)
+    }
+
+    /// As [`Body::guarded`], by a select or by a branch.
+    pub(super) fn either(
+        &mut self,
+        condition: Value,
+        otherwise: Value,
+        write: impl FnOnce(&mut Body) -> Value,
+    ) -> Value {
+        if self.may(F::BRANCHES, 45) {
+            return self.guarded(condition, otherwise, write);
+        }
+        let value = write(self);
+        self.w.select(condition, value, otherwise)
+    }
+
+    pub(super) fn branches(&mut self) {
+        let x = self.any_operand();
+        match self.dice.below(10) {
+            0..=2 => {
+                let condition = self.condition_on(x);
+                self.when(condition, Body::statement);
+            }
+            3 => self.bounded_load(x.ty),
+            4 if !x.ty.is_float() => self.poison_under_guard(x),
+            _ => {
+                let blend = self.branch_on(x, DEPTH);
+                self.offer(blend);
+            }
+        }
+    }
+
+    /// A triangle or a diamond, and the blend of its arms.
+    pub(super) fn branch_on(&mut self, x: Value, depth: u32) -> Value {
+        let condition = self.condition_on(x);
+        if !self.dice.chance(45) {
+            let otherwise = if self.dice.chance(40) { self.constant(x.ty) } else { x };
+            return self.guarded(condition, otherwise, |body| body.arm_code(x, depth));
+        }
+        let (then, otherwise, join) = (self.w.label("then"), self.w.label("else"), self.w.label("join"));
+        self.w.branch(condition, then, otherwise);
+        let edges = [then, otherwise].map(|label| self.arm(label, join, |body| body.arm_code(x, depth)));
+        self.w.enter(join);
+        self.w.phi(&edges).after(condition)
+    }
+
+    fn arm_code(&mut self, x: Value, depth: u32) -> Value {
+        let value = if self.dice.chance(25) { self.load(x.ty) } else { self.compute(x) };
+        if self.dice.chance(20) {
+            self.store(value);
+        }
+        if depth > 1 && self.may(F::BRANCHES, 20) { self.branch_on(value, depth - 1) } else { value }
+    }
+
+    /// A load from an array that ends before the loop does, or begins after it.
+    fn bounded_load(&mut self, ty: Ty) {
+        let (bound, index, array) = (self.small_argument(I64, "and", 15), self.index(), self.new_array());
+        let (ty, lags) = (ty.in_memory(), self.dice.chance(50));
+        let is_inside = self.w.compare(if lags { "sge" } else { "slt" }, index, bound);
+        let loaded = self.guarded(is_inside, ty.constant(0), |body| {
+            let index = if lags { body.w.op("sub nuw nsw", index, bound) } else { index };
+            let address = body.w.element(ty, array, index);
+            body.w.load(ty, address)
+        });
+        self.offer(loaded);
+    }
+
+    /// An inner condition that is poison exactly where the outer one is false.
+    fn poison_under_guard(&mut self, x: Value) {
+        let is_in_range = self.w.compare("ult", x, x.ty.constant(x.ty.bits().into()));
+        self.when(is_in_range, |body| {
+            let bits = body.w.op("lshr", x.ty.constant(0x5a5a_5a5a), x);
+            let bit = body.w.cast("trunc", bits, I1);
+            body.when(bit, |body| body.store(x));
+        });
+    }
+
+    pub(super) fn switch(&mut self) {
+        let (ty, x) = (self.int_type(), self.any_operand());
+        let selector = self.operand(ty);
+        let selector = self.w.op_by("and", selector, self.dice.pick(&[3, 7]));
+        let (from, targets) = (self.w.at, [self.w.label("join"), self.w.label("case"), self.w.label("case")]);
+        let (join, count) = (targets[0], self.dice.between(2, 4));
+        let mut edges: Vec<Label> = (0..=count).map(|_| self.dice.pick(&targets)).collect();
+        edges[1] = targets[1];
+        self.w.switch(selector, edges[0], &edges[1..]);
+        let direct = self.constant(x.ty);
+        let mut incoming: Vec<_> = edges.iter().filter(|&&to| to == join).map(|_| (direct, from)).collect();
+        for &case in targets[1..].iter().filter(|case| edges.contains(case)) {
+            incoming.push(self.arm(case, join, |body| body.arm_code(x, 1)));
+        }
+        self.w.enter(join);
+        let blend = self.w.phi(&incoming).after(selector);
+        self.offer(blend);
+    }
+
+    /// A bounds check against a length near `%n`.
+    pub(super) fn countable_exit(&mut self) {
+        let (slack, length) = (self.small_argument(I64, "srem", 8), self.length());
+        let bound = self.w.within(ENTRY, |w| w.op("add", length, slack));
+        let position = self.induction(I64.constant(0), I64.constant(1));
+        let (predicate, stays) =
+            self.dice.pick(&[("eq", false), ("ult", true), ("sge", false), ("ne", true)]);
+        let condition = self.w.compare(predicate, position, bound);
+        self.keep_phi(position);
+        self.leave(condition, stays, None);
+        self.arithmetic();
+    }
+
+    /// An exit that depends on data, and is rare enough for whole vectors to pass it.
+    pub(super) fn search(&mut self) {
+        let x = self.any_operand();
+        let (equal, unequal) = if x.ty.is_float() { ("oeq", "une") } else { ("eq", "ne") };
+        let (condition, stays) = match self.dice.below(8) {
+            0..=4 => {
+                let key = if self.dice.chance(35) { self.load(x.ty) } else { self.invariant(x.ty) };
+                let (predicate, stays) = self.dice.pick(&[(equal, false), (unequal, true)]);
+                (self.w.compare(predicate, x, key), stays)
+            }
+            5 if !x.ty.is_float() => {
+                let limit = self.argument(x.ty);
+                (self.w.compare(self.dice.pick(INT_PREDICATES), x, limit), false)
+            }
+            _ => {
+                let (key, y) = (self.argument(x.ty), self.any_operand());
+                let (first, second) = (self.w.compare(equal, x, key), self.condition_on(y));
+                (self.w.select(first, second, I1.constant(0)), false)
+            }
+        };
+        let found = if self.dice.chance(25) { x } else { self.index() };
+        self.keep(found);
+        self.leave(condition, stays, None);
+        // Only the exit keeps this division defined.
+        if !x.ty.is_float() && self.may(F::DIVISION, 8) {
+            let is_zero = self.w.compare("eq", x, x.ty.constant(0));
+            self.leave(is_zero, false, None);
+            let quotient = self.w.op("udiv", x.ty.constant(100), x);
+            self.offer(quotient);
+        }
+    }
+
+    /// A cursor that advances only under a condition, and the accesses through it.
+    pub(super) fn filter(&mut self) {
+        let (ty, array) = (self.element_type(), self.new_array());
+        let (x, condition) = (self.operand(ty), self.condition());
+        let start =
+            self.dice.pick(&[I64.constant(0), I64.constant(0), I32.constant(0), I64.constant(2), array]);
+        let cursor = self.carry("%cursor", start);
+        let step = if self.may(F::NEAR_MISSES, 8) { self.dice.pick(&[2, -1]) } else { 1 };
+        let advance = |body: &mut Body| match cursor.ty {
+            Ty::Ptr => body.w.offset(cursor, step * ty.bytes()),
+            _ => body.w.op_by("add nsw", cursor, step),
+        };
+        let address = |body: &mut Body, position: Value| match position.ty {
+            Ty::Ptr => position,
+            _ => {
+                let index = body.w.resize("sext", position, I64);
+                body.w.element(ty, array, index)
+            }
+        };
+        if self.may(F::CONFLICTING_STORES, 15) {
+            // The branchless spelling stores every time, one element past the last match too.
+            let (target, advanced) = (address(self, cursor), advance(self));
+            self.w.store(x, target);
+            let next = self.w.select(condition, advanced, cursor);
+            return self.close_as_result(cursor, next);
+        }
+        let (from, expands, advances_first) = (self.w.at, self.dice.chance(30), self.dice.chance(15));
+        let ((advanced, value), taken) = self.when(condition, |body| {
+            let advanced = advance(body);
+            let target = address(body, if advances_first { advanced } else { cursor });
+            if expands {
+                return (advanced, body.w.load(ty, target));
+            }
+            body.w.store(x, target);
+            (advanced, x)
+        });
+        let next = self.w.phi(&[(advanced, taken), (cursor, from)]);
+        if expands {
+            let blend = self.w.phi(&[(value, taken), (x, from)]);
+            self.offer(blend.after(condition));
+        }
+        if self.dice.chance(25) {
+            self.close(cursor, Next::Value(next))
+        } else {
+            self.close_as_result(cursor, next)
+        }
+    }
+}

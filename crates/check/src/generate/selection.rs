@@ -1,0 +1,106 @@
+//! Reductions that select one iteration: argmin, argmax, find-last, and float extremes without fast-math.
+
+use super::arithmetic::{FLOAT_PREDICATES, INT_PREDICATES, MIN_MAX};
+use super::body::{Body, Next};
+use super::features::{ALWAYS, Features as F};
+use super::value::{I8, I32, I64, Ty, Value};
+
+/// How many of the predicates, from the first, are inequalities.
+const ORDERINGS: usize = 8;
+
+impl Body {
+    pub(super) fn selection(&mut self) {
+        self.add(&[
+            (4, ALWAYS, Body::find_last),
+            (6, ALWAYS, Body::arg_extreme),
+            (2, F::FLOATS, Body::float_extreme),
+        ]);
+    }
+
+    /// What to remember of the chosen iteration, and a phi to hold it.
+    fn payload(&mut self) -> (Value, Value) {
+        let payload = match self.dice.below(10) {
+            0..=4 => self.index(),
+            5 | 6 => {
+                let (index, ty) = (self.index(), self.choose(&[(2, ALWAYS, I32), (1, F::MIXED_WIDTHS, I8)]));
+                self.w.resize("zext", index, ty)
+            }
+            7 if self.features.contains(F::POINTER_INDUCTIONS) => {
+                let array = self.new_array();
+                return (self.induction(array, I64.constant(4)), self.carry("%where", array));
+            }
+            _ => self.any_operand(),
+        };
+        (payload, self.carry_any("%where", payload.ty))
+    }
+
+    fn find_last(&mut self) {
+        let (condition, (payload, phi)) = (self.condition(), self.payload());
+        let next = match self.dice.below(6) {
+            0..=3 => self.either(condition, phi, |_| payload),
+            4 if phi.ty != Ty::Ptr && self.features.contains(F::BRANCHES) => {
+                self.guarded(condition, phi, |body| body.load(phi.ty))
+            }
+            _ => self.w.select(condition, phi, payload),
+        };
+        self.close_as_result(phi, next);
+    }
+
+    /// A phi for the best so far, which often starts at the worst value.
+    fn best_so_far(&mut self, ty: Ty) -> Value {
+        if ty.is_float() && self.dice.chance(40) {
+            let infinity = self.dice.pick(&[f64::NEG_INFINITY, f64::INFINITY]);
+            return self.carry("%best", ty.float(infinity));
+        }
+        self.carry_any("%best", ty)
+    }
+
+    fn float_extreme(&mut self) {
+        let ty = self.float_type();
+        let (best, x) = (self.best_so_far(ty), self.operand(ty));
+        let count = if self.may(F::NEAR_MISSES, 50) { FLOAT_PREDICATES.len() } else { ORDERINGS / 2 };
+        let (left, right) = self.dice.order(x, best);
+        let condition = self.w.compare(self.dice.pick(&FLOAT_PREDICATES[..count]), left, right);
+        // With the arms the other way round, a NaN replaces the best so far.
+        let (taken, kept) = if self.may(F::NEAR_MISSES, 25) { (best, x) } else { (x, best) };
+        let next = self.either(condition, kept, |_| taken);
+        self.close_as_result(best, next);
+    }
+
+    /// A strict predicate keeps the first of ties, and the others the last.
+    fn arg_extreme(&mut self) {
+        let x = self.any_operand();
+        let (best, (payload, position)) = (self.best_so_far(x.ty), self.payload());
+        let is_float = x.ty.is_float();
+        let kind =
+            self.dice.below(if is_float && !self.features.contains(F::NEAR_MISSES) { 4 } else { ORDERINGS });
+        let predicate = if is_float { FLOAT_PREDICATES[kind % 6] } else { INT_PREDICATES[kind] };
+        let is_better = self.w.compare(predicate, x, best);
+        let (next_best, mut next_position);
+        if self.may(F::BRANCHES, 20) {
+            let (from, ((), taken)) = (self.w.at, self.when(is_better, |_| ()));
+            next_best = self.w.phi(&[(x, taken), (best, from)]);
+            next_position = self.w.phi(&[(payload, taken), (position, from)]);
+        } else {
+            next_best = if !is_float && self.dice.chance(50) {
+                // A near miss pairs the compare with another order's extreme.
+                let kind = kind + usize::from(self.may(F::NEAR_MISSES, 8)) * 2;
+                self.w.op(MIN_MAX[kind % 4], x, best)
+            } else {
+                self.w.select(is_better, x, best)
+            };
+            next_position = self.w.select(is_better, payload, position);
+        }
+        if self.may(F::NEAR_MISSES, 8) {
+            // The position follows a further condition that the best value ignores.
+            let condition = self.condition();
+            next_position = self.w.select(condition, next_position, position);
+        }
+        self.close_as_result(position, next_position);
+        if self.dice.chance(50) {
+            self.close_as_result(best, next_best);
+        } else {
+            self.close(best, Next::Value(next_best));
+        }
+    }
+}
