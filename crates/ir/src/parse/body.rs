@@ -39,7 +39,7 @@ pub(super) struct Body<'p, 'a> {
 }
 
 impl<'a> Parser<'a> {
-    /// Reads and verifies the body that follows a header, and is over by `end`.
+    /// Reads and verifies the body that follows a header, and that the first pass found to stop at `end`.
     pub(super) fn define(&mut self, header: Header, end: u32) -> Parsed<()> {
         let Header { global, span, result, params, attributes } = header;
         let (params, names): (Vec<_>, Vec<_>) = params.into_iter().unzip();
@@ -61,6 +61,9 @@ impl<'a> Parser<'a> {
             debug_values,
         };
         let mut function = body.run(&names)?;
+        if self.cursor.consumed != end {
+            return fail(span, "the brackets in this function do not match");
+        }
         function.shrink_to_fit();
         if let Err(error) = self.module.verify(&function) {
             return fail(error.inst().map_or(span, |inst| function[inst].meta.span), error.message());

@@ -14,6 +14,7 @@ use crate::{Global, GlobalData, MetaId, Text};
 pub(super) struct Index {
     pub(super) types: Vec<u32>,
     pub(super) globals: Vec<(Global, u32)>,
+    pub(super) body_ends: Vec<u32>,
     pub(super) orders_uses: bool,
     layout: Option<DataLayout>,
     highest: HighestNode,
@@ -128,6 +129,7 @@ impl<'a> Parser<'a> {
         }
         let start = self.cursor.start();
         self.cursor.skip_noting(|at| index.highest.note(source, at))?;
+        index.body_ends.push(self.cursor.consumed);
         index.orders_uses |= self.mentions_word(start, b"uselistorder");
         Ok(())
     }

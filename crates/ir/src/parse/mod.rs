@@ -31,8 +31,11 @@ impl Module {
     pub fn parse(source: impl Into<Vec<u8>>) -> Result<Module, ParseError> {
         let source = Arc::new(source.into());
         let module = Module { source: source.clone(), dialect: Dialect::Llvm14, ..Module::default() };
-        let parsed = check_is_text(&source).and_then(|()| Parser::new(&source, module).run());
-        parsed.map_err(|error| error.locate(&source))
+        let parsed = match source.len() {
+            0..=MAX_SOURCE_BYTES => Parser::new(&source, module).run(),
+            _ => fail(Span::default(), "this file is larger than the limit of 2 GiB"),
+        };
+        parsed.or_else(|error| check_is_text(&source).and(Err(error))).map_err(|error| error.locate(&source))
     }
 
     /// Where the text starts, after any byte-order mark.
@@ -41,16 +44,14 @@ impl Module {
     }
 }
 
+/// Gives a better cause than the first bad token for a file that is not text at all.
 fn check_is_text(source: &[u8]) -> Parsed<()> {
     let message = match source {
         [b'B', b'C', 0xC0, 0xDE, ..] | [0xDE, 0xC0, 0x17, 0x0B, ..] => {
             "this is LLVM bitcode; `llvm-dis` turns it into text"
         }
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => "this file is in UTF-16; save it as UTF-8",
-        _ if source.len() > MAX_SOURCE_BYTES => "this file is larger than the limit of 2 GiB",
-        _ if source.iter().take(64).take_while(|&&byte| !b";\"/".contains(&byte)).any(|&byte| byte == 0) => {
-            "this is a binary file, not LLVM IR text"
-        }
+        _ if source.iter().take(64).any(|&byte| byte == 0) => "this is a binary file, not LLVM IR text",
         _ => return Ok(()),
     };
     fail(Span::default(), message)
@@ -85,15 +86,14 @@ impl<'a> Parser<'a> {
         let index = self.index()?;
         self.named_types(&index.types)?;
         let mut headers = vec![];
-        let ends = index.globals.iter().skip(1).map(|&(_, at)| at).chain([self.cursor.source.len() as u32]);
-        for (&(global, at), end) in index.globals.iter().zip(ends) {
+        for &(global, at) in &index.globals {
             self.seek(at);
-            headers.extend(self.global(global)?.map(|header| (header, end)));
+            headers.extend(self.global(global)?);
         }
         let pinned = self.functions_with_block_addresses();
         let pointer = self.module.types.target.pointer(0);
         let all_pinned = index.orders_uses || pointer.bits != pointer.index_bits;
-        for (mut header, end) in headers {
+        for (mut header, &end) in headers.into_iter().zip(&index.body_ends) {
             header.attributes.no_optimize |= all_pinned || pinned.contains(header.global);
             self.define(header, end)?;
         }

@@ -45,6 +45,11 @@ fn files_that_are_cut_short() {
 }
 
 #[test]
+fn a_body_cannot_run_on_into_the_next() {
+    check("define i8 @f() { ret i8 add (} define i8 @g() { ret i8 0 ) }", "define i8 @f", "brackets");
+}
+
+#[test]
 fn names_that_are_missing_or_taken() {
     check_body("%a = add i32 %m, 1  ret void", "%m", "`%m` is not defined");
     check_body("br label %gone", "%gone", "not defined");
