@@ -1,1 +1,148 @@
 //! What a processor has, and what each operation costs on it.
+//!
+//! A target only steers choices. Lanefold's output is target-independent IR and is right everywhere, with one
+//! exception that is a feature of its own: [`Features::READ_AHEAD`].
+
+mod cost;
+mod detect;
+mod operations;
+mod tables;
+
+use bitflags::bitflags;
+
+pub use cost::{Class, Cost, Timing, Unit};
+pub use operations::Operation;
+
+/// The instruction set, as far as the shape of good IR depends on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Family {
+    /// SSE2 and its successors.
+    X86,
+    /// AArch64's Advanced SIMD.
+    Neon,
+    /// Anything else.
+    Other,
+}
+
+bitflags! {
+    /// What a target does in one instruction, or nearly so.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Features: u32 {
+        /// Blends, byte shuffles, 32-bit multiplies, rounding, and minima and maxima up to 32 bits.
+        const BLEND = 1;
+        /// Shifts of 32- and 64-bit lanes by a different amount each.
+        const LANE_SHIFT = 1 << 1;
+        /// Permutation of 32-bit lanes by a vector of indices.
+        const PERMUTE = 1 << 2;
+        /// Masked loads and stores of 32- and 64-bit lanes.
+        const MASKED_WORDS = 1 << 3;
+        /// Masked loads and stores of 8- and 16-bit lanes.
+        const MASKED_BYTES = 1 << 4;
+        /// Gathers of 32- and 64-bit lanes.
+        const GATHER = 1 << 5;
+        /// Scatters of 32- and 64-bit lanes.
+        const SCATTER = 1 << 6;
+        /// Compressing stores and expanding loads of 32- and 64-bit lanes.
+        const COMPRESS = 1 << 7;
+        /// Masks live in registers of their own, one bit per lane.
+        const MASK_REGISTERS = 1 << 8;
+        /// Multiplies, minima, maxima and float conversions of 64-bit lanes.
+        const WIDE_LANES = 1 << 9;
+        /// Fused multiply-add.
+        const FMA = 1 << 10;
+        /// Memory is readable in whole pages of 4,096 bytes or more, so a search may read past its end.
+        const READ_AHEAD = 1 << 11;
+    }
+}
+
+/// A name that is not among [`Target::NAMES`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown target `{0}`; the targets are {names}", names = Target::NAMES.join(", "))]
+pub struct UnknownTarget(String);
+
+/// A processor. To describe one of your own, start from the nearest and change what differs.
+///
+/// ```
+/// use lanefold_target::{Class, Features, Target, Timing, Unit};
+///
+/// let mine = Target::named("x86-64-v3")?
+///     .with_name("fast-masks")
+///     .with_timing(Class::MaskedStore, Timing::new(3.0, Unit::Store, 1.0, 1.0));
+/// assert!(mine.has(Features::MASKED_WORDS));
+/// # Ok::<(), lanefold_target::UnknownTarget>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    name: &'static str,
+    family: Family,
+    vector_bits: u32,
+    registers: u32,
+    issue_width: f32,
+    features: Features,
+    timings: [Timing; Class::ALL.len()],
+}
+
+impl Target {
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Its instruction set.
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    /// The width of a vector register.
+    pub fn vector_bits(&self) -> u32 {
+        self.vector_bits
+    }
+
+    /// The number of vector registers.
+    pub fn registers(&self) -> u32 {
+        self.registers
+    }
+
+    /// Whether it has all of `features`.
+    pub fn has(&self, features: Features) -> bool {
+        self.features.contains(features)
+    }
+
+    /// Whether it has masked loads and stores for lanes of this many bits.
+    pub fn has_masked(&self, lane_bits: u32) -> bool {
+        self.has(if lane_bits >= 32 { Features::MASKED_WORDS } else { Features::MASKED_BYTES })
+    }
+
+    /// The same target under another name.
+    pub fn with_name(self, name: &'static str) -> Target {
+        Target { name, ..self }
+    }
+
+    /// The same target with `count` vector registers of `bits` bits, rounded up to a power of two in 64..=2048.
+    pub fn with_registers(self, count: u32, bits: u32) -> Target {
+        Target { registers: count, vector_bits: bits.clamp(64, 2048).next_power_of_two(), ..self }
+    }
+
+    /// The same target with `features` present or absent.
+    pub fn with_features(mut self, features: Features, present: bool) -> Target {
+        self.features.set(features, present);
+        self
+    }
+
+    /// The same target with another timing for one class of instructions.
+    pub fn with_timing(mut self, class: Class, timing: Timing) -> Target {
+        self.timings[class as usize] = timing;
+        self
+    }
+
+    /// The cost of one instruction of a class.
+    pub fn timing(&self, class: Class) -> Cost {
+        self.timings[class as usize].into()
+    }
+
+    /// The cycles that code of this cost needs when nothing waits for a result.
+    pub fn throughput(&self, cost: Cost) -> f32 {
+        cost.busiest_unit().max(cost.uops() / self.issue_width)
+    }
+}

@@ -1,0 +1,166 @@
+//! The currency of costs: micro-operations, cycles on each execution unit, and latency.
+
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Mul};
+
+/// A group of execution ports that instructions compete for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Scalar integer arithmetic and branches.
+    Scalar,
+    /// Vector and floating-point arithmetic.
+    Vector,
+    /// Shuffles, shifts and moves between register files.
+    Shuffle,
+    /// Division and square root.
+    Divider,
+    /// Loads.
+    Load,
+    /// Stores.
+    Store,
+}
+
+const UNITS: usize = Unit::Store as usize + 1;
+
+macro_rules! classes {
+    ($($(#[$doc:meta])* $variant:ident)*) => {
+        /// Machine instructions that cost about the same. A vector class is for one register.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Class { $($(#[$doc])* $variant),* }
+
+        impl Class {
+            /// Every class.
+            pub const ALL: &[Class] = &[$(Class::$variant),*];
+        }
+    };
+}
+
+classes! {
+    /// Scalar addition, logic, shift, compare or select.
+    Alu
+    /// Scalar multiplication.
+    Multiply
+    /// Scalar division.
+    Divide
+    /// A predicted branch.
+    Branch
+    /// A call into the maths library.
+    Call
+    /// A scalar load.
+    Load
+    /// A scalar store.
+    Store
+    /// Vector addition, logic, compare, minimum or maximum.
+    VectorAlu
+    /// Vector integer multiplication.
+    VectorMultiply
+    /// A blend by a mask.
+    Blend
+    /// A shift, or a shuffle within 128 bits.
+    Shuffle
+    /// A shuffle across the 128-bit parts of a register.
+    CrossShuffle
+    /// A move of one lane, or of a mask's bits, to or from a scalar register.
+    Transfer
+    /// Float addition or conversion.
+    FloatAdd
+    /// Float multiplication, fused or not.
+    FloatMultiply
+    /// `float` division or square root. A `double` takes half as long again.
+    FloatDivide
+    /// A vector load.
+    VectorLoad
+    /// A vector store.
+    VectorStore
+    /// A masked load.
+    MaskedLoad
+    /// A masked or compressing store.
+    MaskedStore
+    /// One lane of a gather.
+    GatherLane
+    /// One lane of a scatter.
+    ScatterLane
+    /// A load that needs bytes of several stores still in flight, and waits for them to reach the cache.
+    ForwardingStall
+}
+
+/// One row of a target's table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Timing {
+    uops: f32,
+    unit: Unit,
+    busy: f32,
+    latency: f32,
+}
+
+impl Timing {
+    /// An instruction of `uops` micro-operations that keeps `unit` busy for `busy` cycles, and whose result
+    /// is ready after `latency` cycles.
+    pub const fn new(uops: f32, unit: Unit, busy: f32, latency: f32) -> Timing {
+        Timing { uops, unit, busy, latency }
+    }
+}
+
+/// The cost of some code. `a + b` runs one after the other; `a * n` runs `n` copies side by side.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cost {
+    uops: f32,
+    busy: [f32; UNITS],
+    latency: f32,
+}
+
+impl Cost {
+    /// Its micro-operations.
+    pub fn uops(self) -> f32 {
+        self.uops
+    }
+
+    /// The cycles from its operands to its result.
+    pub fn latency(self) -> f32 {
+        self.latency
+    }
+
+    pub(crate) fn busiest_unit(self) -> f32 {
+        // Shuffles run on some of the vector ports, at half the rate, so they count against those too.
+        let shared = self.busy[Unit::Vector as usize] + self.busy[Unit::Shuffle as usize] / 2.0;
+        self.busy.into_iter().fold(shared, f32::max)
+    }
+}
+
+impl From<Timing> for Cost {
+    fn from(timing: Timing) -> Cost {
+        let mut busy = [0.0; UNITS];
+        busy[timing.unit as usize] = timing.busy;
+        Cost { uops: timing.uops, busy, latency: timing.latency }
+    }
+}
+
+impl Add for Cost {
+    type Output = Cost;
+    fn add(self, other: Cost) -> Cost {
+        let busy = std::array::from_fn(|unit| self.busy[unit] + other.busy[unit]);
+        Cost { uops: self.uops + other.uops, busy, latency: self.latency + other.latency }
+    }
+}
+
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Cost) {
+        *self = *self + other;
+    }
+}
+
+impl Mul<f32> for Cost {
+    type Output = Cost;
+    fn mul(self, copies: f32) -> Cost {
+        let latency = if copies > 0.0 { self.latency } else { 0.0 };
+        Cost { uops: self.uops * copies, busy: self.busy.map(|busy| busy * copies), latency }
+    }
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Cost>>(costs: I) -> Cost {
+        costs.fold(Cost::default(), Add::add)
+    }
+}

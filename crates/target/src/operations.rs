@@ -1,0 +1,255 @@
+//! Prices an IR operation as the machine instructions that a back end makes of it.
+
+use lanefold_ir::{BinaryOp, CastOp, IntPredicate, Intrinsic, Op, Scalar, Type};
+
+use crate::{Class, Cost, Family, Features, Target};
+
+/// An operation, with what its price depends on.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Operation<'a> {
+    /// What it does.
+    pub op: &'a Op,
+    /// The type of its result. For a mask, the lanes should be as wide as those that it was computed from.
+    pub result: Type,
+    /// The type of its first operand, with masks widened likewise.
+    pub operand: Type,
+    /// Whether its last operand is a constant.
+    pub by_constant: bool,
+    /// Whether its last operand is the same in every lane.
+    pub by_uniform: bool,
+}
+
+impl<'a> Operation<'a> {
+    /// An operation about whose operands nothing is known but the type of the first.
+    pub fn new(op: &'a Op, result: Type, operand: Type) -> Operation<'a> {
+        Operation { op, result, operand, by_constant: false, by_uniform: false }
+    }
+}
+
+/// The width that a lane has in a register.
+fn lane_bits(ty: Type) -> u32 {
+    match ty.scalar() {
+        Some(Scalar::Int(bits)) => bits.next_power_of_two().max(8),
+        Some(Scalar::F32) => 32,
+        _ => 64,
+    }
+}
+
+impl Target {
+    /// The number of vector registers that a value of this type fills.
+    pub fn registers_for(&self, ty: Type) -> u32 {
+        (lane_bits(ty) * ty.lanes()).div_ceil(self.vector_bits)
+    }
+
+    /// The cost of an operation.
+    pub fn cost(&self, operation: Operation<'_>) -> Cost {
+        let Operation { result, operand, .. } = operation;
+        if result.lanes() == 1 && operand.lanes() == 1 {
+            return self.scalar_cost(operation);
+        }
+        let is_native = lane_bits(result).max(lane_bits(operand)) <= 64;
+        let native = if is_native { self.vector_cost(operation) } else { None };
+        native.unwrap_or_else(|| {
+            let lane = Operation { result: result.lane(), operand: operand.lane(), ..operation };
+            (self.scalar_cost(lane) + self.timing(Class::Transfer) * 3.0)
+                * result.lanes().max(operand.lanes()) as f32
+        })
+    }
+
+    fn scalar_cost(&self, operation: Operation<'_>) -> Cost {
+        use {BinaryOp::*, Intrinsic as I};
+        let Operation { op, result, operand, by_constant, .. } = operation;
+        let is_float = result.is_float() || operand.is_float();
+        let of = |class| self.timing(class);
+        match op {
+            Op::Binary(Mul) if by_constant => of(Class::Alu) + of(Class::Alu),
+            Op::Binary(Mul) => of(Class::Multiply),
+            Op::Binary(UDiv | SDiv | URem | SRem) if by_constant => {
+                of(Class::Multiply) + of(Class::Alu) * 3.0
+            }
+            Op::Binary(UDiv | SDiv | URem | SRem) => of(Class::Divide),
+            Op::Binary(FAdd | FSub) => of(Class::FloatAdd),
+            Op::Binary(FMul) | Op::Intrinsic(I::Fma) => of(Class::FloatMultiply),
+            Op::Intrinsic(I::FMulAdd) => self.multiply_add(),
+            Op::Binary(FDiv) | Op::Intrinsic(I::Sqrt) => self.float_divide(result),
+            Op::Binary(FRem) => of(Class::Call),
+            Op::Intrinsic(intrinsic) if is_library_call(*intrinsic) => of(Class::Call),
+            Op::Intrinsic(I::SMin | I::SMax | I::UMin | I::UMax | I::Abs | I::UAddSat | I::USubSat) => {
+                of(Class::Alu) + of(Class::Alu)
+            }
+            Op::Intrinsic(I::SAddSat | I::SSubSat | I::BitReverse) => of(Class::Alu) * 4.0 + of(Class::Alu),
+            Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::ExpandLoad => of(Class::Load),
+            Op::Store(_) | Op::MaskedStore(_) | Op::Scatter(_) | Op::CompressStore => of(Class::Store),
+            Op::Opaque(_) => of(Class::Call),
+            // These fold into an address, a load or a register's name.
+            Op::Gep(_) | Op::Freeze | Op::Phi | Op::HideAddress | Op::Assume | Op::Shuffle(_) => {
+                Cost::default()
+            }
+            Op::Cast(_) if !is_float => of(Class::Alu) * 0.25,
+            Op::Cast(_) => of(Class::FloatAdd) + of(Class::Transfer),
+            Op::Select if is_float => of(Class::Blend),
+            _ if is_float => of(Class::VectorAlu),
+            _ => of(Class::Alu),
+        }
+    }
+
+    /// `None` if the back end would run the lanes one by one.
+    fn vector_cost(&self, operation: Operation<'_>) -> Option<Cost> {
+        let Operation { op, result, operand, .. } = operation;
+        let (bits, lanes) = (lane_bits(result), result.lanes().max(operand.lanes()) as f32);
+        let registers = self.registers_for(result).max(self.registers_for(operand)) as f32;
+        let (results, of) = (self.registers_for(result) as f32, |class| self.timing(class));
+        let alu = of(Class::VectorAlu);
+        Some(match op {
+            Op::Binary(binary) => self.binary_cost(*binary, operation)? * registers,
+            Op::Intrinsic(intrinsic) => self.intrinsic_cost(*intrinsic, result)? * registers,
+            Op::Cast(cast) => self.cast_cost(*cast, result, operand)?,
+            Op::ICmp(IntPredicate::Eq | IntPredicate::Ne | IntPredicate::Sgt | IntPredicate::Slt) => {
+                alu * registers
+            }
+            Op::ICmp(_) => (alu + alu) * registers,
+            Op::Select if !operand.is_vector() => of(Class::Branch) + alu * registers,
+            Op::Select => {
+                let blend = if self.has(Features::BLEND) { of(Class::Blend) } else { alu * 2.0 + alu };
+                blend * results + self.resize(result, operand)
+            }
+            Op::Gep(_) => (of(Class::Shuffle) + alu) * registers,
+            Op::Freeze => Cost::default(),
+            Op::Reduce(_) => {
+                let steps = (self.vector_bits / bits).min(lanes as u32).ilog2();
+                alu * (registers - 1.0)
+                    + (0..steps).map(|_| of(Class::Shuffle) + alu).sum()
+                    + of(Class::Transfer)
+            }
+            Op::ExtractElement | Op::InsertElement => of(Class::Transfer),
+            Op::Shuffle(mask) => self.shuffle_cost(mask, result, operand),
+            Op::Load(_) => of(Class::VectorLoad) * results,
+            Op::Store(_) => of(Class::VectorStore) * self.registers_for(operand) as f32,
+            Op::MaskedLoad(_) => of(Class::MaskedLoad) * results,
+            Op::MaskedStore(_) | Op::CompressStore => {
+                of(Class::MaskedStore) * self.registers_for(operand) as f32
+            }
+            Op::ExpandLoad => (of(Class::MaskedLoad) + of(Class::CrossShuffle)) * results,
+            Op::Gather(_) => of(Class::GatherLane) * lanes,
+            Op::Scatter(_) => of(Class::ScatterLane) * lanes,
+            Op::Opaque(_) => return None,
+            _ => alu * registers,
+        })
+    }
+
+    fn binary_cost(&self, op: BinaryOp, operation: Operation<'_>) -> Option<Cost> {
+        use BinaryOp::*;
+        let Operation { result, by_constant, by_uniform, .. } = operation;
+        let (bits, is_x86) = (lane_bits(result), self.family == Family::X86);
+        let [alu, shift, multiply] =
+            [Class::VectorAlu, Class::Shuffle, Class::VectorMultiply].map(|c| self.timing(c));
+        Some(match op {
+            Mul if bits == 8 && is_x86 => shift * 3.0 + multiply * 2.0 + alu * 2.0,
+            Mul if bits == 64 && !self.has(Features::WIDE_LANES) => shift * 3.0 + multiply * 3.0 + alu * 2.0,
+            Mul if bits == 32 && !self.has(Features::BLEND) => shift * 4.0 + multiply * 2.0,
+            Mul => multiply,
+            UDiv | SDiv | URem | SRem if by_constant && bits < 64 => multiply * 2.0 + shift * 4.0 + alu * 2.0,
+            UDiv | SDiv | URem | SRem | FRem => return None,
+            Shl | LShr | AShr if !is_x86 => shift,
+            AShr if bits == 64 && !self.has(Features::WIDE_LANES) => shift * 2.0 + alu * 2.0,
+            Shl | LShr | AShr if by_uniform && bits == 8 => shift + alu,
+            Shl | LShr | AShr if by_uniform || bits >= 32 && self.has(Features::LANE_SHIFT) => shift,
+            Shl | LShr | AShr => shift * 6.0 + alu * 4.0,
+            FAdd | FSub => self.timing(Class::FloatAdd),
+            FMul => self.timing(Class::FloatMultiply),
+            FDiv => self.float_divide(result),
+            _ => alu,
+        })
+    }
+
+    fn intrinsic_cost(&self, intrinsic: Intrinsic, ty: Type) -> Option<Cost> {
+        use Intrinsic::*;
+        let bits = lane_bits(ty);
+        let [alu, shift, blend] =
+            [Class::VectorAlu, Class::Shuffle, Class::Blend].map(|class| self.timing(class));
+        let has_extremes = self.has(if bits == 64 { Features::WIDE_LANES } else { Features::BLEND });
+        Some(match intrinsic {
+            SMin | SMax | UMin | UMax | Abs if has_extremes => alu,
+            SMin | SMax | UMin | UMax | Abs => alu + blend,
+            SAddSat | UAddSat | SSubSat | USubSat if bits <= 16 || self.family == Family::Neon => alu,
+            UAddSat | USubSat => alu + alu + alu,
+            FAbs => alu,
+            BSwap => shift,
+            FShl | FShr => shift * 2.0 + alu,
+            CtPop | Ctlz | Cttz | BitReverse => shift * 4.0 + alu * 6.0,
+            Sqrt => self.float_divide(ty),
+            FMulAdd => self.multiply_add(),
+            Fma if self.has(Features::FMA) => self.timing(Class::FloatMultiply),
+            Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt if self.has(Features::BLEND) => {
+                self.timing(Class::FloatAdd)
+            }
+            Fma | Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt | LRint | LLRint => {
+                return None;
+            }
+            _ if is_library_call(intrinsic) => return None,
+            _ => alu * 2.0 + blend,
+        })
+    }
+
+    fn cast_cost(&self, cast: CastOp, to: Type, from: Type) -> Option<Cost> {
+        use CastOp::*;
+        let registers = self.registers_for(to).max(self.registers_for(from)) as f32;
+        let integer = if to.is_int() { to } else { from };
+        Some(match cast {
+            BitCast if to.is_vector() == from.is_vector() => Cost::default(),
+            BitCast => self.timing(Class::Transfer) * registers + self.timing(Class::Alu) * (registers - 1.0),
+            Trunc => self.resize(to, from) + self.timing(Class::VectorAlu) * registers,
+            ZExt | SExt | PtrToInt | IntToPtr => self.resize(to, from),
+            FpToSi | FpToUi | SiToFp | UiToFp
+                if lane_bits(integer) == 64
+                    && self.family == Family::X86
+                    && !self.has(Features::WIDE_LANES) =>
+            {
+                return None;
+            }
+            _ => self.timing(Class::FloatAdd) * registers + self.resize(to, from),
+        })
+    }
+
+    /// The shuffles that change the width of every lane.
+    fn resize(&self, to: Type, from: Type) -> Cost {
+        let (to_registers, from_registers) = (self.registers_for(to) as f32, self.registers_for(from) as f32);
+        match lane_bits(to).cmp(&lane_bits(from)) {
+            std::cmp::Ordering::Equal => Cost::default(),
+            std::cmp::Ordering::Greater => self.timing(Class::CrossShuffle) * to_registers * 0.75,
+            std::cmp::Ordering::Less => {
+                self.timing(Class::Shuffle) * (from_registers - to_registers)
+                    + self.timing(Class::CrossShuffle) * to_registers
+            }
+        }
+    }
+
+    /// Each register of the result takes one shuffle for every source register that it draws on.
+    fn shuffle_cost(&self, mask: &[Option<u32>], result: Type, operand: Type) -> Cost {
+        let per_register = (self.vector_bits / lane_bits(result)).min(operand.lanes());
+        let by_parts = lane_bits(result) < 32 && !self.has(Features::BLEND);
+        let shuffles = mask.chunks(per_register as usize).map(|lanes| {
+            let is_copy =
+                lanes.iter().zip(0..).all(|(lane, at)| lane.is_none_or(|lane| lane % per_register == at));
+            let sources =
+                lanes.iter().flatten().fold(0u64, |set, lane| set | 1 << (lane / per_register % 64));
+            if is_copy { 0 } else { sources.count_ones() * if by_parts { 3 } else { 1 } }
+        });
+        self.timing(Class::CrossShuffle) * (shuffles.sum::<u32>() as f32 * 0.75)
+    }
+
+    fn multiply_add(&self) -> Cost {
+        let multiply = self.timing(Class::FloatMultiply);
+        if self.has(Features::FMA) { multiply } else { multiply + self.timing(Class::FloatAdd) }
+    }
+
+    fn float_divide(&self, ty: Type) -> Cost {
+        self.timing(Class::FloatDivide) * if lane_bits(ty) == 64 { 1.5 } else { 1.0 }
+    }
+}
+
+fn is_library_call(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(intrinsic, Sin | Cos | Tan | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Pow | PowI)
+}
