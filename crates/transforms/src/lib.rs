@@ -8,9 +8,14 @@ mod dag;
 mod dead;
 mod edges;
 mod edit;
+mod expand;
+mod forward;
+mod interchange;
 mod rematerialize;
 mod speculate;
 
 pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops};
+pub use forward::{forward_stores, forward_stores_in};
+pub use interchange::{InterchangeError, interchange, may_profit_from_interchange};
 pub use rematerialize::rematerialize;
 pub use speculate::{speculate_phis, speculate_recurrence_phis};

@@ -59,7 +59,7 @@ impl Evolution<'_> {
     }
 
     /// The value of an integer that never changes.
-    pub(super) fn as_fixed(&self, line: &Affine) -> Option<Expr> {
+    pub(crate) fn as_fixed(&self, line: &Affine) -> Option<Expr> {
         (line.base.is_none() && line.needs.is_empty() && self.exprs.is_zero(line.step)).then_some(line.start)
     }
 
@@ -76,7 +76,7 @@ impl Evolution<'_> {
         Affine { start, step, ..line.clone() }
     }
 
-    pub(super) fn plus(&mut self, a: &Affine, b: &Affine) -> Affine {
+    pub(crate) fn plus(&mut self, a: &Affine, b: &Affine) -> Affine {
         let (start, step) = (self.exprs.add(a.start, b.start), self.exprs.add(a.step, b.step));
         Affine { start, step, ..a.clone() }.needing(&b.needs)
     }

@@ -7,6 +7,7 @@
 
 mod guards;
 mod induction;
+mod lift;
 mod line;
 mod no_wrap;
 mod transfer;

@@ -45,7 +45,7 @@ impl Evolution<'_> {
     }
 
     /// An operation that is affine only because its operands never change.
-    fn nonlinear(&mut self, op: &Op, operands: &[Expr]) -> Option<Expr> {
+    pub(super) fn nonlinear(&mut self, op: &Op, operands: &[Expr]) -> Option<Expr> {
         let exprs = &mut self.exprs;
         Some(match (op, operands) {
             (Op::Binary(BinaryOp::And), &[a, b]) => exprs.and(a, b),
@@ -121,7 +121,7 @@ impl Evolution<'_> {
         Some(Form { wrapping, extended })
     }
 
-    fn apply(&mut self, op: BinaryOp, a: &Affine, b: &Affine) -> Option<Affine> {
+    pub(super) fn apply(&mut self, op: BinaryOp, a: &Affine, b: &Affine) -> Option<Affine> {
         match op {
             BinaryOp::Add => Some(self.plus(a, b)),
             BinaryOp::Sub => Some(self.minus(a, b)),

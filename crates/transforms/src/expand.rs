@@ -1,0 +1,60 @@
+//! Emits the instructions for symbolic expressions.
+
+use lanefold_analysis::{Expr, Exprs, Node};
+use lanefold_ir::{Builder, CastOp, Flags, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+/// Computes each expression once, so every position that it is given must dominate the later ones.
+pub(crate) struct Expander {
+    pub(crate) exprs: Exprs,
+    values: FxHashMap<Expr, Value>,
+}
+
+impl Expander {
+    pub(crate) fn new(exprs: Exprs) -> Expander {
+        Expander { exprs, values: FxHashMap::default() }
+    }
+
+    pub(crate) fn expand(&mut self, builder: &mut Builder<'_>, root: Expr) -> Value {
+        let mut pending = vec![root];
+        while let Some(&e) = pending.last() {
+            if self.values.contains_key(&e) {
+                pending.pop();
+                continue;
+            }
+            let value = match self.exprs.node(e) {
+                Node::Int(int) => builder.function.constant(int),
+                Node::Value(value) if builder.function.type_of(value).is_ptr() => {
+                    builder.cast(CastOp::PtrToInt, value, Type::int(self.exprs.bits(e)))
+                }
+                Node::Value(value) => value,
+                Node::Op(op, ty, operands) => {
+                    if let Some(&missing) = operands.iter().find(|operand| !self.values.contains_key(operand))
+                    {
+                        pending.push(missing);
+                        continue;
+                    }
+                    let operands: Vec<_> = operands.iter().map(|operand| self.values[operand]).collect();
+                    builder.op(op, ty, Flags::empty(), &operands)
+                }
+            };
+            self.values.insert(e, value);
+        }
+        self.values[&root]
+    }
+
+    /// `offset` bytes from `base`, or `offset` itself if there is no base.
+    pub(crate) fn expand_from(
+        &mut self,
+        builder: &mut Builder<'_>,
+        base: Option<Value>,
+        offset: Expr,
+    ) -> Value {
+        let offset = self.expand(builder, offset);
+        match base {
+            Some(base) if builder.function.as_int(offset).is_some_and(|int| int.is_zero()) => base,
+            Some(base) => builder.op(Op::byte_offset(), Type::PTR, Flags::empty(), &[base, offset]),
+            None => offset,
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Turns a load of what the previous iteration stored into a header phi, so that a cycle through memory
+//! becomes a cycle of values.
+//!
+//! ```text
+//! loop:                          %first = load a[-1]
+//!   %old = load a[i - 1]       loop:
+//!   %new = add %old, %x          %old = phi [%first], [%new]
+//!   store %new, a[i]             %new = add %old, %x
+//!                                store %new, a[i]
+//! ```
+//!
+//! An invariant address, as in `*sum += x`, is the case of a step of zero. Every store stays where it is, so
+//! other loads see what they saw before.
+
+use itertools::Itertools;
+use lanefold_analysis::{Affine, AliasClass, Aliasing, Evolution, Exprs, FunctionInfo, Loop};
+use lanefold_ir::{Block, Builder, Effects, Function, Inst, Module, Op, Position, Type, Value};
+use rustc_hash::FxHashMap;
+
+use crate::dead::UseCounts;
+use crate::edit;
+use crate::expand::Expander;
+
+/// Each load is compared with every store, so a loop with more is left alone.
+const MAX_STORES: usize = 64;
+
+/// A plain load or store.
+struct Access {
+    inst: Inst,
+    /// Its place in an order that respects every path through the body.
+    position: usize,
+    /// Whether every iteration runs it: for a load, even one that leaves the loop.
+    is_certain: bool,
+    ty: Type,
+    size: i128,
+    class: AliasClass,
+    address: Option<Affine>,
+    stored: Option<Value>,
+}
+
+/// Forwards stores to the next iteration's loads in the canonical innermost loop at `header`, where nothing
+/// else may write in between. Returns whether anything changed. The control flow never does.
+pub fn forward_stores(module: &Module, function: &mut Function, header: Block) -> bool {
+    let info = FunctionInfo::new(function);
+    forward_stores_in(module, function, &info, header)
+}
+
+/// [`forward_stores`], for a caller that has analysed the function already.
+pub fn forward_stores_in(
+    module: &Module,
+    function: &mut Function,
+    info: &FunctionInfo,
+    header: Block,
+) -> bool {
+    info.loops.with_header(header).and_then(|id| forward(module, function, info, id)).is_some()
+}
+
+fn forward(module: &Module, function: &mut Function, info: &FunctionInfo, id: Loop) -> Option<()> {
+    let (header, preheader) = (info.loops.header(id), info.loops.preheader(id)?);
+    let (&[latch], []) = (info.loops.latches(id), info.loops.children(id)) else { return None };
+    let mut evolution = Evolution::new(module, function, info, id, Default::default(), Vec::new());
+    let mut aliasing = Aliasing::new(module, function, info, id);
+    let accesses = accesses(module, function, info, id, &mut evolution, &mut aliasing)?;
+    let (stores, loads): (Vec<_>, Vec<_>) = accesses.into_iter().partition(|access| access.stored.is_some());
+    let mut exprs = evolution.exprs;
+    (stores.len() <= MAX_STORES).then_some(())?;
+    let forwarded = loads
+        .iter()
+        .filter_map(|load| Some((load, source(&mut exprs, &aliasing, load, &stores)?)))
+        .collect_vec();
+    (!forwarded.is_empty()).then_some(())?;
+
+    let (mut expander, mut phis) = (Expander::new(exprs), FxHashMap::default());
+    let end_of_preheader = Position::Before(function.terminator(preheader)?);
+    for &(load, (address, stored)) in &forwarded {
+        let mut builder = Builder::new(function, end_of_preheader);
+        let (op, meta) = (builder.function[load.inst].op.clone(), builder.function[load.inst].meta.clone());
+        builder.meta = meta.location();
+        let address = expander.expand_from(&mut builder, address.base, address.start);
+        builder.meta = meta.for_access();
+        let first = builder.op(op, load.ty, Default::default(), &[address]);
+        let phi =
+            edit::add_phi(function, header, load.inst, ".forwarded", [(preheader, first), (latch, stored)]);
+        phis.insert(Value::Inst(load.inst), Value::Inst(phi));
+    }
+    function.replace_uses(|value| phis.get(&value).copied().unwrap_or(value));
+    UseCounts::new(function).remove_dead(function, forwarded.iter().map(|(load, _)| load.inst).collect());
+    Some(())
+}
+
+/// The loop's accesses, unless something else in it may write or leave.
+fn accesses(
+    module: &Module,
+    function: &Function,
+    info: &FunctionInfo,
+    id: Loop,
+    evolution: &mut Evolution<'_>,
+    aliasing: &mut Aliasing<'_>,
+) -> Option<Vec<Access>> {
+    let mut accesses = Vec::new();
+    let (latches, exits) = (info.loops.latches(id), info.loops.exits(id));
+    for &block in info.loops.blocks(id) {
+        let precedes_backedge = latches.iter().all(|&latch| info.dominators.dominates(block, latch));
+        let precedes_exits =
+            precedes_backedge && exits.iter().all(|&(from, _)| info.dominators.dominates(block, from));
+        for inst in function.insts(block) {
+            let data = &function[inst];
+            let (pointer, stored) = match (&data.op, &data.operands[..]) {
+                (Op::Load(access), &[pointer]) if !access.volatile => (pointer, None),
+                (Op::Store(access), &[value, pointer]) if !access.volatile => (pointer, Some(value)),
+                (Op::Phi | Op::Jump | Op::Branch | Op::Switch, _) => continue,
+                (Op::Opaque(_), _) if module.declared_scopes(data).is_some() => continue,
+                (Op::Opaque(opaque), _) if opaque.is_hint => return None,
+                (op, _) if op.effects().intersects(Effects::WRITES | Effects::PINNED) => return None,
+                _ => continue,
+            };
+            let ty = stored.map_or(data.ty, |value| function.type_of(value));
+            accesses.push(Access {
+                inst,
+                position: accesses.len(),
+                is_certain: if stored.is_some() { precedes_backedge } else { precedes_exits },
+                ty,
+                size: module.store_size(ty)?.into(),
+                class: aliasing.class(inst, pointer),
+                address: evolution.affine(pointer).filter(|address| address.needs.is_empty()),
+                stored,
+            });
+        }
+    }
+    Some(accesses)
+}
+
+/// The address of a load, and the value that it is sure to find there from the previous iteration.
+fn source<'l>(
+    exprs: &mut Exprs,
+    aliasing: &Aliasing<'_>,
+    load: &'l Access,
+    stores: &[Access],
+) -> Option<(&'l Affine, Value)> {
+    let read = load.address.as_ref().filter(|_| load.is_certain)?;
+    // How far past the load's bytes a store lands, in the load's own iteration or one before it.
+    let mut distance = |store: &Access, iterations_back: i128| {
+        let written = store
+            .address
+            .as_ref()
+            .filter(|written| (written.base, written.step) == (read.base, read.step))?;
+        let (gap, back) = (exprs.sub(written.start, read.start), exprs.scale(read.step, iterations_back));
+        let distance = exprs.sub(gap, back);
+        exprs.as_int(distance).map(|distance| distance.signed())
+    };
+    let source = stores
+        .iter()
+        .rfind(|store| store.is_certain && store.ty == load.ty && distance(store, 1) == Some(0))?;
+    let is_harmless = |store: &Access| {
+        let mut misses = |back| distance(store, back).is_some_and(|at| at >= load.size || at <= -store.size);
+        !aliasing.may_alias(store.class, load.class)
+            || (store.position <= source.position || misses(1))
+                && (store.position > load.position || misses(0))
+    };
+    stores.iter().all(is_harmless).then_some((read, source.stored?))
+}
