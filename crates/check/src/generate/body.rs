@@ -55,6 +55,8 @@ pub(super) struct Body {
     pub(super) dice: Dice,
     pub(super) features: F,
     pub(super) pool: Vec<Offer>,
+    /// The position in the pool of the latest operand, which the next avoids so that `x - x` stays rare.
+    latest: Option<usize>,
     /// The arrays that any statement may use again, with their element type and whether one writes them.
     pub(super) arrays: Vec<(Value, Ty, bool)>,
     pub(super) may_alias: bool,
@@ -80,6 +82,7 @@ impl Body {
             dice,
             features,
             pool: Vec::new(),
+            latest: None,
             arrays: Vec::new(),
             may_alias: false,
             n: Value::new(Name::Word("%n"), I64),
@@ -162,6 +165,7 @@ impl Body {
 
     /// Offers a value that already has a user.
     pub(super) fn share(&mut self, value: Value) -> Value {
+        self.latest = Some(self.pool.len());
         self.pool.push(Offer { value, is_used: true });
         value
     }
@@ -170,16 +174,21 @@ impl Body {
     pub(super) fn take(&mut self, ty: Ty, rank: u32) -> Option<Value> {
         let allowed = |offer: &Offer| offer.value.rank < rank;
         let unused = self.pool.iter().rposition(|offer| allowed(offer) && !offer.is_used);
-        let position = match (self.dice.below(10), unused) {
+        let roll = self.dice.below(10);
+        let position = match (roll, unused) {
             (0..=7, Some(position)) => position,
-            (0..=3, None) => {
-                let fits = |&at: &usize| allowed(&self.pool[at]) && self.pool[at].value.ty == ty;
+            (0..=4, None) => {
+                let avoided = self.latest.filter(|_| roll > 0);
+                let fits = |&at: &usize| {
+                    allowed(&self.pool[at]) && self.pool[at].value.ty == ty && Some(at) != avoided
+                };
                 let mut fitting = (0..self.pool.len()).rev().filter(fits);
                 fitting.nth(self.dice.below(fitting.clone().count()))?
             }
             _ => return None,
         };
         self.pool[position].is_used = true;
+        self.latest = Some(position);
         Some(self.convert(self.pool[position].value, ty))
     }
 

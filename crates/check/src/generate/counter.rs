@@ -1,6 +1,6 @@
 //! A loop's counter and the test that ends it.
 //!
-//! Every loop runs at most about `%n` times, and is skipped unless `%n` is positive.
+//! A loop runs about `%n` times or a constant number of times, and is skipped unless `%n` is positive.
 
 use super::body::{Body, Next};
 use super::features::{ALWAYS, Features as F};
@@ -61,7 +61,12 @@ impl Body {
         self.n.ty = if ty == I64 && self.may(narrow, 12) { I32 } else { ty };
         self.w.param(self.n, "");
         let count = if self.may(F::CONSTANT_TRIP_COUNTS, 10) {
-            ty.constant(self.dice.pick(&[32, 33, 37, 40, 47, 48, 63, 64, 100]))
+            let is_short = self.may(F::NEAR_MISSES, 20);
+            ty.constant(if is_short {
+                self.dice.between(1, 17)
+            } else {
+                self.dice.pick(&[32, 33, 37, 47, 48, 63, 64, 100])
+            })
         } else {
             self.w.within(ENTRY, |w| w.resize("zext", self.n, ty))
         };

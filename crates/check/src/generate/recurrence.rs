@@ -3,15 +3,15 @@
 //! A recurrence takes a previous value of lower [rank](Value::rank) than its own, so however many there are,
 //! and wherever their users stand, they close no cycle.
 
-use super::body::{Body, Next};
+use super::body::{Body, Carried, Next};
 use super::features::{ALWAYS, Features as F};
 use super::value::{I1, I8, I64, Value};
 
 impl Body {
     /// A header phi that outranks every value so far.
     fn ranked(&mut self, start: Value) -> Value {
-        let phi = Value { rank: self.carried.len() as u32 + 1, ..self.carry("%rec", start) };
-        self.carried.last_mut().into_iter().for_each(|carried| carried.phi = phi);
+        let phi = Value { rank: self.carried.len() as u32 + 1, ..self.w.name("%rec", start.ty) };
+        self.carried.push(Carried { phi, start, next: Next::Value(phi) });
         phi
     }
 

@@ -6,6 +6,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, TestCaseError, TestError, TestRunner};
 
 use super::*;
+use crate::{Checker, Verdict};
 
 fn samples(strategy: impl Strategy<Value = Sample>, count: usize) -> Vec<Sample> {
     let mut runner = TestRunner::deterministic();
@@ -85,8 +86,7 @@ fn every_switch_changes_what_is_generated() {
 fn without_switches_loops_are_plain() {
     for sample in samples(loops(Features::empty()), 300) {
         let text = sample.text();
-        for word in ["float", "double", "call", "div", "switch", "i16", "then", "%rec", "(ptr %", ", ptr %a,"]
-        {
+        for word in ["float", "double", "call", "div", "switch", "i16", "then", "%rec", "@g"] {
             assert!(!text.contains(word), "{word}{sample:?}");
         }
         assert_eq!(text.matches(" phi ").count(), 1, "{sample:?}");
@@ -117,4 +117,18 @@ fn failures_shrink_to_a_few_instructions() {
         let Err(TestError::Fail(_, smallest)) = outcome else { panic!("no sample has {word}") };
         assert!(smallest.text().contains(word) && instructions(&smallest) <= at_most, "{word}{smallest:?}");
     }
+}
+
+#[test]
+fn most_inputs_are_defined() {
+    let (mut compared, mut skipped) = (0, 0);
+    for sample in of_every_kind(30) {
+        let module = sample.module().unwrap();
+        let f = module.find_function(b"f").unwrap();
+        let verdict = Checker::new().inputs(32).check(&module, f, &module, f);
+        let Verdict::Pass(coverage) = verdict else { panic!("{verdict}{sample:?}") };
+        compared += coverage.inputs;
+        skipped += coverage.skipped;
+    }
+    assert!(skipped * 5 < compared, "{skipped} skipped and {compared} compared");
 }
