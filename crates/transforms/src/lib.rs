@@ -12,10 +12,12 @@ mod expand;
 mod forward;
 mod interchange;
 mod rematerialize;
+mod sink;
 mod speculate;
 
 pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops};
 pub use forward::{forward_stores, forward_stores_in};
 pub use interchange::{InterchangeError, interchange, may_profit_from_interchange};
 pub use rematerialize::rematerialize;
+pub use sink::sink_operands;
 pub use speculate::{speculate_phis, speculate_recurrence_phis};

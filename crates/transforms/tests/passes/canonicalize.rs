@@ -2,7 +2,7 @@ use lanefold_analysis::{FunctionInfo, Loop};
 use lanefold_ir::{Function, Module, Op};
 use lanefold_transforms::{CanonicalizeError, canonicalize_loop, canonicalize_loops};
 
-use crate::support::{assert_unchanged, is_same, parse, run};
+use crate::support::{assert_unchanged, is_same, parse, run, try_run};
 
 pub(crate) fn all_loops(_: &Module, function: &mut Function) -> bool {
     let changed = canonicalize_loops(function);
@@ -196,7 +196,7 @@ fn unwinding_out_of_the_loop_is_refused() {
 
 #[test]
 fn loop_entered_by_an_invoke_gets_a_preheader() {
-    let out = run(
+    let out = try_run(
         last_loop,
         "declare i8 @g()
         declare i32 @personality(...)
@@ -215,7 +215,7 @@ fn loop_entered_by_an_invoke_gets_a_preheader() {
           resume { ptr, i32 } %e
         }",
     );
-    assert!(out.text.contains("to label %loop.preheader"), "{}", out.text);
+    assert!(out.unwrap().text.contains("to label %loop.preheader"));
 }
 
 #[test]

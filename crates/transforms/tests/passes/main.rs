@@ -1,6 +1,10 @@
 //! The scalar passes, on small functions and on generated ones.
 
 mod canonicalize;
+mod chains;
+mod fold;
+mod properties;
 mod rematerialize;
+mod sink;
 mod speculate;
 mod support;

@@ -3,7 +3,7 @@ use lanefold_transforms::rematerialize;
 use crate::support::{assert_unchanged, run};
 
 /// A loop of two statements. The first defines `%shared`, and the second stores it.
-pub(crate) fn two_statements(first: &str) -> String {
+fn two_statements(first: &str) -> String {
     format!(
         "define void @f(ptr %a, ptr %b, i32 %k) {{
         entry:

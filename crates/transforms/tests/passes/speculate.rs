@@ -10,7 +10,7 @@ pub(crate) fn recurrences(module: &Module, function: &mut Function) -> bool {
 }
 
 /// `%p` is `constant` from the left and `%x` from the right. `body` defines `%result`.
-pub(crate) fn diamond(constant: i8, body: &str) -> String {
+fn diamond(constant: i8, body: &str) -> String {
     format!(
         "define i8 @f(i1 %c, i8 %x, i8 %y, ptr %a) {{
         entry:

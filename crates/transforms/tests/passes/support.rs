@@ -1,3 +1,6 @@
+//! Runs a pass on IR text, and checks what comes out.
+
+use lanefold_check::{Checker, Verdict};
 use lanefold_ir::{Function, FunctionId, Module};
 
 pub(crate) type Pass = fn(&Module, &mut Function) -> bool;
@@ -12,9 +15,11 @@ pub(crate) fn parse(source: &str) -> (Module, FunctionId) {
 /// What a pass printed.
 pub(crate) struct Output {
     pub(crate) text: String,
+    /// Whether the checker could run both functions.
+    pub(crate) is_compared: bool,
 }
 
-/// Runs a pass on `@f`. If that changes it, the output must parse and verify.
+/// Runs a pass on `@f`. If that changes it, the output must parse, verify and refine the input.
 pub(crate) fn try_run(pass: Pass, source: &str) -> Option<Output> {
     let (old, id) = parse(source);
     let mut function = old[id].clone();
@@ -25,13 +30,17 @@ pub(crate) fn try_run(pass: Pass, source: &str) -> Option<Output> {
     let mut new = old.clone();
     new.replace_function(id, function);
     let text = String::from_utf8(new.print()).unwrap();
-    let (_new, _new_id) = parse(&text);
-    Some(Output { text })
+    let (new, new_id) = parse(&text);
+    let verdict = Checker::new().inputs(16).check(&old, id, &new, new_id);
+    assert!(!matches!(verdict, Verdict::Differs(_)), "{verdict}\n{text}");
+    Some(Output { text, is_compared: verdict.is_pass() })
 }
 
 #[track_caller]
 pub(crate) fn run(pass: Pass, source: &str) -> Output {
-    try_run(pass, source).expect("the pass changed nothing")
+    let output = try_run(pass, source).expect("the pass changed nothing");
+    assert!(output.is_compared, "the checker could not run\n{}", output.text);
+    output
 }
 
 #[track_caller]
