@@ -13,8 +13,8 @@ pub(super) struct Address {
     pub(super) steps: [Expr; 2],
     /// The greatest `i` and `j`.
     pub(super) counts: [Expr; 2],
-    /// What must be checked before relying on the formula.
-    pub(super) conditions: Vec<Expr>,
+    /// What must be checked before relying on the formula, unless that cannot be done before the nest.
+    pub(super) conditions: Option<Vec<Expr>>,
 }
 
 /// A plain load or store.
@@ -55,14 +55,14 @@ impl Analysis<'_> {
         let outer = &mut self.outer;
         let zero = outer.exprs.number(self.module.pointer_bits(), 0);
         let (line, step, count, mut conditions) = match inner {
-            None => (outer.affine(touch.pointer)?, zero, zero, Vec::new()),
+            None => (outer.affine(touch.pointer)?, zero, zero, Some(Vec::new())),
             Some(Inner { evolution, own_count, count, .. }) => {
                 let own = evolution.affine(touch.pointer)?;
                 let holds = |&need| {
                     let holds = evolution.holds(need, *own_count);
                     outer.lift_fixed(&mut evolution.exprs, holds)
                 };
-                let conditions = own.needs.iter().map(holds).collect::<Option<_>>()?;
+                let conditions = own.needs.iter().map(holds).collect();
                 let (base, start) = (outer.affine(own.base?)?, outer.lift(&mut evolution.exprs, own.start)?);
                 (
                     outer.plus(&base, &start),
@@ -72,29 +72,10 @@ impl Analysis<'_> {
                 )
             }
         };
-        conditions.extend(line.needs.iter().map(|&need| outer.holds(need, self.count)));
+        if let Some(conditions) = &mut conditions {
+            conditions.extend(line.needs.iter().map(|&need| outer.holds(need, self.count)));
+        }
         let (steps, counts) = ([line.step, step], [self.count, count]);
         Some(Address { base: line.base?, start: line.start, steps, counts, conditions })
-    }
-
-    /// Whether an inner loop is strided or serial, and has an access that is consecutive in the outer loop.
-    pub(super) fn gains(&mut self, inner: usize) -> bool {
-        let (function, loops, id) = (self.function, &self.info.loops, self.inners[inner].evolution.id);
-        let insts = loops.blocks(id).iter().flat_map(|&block| function.insts(block));
-        let touches: Vec<_> = insts.filter_map(|inst| self.touch(inst)).collect();
-        let accesses: Vec<_> =
-            touches.into_iter().filter_map(|touch| Some((touch, self.address(touch)?))).collect();
-        let exprs = &self.outer.exprs;
-        let is_unit = |touch: &Touch, step| {
-            exprs.as_int(step).is_some_and(|step| step.signed().unsigned_abs() == touch.size.unsigned_abs())
-        };
-        let is_consecutive = accesses.iter().any(|(touch, address)| is_unit(touch, address.steps[0]));
-        let is_awkward = |(touch, address): &(Touch, Address)| {
-            if exprs.is_zero(address.steps[1]) { touch.writes } else { !is_unit(touch, address.steps[1]) }
-        };
-        let evolution = &mut self.inners[inner].evolution;
-        let mut phis = function.phis(loops.header(id));
-        is_consecutive
-            && (accesses.iter().any(is_awkward) || phis.any(|phi| evolution.affine(phi.into()).is_none()))
     }
 }

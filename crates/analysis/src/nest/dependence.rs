@@ -1,14 +1,15 @@
 //! The dependence test for lockstep.
 //!
-//! Take two accesses of different outer iterations. The later one overtakes the earlier if its piece comes
-//! first, or if they share an inner loop that is a piece and it is in an earlier inner iteration. No such two
-//! may overlap unless both read. That is proved by solving for the iterations, or left to a runtime check.
+//! Take two accesses of different outer iterations. The later one overtakes the earlier if its piece leads
+//! to the other's, or if they share an inner loop that is a piece and it is in an earlier inner iteration.
+//! No such two may overlap unless both read. That is proved by solving for the iterations, or left to a
+//! runtime check.
 
 use itertools::Itertools;
 use lanefold_ir::{IntPredicate, Type};
 
 use super::accesses::{Address, Touch, is_movable};
-use super::{Analysis, NestError, Piece, PieceEnd};
+use super::{Analysis, NestError, Piece, PieceEnd, pieces};
 use crate::{Aliasing, Expr};
 
 /// How many runtime checks a nest may have.
@@ -19,6 +20,8 @@ const MAX_TRIES: i128 = 4096;
 const MAX_STEP: u128 = 1 << 24;
 /// How many rows of unknown length apart two accesses may start.
 const MAX_ROWS: i128 = 3;
+/// The fewest outer iterations that are worth a runtime check.
+const LEAST_ROW: i128 = 8;
 
 struct Access {
     touch: Touch,
@@ -39,13 +42,19 @@ impl Analysis<'_> {
             .iter()
             .map(|access| aliasing.class(access.touch.inst, access.touch.pointer))
             .collect_vec();
-        let all = accesses.iter().zip(classes);
+        let (all, leads_to) = (accesses.iter().zip(classes), pieces::paths(pieces));
         for ((earlier, a), (later, b)) in all.clone().cartesian_product(all) {
             let repeats = matches!(pieces[later.piece].end, PieceEnd::Repeat(..));
-            let overtakes = later.piece < earlier.piece || later.piece == earlier.piece && repeats;
+            let overtakes =
+                leads_to[later.piece].contains(&earlier.piece) || later.piece == earlier.piece && repeats;
             if overtakes && (earlier.touch.writes || later.touch.writes) && aliasing.may_alias(a, b) {
                 let error = NestError::Dependence { earlier: earlier.touch.inst, later: later.touch.inst };
-                self.separate(earlier, later).and_then(|conditions| self.require(conditions)).ok_or(error)?;
+                if self.separate(earlier, later).and_then(|conditions| self.require(conditions)).is_none() {
+                    let avoided = [earlier, later]
+                        .iter()
+                        .find_map(|access| self.other_version(pieces, &pieces[access.piece]));
+                    avoided.and_then(|condition| self.require(vec![condition])).ok_or(error)?;
+                }
                 self.requires = self.requires.iter().copied().unique().collect();
                 (self.requires.len() <= MAX_CHECKS).then_some(()).ok_or(error)?;
             }
@@ -71,7 +80,7 @@ impl Analysis<'_> {
     /// The conditions under which `later` never overlaps an `earlier` that it overtakes.
     fn separate(&mut self, earlier: &Access, later: &Access) -> Option<Vec<Expr>> {
         let (x, y) = (earlier.address.as_ref()?, later.address.as_ref()?);
-        let mut conditions = [&x.conditions[..], &y.conditions].concat();
+        let mut conditions = [x.conditions.as_deref()?, y.conditions.as_deref()?].concat();
         for (access, address) in [(earlier, x), (later, y)] {
             if !access.is_certain {
                 conditions.extend(self.stays_near(address)?);
@@ -82,7 +91,12 @@ impl Analysis<'_> {
             ((1 - later.touch.size, earlier.touch.size - 1), earlier.piece == later.piece);
         let condition = match (x.base == y.base).then(|| self.unknowns(x, y, gap, same_loop)) {
             Some(Some(mut unknowns)) => {
-                return (!may_sum_to(&mut unknowns, window, &mut { MAX_TRIES })).then_some(conditions);
+                if !may_sum_to(&mut unknowns, window, &mut { MAX_TRIES }) {
+                    return Some(conditions);
+                }
+                // The outer loop may yet turn out shorter than a row, if rows are of any length to speak of.
+                (self.small(x.steps[1])?.abs() >= LEAST_ROW * self.small(x.steps[0])?.abs()).then_some(())?;
+                Some(self.rows_apart(x, y, gap, window, same_loop)?)
             }
             Some(None) => self.rows_apart(x, y, gap, window, same_loop),
             None => None,
@@ -141,11 +155,12 @@ impl Analysis<'_> {
     ) -> Option<Expr> {
         let (along, down) =
             (self.small(x.steps[0]).filter(|&step| step != 0 && x.steps == y.steps)?, x.steps[1]);
-        let (rows, offset) = (-MAX_ROWS..=MAX_ROWS).find_map(|rows| {
+        let splits = (-MAX_ROWS..=MAX_ROWS).filter_map(|rows| {
             let whole_rows = self.outer.exprs.scale(down, rows);
             let rest = self.outer.exprs.sub(gap, whole_rows);
             Some((rows, self.small(rest)?))
-        })?;
+        });
+        let (rows, offset) = splits.min_by_key(|&(_, offset)| offset.abs())?;
         let mut unknowns = [(offset, 1, 1), (along, 1, self.most(self.count))];
         if (rows > 0 || !same_loop) && may_sum_to(&mut unknowns, window, &mut { MAX_TRIES }) {
             return None;

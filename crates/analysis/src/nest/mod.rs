@@ -7,6 +7,7 @@
 mod accesses;
 mod dependence;
 mod pieces;
+mod profit;
 
 use lanefold_ir::{Block, Function, Inst, Module, Value};
 use rustc_hash::FxHashMap;
@@ -75,6 +76,8 @@ pub struct Nest {
     pub inductions: FxHashMap<Inst, NestInduction>,
     /// The `i1` conditions to check first. None is poison.
     pub requires: Vec<Expr>,
+    /// Whether neighbouring outer iterations reach memory that lies far apart, within a piece that repeats.
+    pub is_strided: bool,
 }
 
 /// An inner loop.
@@ -120,13 +123,13 @@ impl Nest {
         }
         let pieces = analysis.pieces()?;
         analysis.check_dependences(&pieces)?;
-        let inductions = analysis.inductions();
+        let (inductions, is_strided) = (analysis.inductions(), analysis.is_strided());
         let Analysis { outer: Evolution { mut exprs, .. }, count, requires, .. } = analysis;
         let requires = requires.into_iter().map(|condition| exprs.freeze(condition)).collect();
-        Ok(Nest { exprs, count, pieces, inductions, requires })
+        Ok(Nest { exprs, count, pieces, inductions, requires, is_strided })
     }
 
-    /// Whether some inner loop is strided or serial, and has an access that is consecutive in the outer loop.
+    /// Whether some inner loop is strided or serial, and would not be with the outer loop inside it.
     /// The loops need not be canonical.
     pub fn is_promising(module: &Module, function: &Function, info: &FunctionInfo, outer: Loop) -> bool {
         Analysis::new(module, function, info, outer)

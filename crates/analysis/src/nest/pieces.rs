@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_ir::{Block, Op, Value};
+use rustc_hash::FxHashSet;
 
 use super::{Analysis, NestError};
 use crate::Expr;
@@ -44,6 +45,24 @@ impl Piece {
     pub fn last(&self) -> Block {
         self.blocks[self.blocks.len() - 1]
     }
+}
+
+/// For each piece, the positions of the others that can run after it.
+pub(super) fn paths(pieces: &[Piece]) -> Vec<FxHashSet<usize>> {
+    let mut paths = vec![FxHashSet::default(); pieces.len()];
+    for (index, piece) in pieces.iter().enumerate().rev() {
+        let follows = |next: &Piece| match piece.end {
+            PieceEnd::Jump(to) | PieceEnd::Repeat(_, to) => to == next.first(),
+            PieceEnd::Branch(_, targets) => targets.contains(&next.first()),
+            PieceEnd::Latch => false,
+        };
+        paths[index] = pieces
+            .iter()
+            .positions(follows)
+            .flat_map(|next| paths[next].iter().copied().chain([next]))
+            .collect();
+    }
+    paths
 }
 
 impl Analysis<'_> {
@@ -130,6 +149,25 @@ impl Analysis<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The condition under which another inner loop runs instead of `piece`, as where a compiler has made a
+    /// version of its own for a stride of one.
+    pub(super) fn other_version(&mut self, pieces: &[Piece], piece: &Piece) -> Option<Expr> {
+        let info = self.info;
+        let is_under = |arm, piece: &Piece| {
+            info.cfg.predecessors(arm).len() == 1 && info.dominators.dominates(arm, piece.first())
+        };
+        let has_loop = |arm| {
+            pieces.iter().any(|other| matches!(other.end, PieceEnd::Repeat(..)) && is_under(arm, other))
+        };
+        pieces.iter().find_map(|fork| match fork.end {
+            PieceEnd::Branch(condition, [yes, no]) if has_loop(yes) && is_under(no, piece) => Some(condition),
+            PieceEnd::Branch(condition, [yes, no]) if has_loop(no) && is_under(yes, piece) => {
+                Some(self.outer.exprs.not(condition))
+            }
+            _ => None,
+        })
     }
 
     fn is_swapped(&self, block: Block) -> bool {

@@ -2,7 +2,7 @@
 //! pieces and the counters of the inner loops.
 
 use itertools::Itertools;
-use lanefold_analysis::{Expr, Nest, PieceEnd};
+use lanefold_analysis::{Expr, Nest, Piece, PieceEnd};
 use lanefold_ir::{
     BinaryOp, Block, Builder, Flags, Function, Inst, Int, IntPredicate, Intrinsic, Module, Op, Position,
     Type, Value,
@@ -15,7 +15,9 @@ use crate::expand::Expander;
 
 /// The outer iterations in a strip: enough to hide the cost of starting a vector loop, and few enough that the
 /// buffers stay in the first-level cache.
-const STRIP: i128 = 256;
+const WIDE_STRIP: i128 = 256;
+/// The same where each iteration reads a cache line of its own, which must still be there for the next round.
+const NARROW_STRIP: i128 = 16;
 const BUFFER_ALIGNMENT: u32 = 32;
 
 /// What the pieces share.
@@ -38,7 +40,8 @@ pub(super) struct Frame<'a> {
 /// Replaces the nest, and returns the headers of the new innermost loops.
 pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout: &Layout) -> Vec<Block> {
     let (old_header, old_latch) = (nest.pieces[0].first(), nest.pieces[nest.pieces.len() - 1].last());
-    let buffers = allocate(function, layout);
+    let width = if nest.is_strided { NARROW_STRIP } else { WIDE_STRIP };
+    let buffers = allocate(function, layout, width);
     let head = function.add_block_after(layout.preheader, "strip");
     let entries =
         nest.pieces.iter().rev().map(|piece| (piece.first(), function.add_block_after(head, "piece")));
@@ -58,7 +61,8 @@ pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout
     };
 
     builder.position = Position::End(head);
-    let has_strips = !layout.buffers.is_empty() && nest.exprs.unsigned_range(nest.count).1 >= STRIP as u128;
+    let has_strips = (nest.is_strided || !layout.buffers.is_empty())
+        && nest.exprs.unsigned_range(nest.count).1 >= width as u128;
     let zero = builder.number(Type::I64, 0);
     let open = |builder: &mut Builder<'_>, start| match has_strips {
         true => builder.phi(builder.function.type_of(start), &[(layout.preheader, start)]).into(),
@@ -72,7 +76,7 @@ pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout
     let carried = starts.collect();
     let left =
         if has_strips { builder.binary(BinaryOp::Sub, invariants.count, strip) } else { invariants.count };
-    let most = builder.number(Type::I64, STRIP - 1);
+    let most = builder.number(Type::I64, width - 1);
     let last = if has_strips {
         builder.op(Op::Intrinsic(Intrinsic::UMin), Type::I64, Flags::empty(), &[left, most])
     } else {
@@ -86,7 +90,7 @@ pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout
     let mut all = frame.emit_pieces(&mut builder, &entries, &ends);
     let Position::End(tail) = builder.position else { return all.innermost };
     if has_strips {
-        let (width, more) = (builder.number(Type::I64, STRIP), builder.icmp(IntPredicate::Ugt, left, most));
+        let (width, more) = (builder.number(Type::I64, width), builder.icmp(IntPredicate::Ugt, left, most));
         let next = builder.op(Op::Binary(BinaryOp::Add), Type::I64, Flags::NUW, &[strip, width]);
         builder.branch(more, head, layout.exit);
         for (phi, next) in
@@ -111,11 +115,11 @@ pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout
     all.innermost
 }
 
-fn allocate(function: &mut Function, layout: &Layout) -> FxHashMap<Buffer, Value> {
+fn allocate(function: &mut Function, layout: &Layout, width: i128) -> FxHashMap<Buffer, Value> {
     let Some(first) = function.all_insts().next() else { return FxHashMap::default() };
     let mut builder = Builder::new(function, Position::Before(first));
     let allocate = |&buffer: &Buffer| {
-        let (ty, count) = (builder.function[buffer.inst()].ty, builder.number(Type::I64, STRIP));
+        let (ty, count) = (builder.function[buffer.inst()].ty, builder.number(Type::I64, width));
         (buffer, builder.op(Op::Alloca(ty, BUFFER_ALIGNMENT), Type::PTR, Flags::empty(), &[count]))
     };
     layout.buffers.iter().map(allocate).collect()
@@ -140,7 +144,7 @@ impl Invariants {
             expander.expand(builder, e)
         };
         let count = expand(nest.count, 64, false);
-        let end = |(index, piece): (usize, &lanefold_analysis::Piece)| match piece.end {
+        let end = |(index, piece): (usize, &Piece)| match piece.end {
             PieceEnd::Repeat(count, _) => Some((index, expand(count, 64, false))),
             PieceEnd::Branch(condition, _) => Some((index, expand(condition, 1, false))),
             PieceEnd::Jump(_) | PieceEnd::Latch => None,

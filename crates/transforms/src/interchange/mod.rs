@@ -48,7 +48,7 @@ pub enum InterchangeError {
     },
 }
 
-/// Whether some inner loop of `outer` is strided or serial, and has an access that is consecutive in `outer`.
+/// Whether some inner loop of `outer` is strided or serial, and would not be with `outer` inside it.
 /// It reads only the nest, which need not be canonical, and says nothing of legality.
 pub fn may_profit_from_interchange(
     module: &Module,

@@ -128,6 +128,42 @@ fn an_accumulator_lives_in_a_buffer_across_strips() {
 }
 
 #[test]
+fn lanes_that_lie_far_apart_get_narrow_strips() {
+    let inner = Nest::correlation().inner.replace("mul i64 %i, 1", "mul i64 %i, 3");
+    let output = Nest { inner, outer_count: "40", ..Nest::correlation() }.accepted();
+    assert!(!output.result.0 && output.text.contains("alloca i32, i64 16"), "{}", output.text);
+}
+
+#[test]
+fn arms_of_an_invariant_branch_never_meet() {
+    let store = element("q", "%a", ("-1", "0", "9")) + "store i32 0, ptr %q\nbr label %latch";
+    let nest = Nest { outer_count: "8", after: String::new(), guard: "%any", ..Nest::correlation() };
+    let text = nest.text().replace(
+        "label %inner, label %latch\n            inner:",
+        &format!("label %inner, label %else\nelse:\n{store}\ninner:"),
+    );
+    assert!(run(&text.replace("-1, %outer", "-1, %else"), pass).unwrap().is_compared);
+}
+
+#[test]
+fn a_version_of_the_inner_loop_that_cannot_move_is_left_to_the_fallback() {
+    let version = "label %inner, label %else
+        else:
+          %k = phi i64 [ 0, %outer ], [ %k.next, %else ]
+          %k.next = add i64 %k, 1
+          %at = add i64 %i, %k
+          %to = getelementptr i32, ptr %a, i64 %at
+          store i32 %first, ptr %to
+          %z = getelementptr [2 x i32], ptr %b, i64 %k
+          %unused = load i32, ptr %z
+          %end = icmp eq i64 %k, 2
+          br i1 %end, label %latch, label %else";
+    let text = Nest { guard: "%any", ..Nest::correlation() }.text().replace("-1, %outer", "-1, %else");
+    let output = run(&text.replacen("label %inner, label %latch", version, 1), pass).unwrap();
+    assert!(has_fallback(&output) && output.text.contains("icmp sgt i64 %m, 0"), "{}", output.text);
+}
+
+#[test]
 fn pointers_that_may_alias_keep_a_fallback() {
     assert!(has_fallback(&Nest { attribute: "", ..Nest::correlation() }.accepted()));
 }
@@ -136,6 +172,7 @@ fn pointers_that_may_alias_keep_a_fallback() {
 fn columns_are_independent_only_if_rows_are_long_enough() {
     assert!(!has_fallback(&Nest::columns("8", "0").accepted()));
     assert!(has_fallback(&Nest::columns("%m", "0").accepted()));
+    assert!(has_fallback(&Nest { outer_count: "%n", ..Nest::columns("12", "-12") }.accepted()));
     for nest in [Nest::columns("7", "0"), Nest::columns("16", "15")] {
         assert!(matches!(nest.refusal(), InterchangeError::Nest(NestError::Dependence { .. })));
     }
@@ -178,9 +215,11 @@ fn triangles_and_effects_are_refused() {
 #[test]
 fn random_subscripts() {
     use prop::sample::select;
-    let subscript =
-        (select(&["1", "1", "1", "0", "-1", "2", "5"]), select(&["5", "5", "1", "0", "-5", "4", "%m", "%m"]));
-    let offset = select(&["40", "41", "39", "45", "35", "44", "46", "%down"]);
+    let subscript = (
+        select(&["1", "1", "1", "0", "-1", "2", "5"]),
+        select(&["5", "5", "1", "0", "-5", "4", "9", "-9", "%m", "%m"]),
+    );
+    let offset = select(&["40", "41", "39", "45", "35", "44", "49", "%down"]);
     let access = (select(&["%a", "%a", "%b"]), prop::option::weighted(0.2, subscript.clone()), offset);
     let counts = (select(&["4", "5", "6", "%n"]), select(&["1", "3", "%m"]));
     let options =
