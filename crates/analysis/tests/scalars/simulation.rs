@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use itertools::iproduct;
 use lanefold_analysis::{Evolution, Expr, NoWrap, Node};
 use lanefold_ir::{BinaryOp, CastOp, Flags, Int, IntPredicate, Intrinsic, Op, Value};
 use proptest::prelude::*;
@@ -313,4 +314,40 @@ fn claims_agree_with_brute_force() {
     outcome.unwrap_or_else(|failure| panic!("{}", failure.to_string().replace("\\n", "\n")));
     println!("{} counts confirmed", confirmed.get());
     assert!(confirmed.get() > 0);
+}
+
+/// Random loops seldom end near the ends of the numbers, where counts go wrong.
+#[test]
+fn counters_near_the_ends() {
+    const NEAR_ENDS: [i8; 8] = [0, 2, 124, 126, 127, -128, -126, -1];
+    let steps = [("1", 0), ("-1", 0), ("3", 0), ("-4", 0), ("%c", 0), ("2", -1)];
+    let variants =
+        [("", "%next", "true"), ("nsw", "%next", "%go"), ("nuw", "%i", "true"), ("", "%next", "%go")];
+    let mut confirmed = 0;
+    for (predicate, (step, limit_step), (flags, tested, go)) in iproduct!(IntPredicate::ALL, steps, variants)
+    {
+        let subject = Subject::new(&format!(
+            "define void @f(i8 %a, i8 %b, i8 %c) {{
+            start:
+              %go = icmp {predicate} i8 %a, %b
+              br i1 {go}, label %entry, label %exit
+            entry: br label %loop
+            loop:
+              %i = phi i8 [ %a, %entry ], [ %next, %latch ]
+              %limit = phi i8 [ %b, %entry ], [ %moved, %latch ]
+              %next = add {flags} i8 %i, {step}
+              %moved = add i8 %limit, {limit_step}
+              %more = icmp {predicate} i8 {tested}, %limit
+              br label %latch
+            latch: br i1 %more, label %loop, label %exit
+            exit: ret void
+            }}"
+        ));
+        let mut evolution = subject.evolution();
+        for (limit, (before, step)) in iproduct!(NEAR_ENDS, [(0, 5), (7, 5), (-6, -5)]) {
+            let run = simulate(&subject, &[limit.wrapping_sub(before), limit, step]);
+            confirmed += run.map_or(0, |run| check(&subject, &mut evolution, &run));
+        }
+    }
+    assert!(confirmed > 1000, "{confirmed}");
 }
