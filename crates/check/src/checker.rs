@@ -6,7 +6,7 @@
 mod report;
 mod trial;
 
-use lanefold_ir::{Cfg, Function, FunctionId, Module};
+use lanefold_ir::{Cfg, Function, FunctionId, Module, Scalar};
 
 use self::trial::{Pair, Trial};
 use crate::error::RunError;
@@ -104,7 +104,7 @@ impl Checker {
 
         let mut tally = Tally::new(&added);
         // Most runs that last far longer than their trip count never end, so fuel is granted only as needed.
-        let (mut patience, mut budget) = (1u64, self.fuel.saturating_mul(2));
+        let (mut patience, mut starved, mut budget) = (1u64, 0, self.fuel.saturating_mul(2));
         while budget > 0 && tally.wants_more(self.inputs) {
             let recipe = search.next();
             let fuel =
@@ -119,10 +119,9 @@ impl Checker {
                     }
                 }
                 Trial::Skipped(obstacle) => {
-                    if obstacle == Some(RunError::OutOfFuel)
-                        && (tally.coverage.inputs == 0 || tally.missed().is_some())
-                    {
-                        patience = patience.saturating_mul(4);
+                    starved += u32::from(obstacle == Some(RunError::OutOfFuel));
+                    if starved > tally.coverage.inputs / 2 && tally.is_unsatisfied() {
+                        (patience, starved) = (patience.saturating_mul(4), 0);
                     }
                     tally.coverage.skipped += 1;
                     tally.obstacle = tally.obstacle.or(obstacle);
@@ -141,7 +140,7 @@ impl Checker {
 }
 
 /// The shapes of a function's result and parameters, in terms that two modules share.
-fn signature(function: &Function) -> impl Iterator<Item = (Option<lanefold_ir::Scalar>, u32)> {
+fn signature(function: &Function) -> impl Iterator<Item = (Option<Scalar>, u32)> {
     let types = function.args().map(|arg| function[arg].ty).chain([function.result()]);
     types.map(|ty| (ty.scalar(), ty.lanes()))
 }
@@ -177,10 +176,14 @@ impl Tally {
         self.loops.iter().find(|(found, has_run)| found.is_widest && !has_run).map(|&(found, _)| found)
     }
 
+    fn is_unsatisfied(&self) -> bool {
+        self.coverage.inputs == 0 || self.missed().is_some()
+    }
+
     fn wants_more(&self, inputs: u32) -> bool {
         let Coverage { inputs: agreed, entered, skipped, new_loops, .. } = self.coverage;
         let attempts = u64::from(agreed) + u64::from(skipped);
-        if agreed == 0 || self.missed().is_some() {
+        if self.is_unsatisfied() {
             attempts < 4 * u64::from(inputs) + 64
         } else {
             attempts < 3 * u64::from(inputs) && (agreed < inputs || new_loops > 0 && entered < inputs / 4)

@@ -7,7 +7,7 @@ mod float;
 mod int;
 
 use cranelift_entity::SecondaryMap;
-use lanefold_ir::{Block, Inst, Op};
+use lanefold_ir::{Block, Inst, Meta, Op};
 use smallvec::SmallVec;
 
 pub(crate) use self::float::Floats;
@@ -121,7 +121,7 @@ impl<'p, 'm> Machine<'p, 'm> {
         &self.program.codes[self.frame.code]
     }
 
-    fn meta(&self, inst: Inst) -> &'m lanefold_ir::Meta {
+    fn meta(&self, inst: Inst) -> &'m Meta {
         &self.code().function[inst].meta
     }
 

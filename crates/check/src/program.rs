@@ -1,19 +1,21 @@
 //! Functions decoded for running: every value has a fixed place in a flat file of lanes, and phis are moves
 //! on edges. Decoding never fails. What has no meaning here becomes a step that stops the run if reached.
 
+mod opaque;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
 use lanefold_ir::{
-    Block, Constant, Effects, Flags, Function, FunctionId, Inst, InstData, Int, Intrinsic, Module, Op,
-    Opaque, Scalar, Type, Value,
+    Block, Constant, Flags, Function, FunctionId, Inst, InstData, Int, Module, Op, Scalar, Type, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub(crate) use self::opaque::Call;
 use crate::error::Stop;
-use crate::lane::{Lane, is_float, mask, width};
+use crate::lane::{Lane, mask, width};
 use crate::memory::Symbols;
 use crate::random::Random;
 
@@ -66,22 +68,6 @@ impl Slot {
     pub(crate) fn bytes(self) -> u64 {
         self.width.div_ceil(8).into()
     }
-}
-
-/// What an opaque instruction turns out to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Call {
-    /// A function of the module, by its index in the [`Program`].
-    Defined(usize),
-    /// An unknown function of its arguments alone, by a hash of its name.
-    Pure(u64),
-    /// A function of the C library that has an intrinsic.
-    Math(Intrinsic),
-    Hint,
-    Malloc,
-    Free,
-    MemSet,
-    MemMove,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -140,8 +126,10 @@ impl<'m> Program<'m> {
         let (mut functions, mut codes) = (vec![root], Vec::new());
         while let Some(&id) = functions.get(codes.len()) {
             let (function, functions) = (&module[id], &mut functions);
-            let (slots, registers) = (FxHashMap::default(), vec![Lane::new(0)]);
-            codes.push(Decoder { module, function, choice, symbols, functions, slots, registers }.decode());
+            let ((slots, pairs), registers) = (Default::default(), vec![Lane::new(0)]);
+            codes.push(
+                Decoder { module, function, choice, symbols, functions, slots, pairs, registers }.decode(),
+            );
         }
         Program { module, codes, choice }
     }
@@ -164,6 +152,8 @@ struct Decoder<'m, 'a> {
     symbols: &'a mut Symbols,
     functions: &'a mut Vec<FunctionId>,
     slots: FxHashMap<Value, Slot>,
+    /// The two fields of each result of an `llvm.*.with.overflow` call.
+    pairs: FxHashMap<Value, Slot>,
     registers: Vec<Lane>,
 }
 
@@ -192,10 +182,17 @@ impl<'m> Decoder<'m, '_> {
 
     fn step(&mut self, inst: Inst, edges: usize) -> Step<'m> {
         let data = &self.function[inst];
+        // Fast-math attributes give a transform freedom, so they bear on the old function alone.
+        let takes_attributes =
+            self.choice == Choice::Poison && (matches!(data.op, Op::FCmp(_)) || data.ty.is_float());
         let mut step = Step {
             action: Action::Op(&data.op),
             inst,
-            flags: data.flags,
+            flags: if takes_attributes {
+                data.flags | self.function.attributes().float_flags
+            } else {
+                data.flags
+            },
             result: Slot::ZERO,
             operands: SmallVec::new(),
             arity: data.operands.len(),
@@ -211,11 +208,13 @@ impl<'m> Decoder<'m, '_> {
 
     fn resolve(&mut self, data: &InstData, step: &mut Step<'m>) -> Result<(), Stop> {
         if let Op::Opaque(opaque) = &data.op {
-            step.action = Action::Call(self.call(data, opaque).ok_or(Stop::Unsupported)?);
-            if opaque.is_hint {
-                return Ok(());
-            }
+            return self.opaque(data, opaque, step);
         }
+        self.bind(data, step)
+    }
+
+    /// Gives a step the places of its result and operands.
+    fn bind(&mut self, data: &InstData, step: &mut Step) -> Result<(), Stop> {
         if data.ty != Type::Void {
             step.result = self.slot(step.inst.into())?;
         }
@@ -236,56 +235,11 @@ impl<'m> Decoder<'m, '_> {
         Edge { block, moves }
     }
 
-    fn call(&mut self, data: &InstData, opaque: &Opaque) -> Option<Call> {
-        if opaque.is_hint {
-            return Some(Call::Hint);
-        }
-        let callee = &self.module[opaque.callee.filter(|_| !opaque.is_terminator)?];
-        let types: SmallVec<[Type; 4]> =
-            data.operands.iter().map(|&value| self.function.type_of(value)).collect();
-        if let Some(id) = callee.function {
-            let target = &self.module[id];
-            if target.result() != data.ty || !target.args().map(|arg| target[arg].ty).eq(types) {
-                return None;
-            }
-            let index = self.functions.iter().position(|&known| known == id).unwrap_or_else(|| {
-                self.functions.push(id);
-                self.functions.len() - 1
-            });
-            return Some(Call::Defined(index));
-        }
-        let name = String::from_utf8_lossy(&callee.name);
-        let stem = name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next());
-        match (stem.unwrap_or(&name), &types[..]) {
-            ("malloc", [size]) if size.is_int() && data.ty == Type::PTR => Some(Call::Malloc),
-            ("free", [Type::PTR]) => Some(Call::Free),
-            ("memset", [Type::PTR, _, size, ..]) if size.is_int() && data.ty == Type::Void => {
-                Some(Call::MemSet)
-            }
-            ("memcpy" | "memmove", [Type::PTR, Type::PTR, _, ..]) if data.ty == Type::Void => {
-                Some(Call::MemMove)
-            }
-            _ if opaque.effects.intersects(Effects::WRITES | Effects::PINNED) => None,
-            _ if types.iter().any(|ty| ty.is_vector()) || data.ty.is_vector() || data.ty.is_ptr() => None,
-            _ => math(&name, data.ty, &types).map(Call::Math).or_else(|| {
-                let mut hash = callee.name.iter().fold(Random::new(0), |hash, &byte| hash.fork(byte.into()));
-                (!opaque.effects.contains(Effects::READS)).then(|| Call::Pure(hash.bits()))
-            }),
-        }
-    }
-
     fn slot(&mut self, value: Value) -> Result<Slot, Stop> {
         if let Some(&slot) = self.slots.get(&value) {
             return Ok(slot);
         }
-        let ty = self.function.type_of(value);
-        let (lanes, ty) = (ty.lanes(), ty.scalar().filter(|_| ty.lanes() > 0).ok_or(Stop::Unsupported)?);
-        let at = self.registers.len();
-        if at + lanes as usize > MAX_REGISTERS {
-            return Err(Stop::MemoryLimit);
-        }
-        let slot = Slot { at: at as u32, lanes, ty, width: width(ty, self.symbols.layout.pointer_bits) };
-        self.registers.resize(at + lanes as usize, Lane::POISON);
+        let slot = self.reserve(self.function.type_of(value))?;
         if let Some(constant) = self.function.as_constant(value) {
             for (index, register) in slot.range().enumerate() {
                 let lane = if let Constant::Vector(lanes) = constant { &lanes[index] } else { constant };
@@ -293,6 +247,17 @@ impl<'m> Decoder<'m, '_> {
             }
         }
         self.slots.insert(value, slot);
+        Ok(slot)
+    }
+
+    fn reserve(&mut self, ty: Type) -> Result<Slot, Stop> {
+        let (lanes, ty) = (ty.lanes(), ty.scalar().filter(|_| ty.lanes() > 0).ok_or(Stop::Unsupported)?);
+        let at = self.registers.len();
+        if at + lanes as usize > MAX_REGISTERS {
+            return Err(Stop::MemoryLimit);
+        }
+        let slot = Slot { at: at as u32, lanes, ty, width: width(ty, self.symbols.layout.pointer_bits) };
+        self.registers.resize(at + lanes as usize, Lane::POISON);
         Ok(slot)
     }
 
@@ -308,28 +273,17 @@ impl<'m> Decoder<'m, '_> {
                 let base = self.symbols.global(self.module, *global)?;
                 Lane { bits: base.bits.wrapping_add(*offset as u128) & mask(width), ..base }
             }
+            Constant::Carried(_, text) => {
+                // LLVM's runtime checks have this one constant expression.
+                let rest = text.strip_prefix(b"ptrtoint (ptr @").ok_or(Stop::Unsupported)?;
+                let name = rest.split(|&byte| byte == b' ').next();
+                let global = self.module.globals().find(|&global| Some(&*self.module[global].name) == name);
+                Lane::new(
+                    self.symbols.global(self.module, global.ok_or(Stop::Unsupported)?)?.bits & mask(width),
+                )
+            }
             Constant::Table(bytes) => self.symbols.table(Arc::clone(bytes))?,
             _ => return Err(Stop::Unsupported),
         })
     }
-}
-
-/// The intrinsic for a function of the C library, such as `sinf`.
-fn math(name: &str, result: Type, operands: &[Type]) -> Option<Intrinsic> {
-    use Intrinsic::*;
-    let ty =
-        result.scalar().filter(|&ty| is_float(ty) && operands.iter().all(|&operand| operand == result))?;
-    let intrinsic = match if ty == Scalar::F32 { name.strip_suffix('f')? } else { name } {
-        "fmin" => MinNum,
-        "fmax" => MaxNum,
-        name => Intrinsic::from_keyword(name)?,
-    };
-    let arity = match intrinsic {
-        Fma => 3,
-        MinNum | MaxNum | CopySign | Pow => 2,
-        FAbs | Sqrt | Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt => 1,
-        Sin | Cos | Tan | Exp | Exp2 | Exp10 | Log | Log2 | Log10 => 1,
-        _ => return None,
-    };
-    (operands.len() == arity).then_some(intrinsic)
 }

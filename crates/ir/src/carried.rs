@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::syntax::Span;
-use crate::{Arg, Block, Inst, Type};
+use crate::{Arg, Block, Flags, Inst, Type};
 
 /// The function attributes that lanefold reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub struct Attributes {
     pub no_implicit_float: bool,
     /// `mustprogress` or `willreturn`.
     pub must_progress: bool,
+    /// The fast-math flags that `"no-nans-fp-math"` and its like grant to every operation.
+    pub float_flags: Flags,
 }
 
 /// A piece of an opaque instruction's text that stands for its next operand, or its next block.

@@ -59,7 +59,8 @@ impl<'a> Pair<'a> {
         let bound_errors = old.insts().any(|data| rounds(data) && is_relaxed(data));
         let (Checker { fuse, reassociate, .. }, before, after) =
             (*checker, &old_module[old_fn], &new_module[new_fn]);
-        let loose_zeros = old.insts().any(|data| data.flags.contains(Flags::NSZ));
+        let loose_zeros =
+            old.codes.iter().flat_map(|code| &code.steps).any(|step| step.flags.contains(Flags::NSZ));
         let reads_ahead = new.insts().any(|data| data.op == Op::HideAddress);
         Pair {
             floats: Floats { fuse, reassociate, bound_errors, loose_zeros, ..Floats::default() },

@@ -129,7 +129,10 @@ impl Search {
             Some(good) => (random.bits(), good.scale),
             None if attempt < 2 => (0, 1),
             // Counts in bytes, strided counters and cost thresholds all ask for more.
-            None => (random.bits() * random.below(2), 1 << random.below(2 + (attempt / 4).min(5))),
+            None => {
+                let scale = if attempt % 16 == 15 { 32 } else { random.pick([1, 1, 1, 2, 2, 4, 4, 8]) };
+                (random.bits() * random.below(2), scale)
+            }
         };
         let count = match self.wrap {
             Some(wrap) if attempt % 32 == 8 && wrap <= 256 || attempt == 40 => {

@@ -1,11 +1,11 @@
 //! What parameter attributes mean, and the calls that need no function body.
 
-use lanefold_ir::{Param, Scalar};
+use lanefold_ir::{Flags, Param, Scalar};
 
-use super::Machine;
 use super::access::{aligned, is_in_range};
+use super::{Machine, int};
 use crate::error::{Stop, Undefined};
-use crate::lane::{Lane, is_float};
+use crate::lane::{Lane, is_float, mask};
 use crate::memory::Lifetime;
 use crate::program::{Call, Slot, Step};
 use crate::random::Random;
@@ -43,6 +43,35 @@ impl Machine<'_, '_> {
                 if let Some(promises) = &mut self.promises {
                     promises.declare(data);
                 }
+            }
+            Call::Assume => {
+                for promise in (0..step.arity).step_by(3) {
+                    let (pointer, size) = (self.operand(step, promise, 0), self.size(step, promise + 1)?);
+                    let is_aligned = pointer.address().is_multiple_of(self.size(step, promise + 2)?.max(1));
+                    let end = pointer.address().saturating_add(size);
+                    if pointer.is_poison()
+                        || !is_aligned
+                        || size > 0 && !self.memory.spans(pointer.origin, pointer.address(), end)
+                    {
+                        return Err(Undefined::FalseAssumption.into());
+                    }
+                }
+            }
+            Call::WithOverflow(op, flag) => {
+                let (x, y, width) = (self.operand(step, 0, 0), self.operand(step, 1, 0), step.result.width);
+                let wrapped = int::binary(op, width, Flags::empty(), x, y)?;
+                let overflows = int::binary(op, width, flag, x, y)?.is_poison();
+                self.set(step, 0, wrapped);
+                self.set(step, 1, Lane::new(overflows.into()).marked(wrapped.marks));
+            }
+            Call::Field(field) => self.set(step, 0, self.operand(step, 0, field)),
+            Call::FirstSet => {
+                let lanes = self.lanes(step, 0);
+                let first = lanes.iter().position(|lane| lane.bits != 0 || lane.is_poison());
+                let is_poison =
+                    first.map_or(self.operand(step, 1, 0).bits != 0, |first| lanes[first].is_poison());
+                let count = first.unwrap_or(lanes.len()) as u128 & mask(step.result.width);
+                self.set(step, 0, Lane::new(count).poison_if(is_poison));
             }
             Call::Malloc => {
                 let pointer = self.memory.allocate(Lifetime::Heap, self.size(step, 0)?)?;

@@ -2,7 +2,7 @@
 
 use lanefold_ir::{BinaryOp, CastOp, Flags, GepStep, Intrinsic, Op, Reduce, Scalar};
 
-use super::float::{bans, sign_bit};
+use super::float::sign_bit;
 use super::{Machine, int};
 use crate::error::{Stop, Undefined};
 use crate::lane::{Lane, Marks, is_float, mask, signed};
@@ -18,8 +18,8 @@ impl Machine<'_, '_> {
                 self.each_lane(step, |this, [x, y]| Ok(this.floats.binary(op, ty, flags, x, y)))
             }
             &Op::Binary(op) => self.each_lane(step, |_, [x, y]| int::binary(op, width, flags, x, y)),
-            Op::FNeg => self.each_lane(step, |_, [x]| {
-                Ok(Lane { bits: x.bits ^ sign_bit(ty), ..x }.poison_if(bans(flags, x.float(ty))))
+            Op::FNeg => self.each_lane(step, |this, [x]| {
+                Ok(Lane { bits: x.bits ^ sign_bit(ty), ..x }.poison_if(this.floats.bans(flags, x.float(ty))))
             }),
             &Op::ICmp(predicate) => {
                 self.each_lane(step, |_, [x, y]| Ok(int::compare(predicate, width, flags, x, y)))
@@ -32,15 +32,15 @@ impl Machine<'_, '_> {
                 Ok(())
             }
             &Op::Cast(op) => self.each_lane(step, |this, [x]| this.cast(op, first, *result, flags, x)),
-            Op::Select => self.each_lane(step, |_, [condition, x, y]| {
+            Op::Select => self.each_lane(step, |this, [condition, x, y]| {
                 let chosen = if condition.bits != 0 { x } else { y };
-                let is_banned = is_float(result.ty) && bans(flags, chosen.float(result.ty));
+                let is_banned = is_float(result.ty) && this.floats.bans(flags, chosen.float(result.ty));
                 Ok(chosen.poison_if(condition.is_poison() || is_banned))
             }),
             Op::Freeze => {
                 let mut key = self.fuel << 16;
                 self.each_lane(step, |this, [x]| {
-                    key += 1;
+                    key = key.wrapping_add(1);
                     this.froze_poison |= x.is_poison();
                     Ok(if x.is_poison() { this.program.choice.make(width, key) } else { x })
                 })

@@ -22,6 +22,8 @@ pub(crate) struct Floats {
     pub(crate) loose_zeros: bool,
     /// Whether the run depends on bits that LLVM leaves open, such as the sign of a NaN.
     pub(crate) saw_open_bits: bool,
+    /// Whether it gave a NaN or an infinity to an operation that was promised none.
+    pub(crate) met_banned_value: bool,
     /// Whether it overflowed, or made a NaN, where another order might not.
     pub(crate) overflowed: bool,
     /// Whether a step that error bounds cannot follow, such as a comparison, took a relaxed value.
@@ -34,6 +36,7 @@ impl Floats {
     /// Whether floats alone could make a right `new` run differ from this one.
     pub(crate) fn excuses(&self, new: &Floats) -> bool {
         self.saw_open_bits
+            || self.met_banned_value
             || self.overflowed
             || new.overflowed
             || self.decided_on_relaxed && (self.decided_on_rounded || new.decided_on_rounded)
@@ -72,6 +75,21 @@ impl Floats {
         self.saw_open_bits |= !value.is_poison() && self.is_open(ty, value);
     }
 
+    /// Whether `nnan` or `ninf` makes poison of `value`.
+    #[inline]
+    pub(super) fn bans(&mut self, flags: Flags, value: f64) -> bool {
+        let is_banned =
+            !value.is_finite() && flags.contains(if value.is_nan() { Flags::NNAN } else { Flags::NINF });
+        self.met_banned_value |= is_banned;
+        is_banned
+    }
+
+    #[inline]
+    fn finish(&mut self, ty: Scalar, flags: Flags, value: f64) -> Lane {
+        let result = Lane::from_float(ty, value);
+        result.poison_if(self.bans(flags, result.float(ty)))
+    }
+
     #[inline]
     pub(super) fn binary(&mut self, op: BinaryOp, ty: Scalar, flags: Flags, x: Lane, y: Lane) -> Lane {
         // A double has over twice a float's digits, so rounding these twice is the same as rounding once.
@@ -83,8 +101,8 @@ impl Floats {
             BinaryOp::FDiv => a / b,
             _ => a % b,
         };
-        let is_banned = bans(flags, a) || bans(flags, b);
-        let mut result = finish(ty, flags, wide).marked(x.marks | y.marks).poison_if(is_banned);
+        let is_banned = self.bans(flags, a) || self.bans(flags, b);
+        let mut result = self.finish(ty, flags, wide).marked(x.marks | y.marks).poison_if(is_banned);
         if op == BinaryOp::FDiv && b == 0.0 {
             self.expose(ty, y);
         }
@@ -109,6 +127,10 @@ impl Floats {
             // A sum of zeros has the same sign in every order. No other zero does.
             let keeps_sign = op == BinaryOp::FAdd && a == 0.0;
             result = self.relax(ty, flags, result, keeps_sign, a.is_finite() && b.is_finite());
+            // A counter that starts at -0 is rebuilt as `-0 + 0 * step`.
+            self.loose_zeros |= result.marks.contains(Marks::RELAXED)
+                && wide != 0.0
+                && [x.bits, y.bits].contains(&sign_bit(ty));
         }
         result
     }
@@ -137,8 +159,9 @@ impl Floats {
         let values @ [a, b, c] = operands.map(|operand| operand.float(ty));
         let value =
             if ty == Scalar::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c) };
-        let is_banned = values.iter().any(|&value| bans(flags, value));
-        let mut result = finish(ty, flags, value).marked(x.marks | y.marks | z.marks).poison_if(is_banned);
+        let is_banned = values.iter().any(|&value| self.bans(flags, value));
+        let mut result =
+            self.finish(ty, flags, value).marked(x.marks | y.marks | z.marks).poison_if(is_banned);
         if self.bound_errors && !is_banned && !operands.iter().any(|operand| operand.is_poison()) {
             let rounding = a.mul_add(b, -(a * b)).abs() + sum_residue(a * b, c) + (a * b + c - value).abs();
             result.error = product_error(a, x.error, b, y.error) + z.error + rounding;
@@ -159,14 +182,14 @@ impl Floats {
         self.decide_on(y);
         let (a, b) = (x.float(ty), y.float(ty));
         let relation = [a == b, a > b, a < b].iter().position(|&holds| holds).unwrap_or(3);
-        let is_poison = x.is_poison() || y.is_poison() || bans(flags, a) || bans(flags, b);
+        let is_poison = x.is_poison() || y.is_poison() || self.bans(flags, a) || self.bans(flags, b);
         Lane::new(predicate as u128 >> relation & 1).poison_if(is_poison)
     }
 
     /// `fptrunc` or `fpext`.
     pub(super) fn convert(&mut self, from: Scalar, to: Scalar, flags: Flags, x: Lane) -> Lane {
         let value = x.float(from);
-        let mut result = finish(to, flags, value).marked(x.marks);
+        let mut result = self.finish(to, flags, value).marked(x.marks);
         if self.bound_errors && result.float(to).is_finite() {
             result.error = x.error + (value - result.float(to)).abs();
         } else if value.is_finite() {
@@ -237,27 +260,15 @@ impl Floats {
             _ => {
                 operands.into_iter().for_each(|operand| self.decide_on(operand));
                 self.saw_open_bits |= matches!(op, Pow | PowI) && a == 0.0 && self.loose_zeros;
-                finish(ty, flags, elementary(op, a, b).ok_or(Stop::Unsupported)?)
+                self.finish(ty, flags, elementary(op, a, b).ok_or(Stop::Unsupported)?)
             }
         };
-        Ok(result.marked(x.marks | y.marks).poison_if(bans(flags, a) || bans(flags, b)))
+        Ok(result.marked(x.marks | y.marks).poison_if(self.bans(flags, a) || self.bans(flags, b)))
     }
-}
-
-/// Whether `nnan` or `ninf` makes poison of `value`.
-#[inline]
-pub(super) fn bans(flags: Flags, value: f64) -> bool {
-    !value.is_finite() && flags.contains(if value.is_nan() { Flags::NNAN } else { Flags::NINF })
 }
 
 pub(super) fn sign_bit(ty: Scalar) -> u128 {
     Lane::from_float(ty, -0.0).bits
-}
-
-#[inline]
-fn finish(ty: Scalar, flags: Flags, value: f64) -> Lane {
-    let result = Lane::from_float(ty, value);
-    result.poison_if(bans(flags, result.float(ty)))
 }
 
 /// What rounding takes from `a + b`, by Knuth's two-sum.

@@ -6,12 +6,13 @@ use std::ops::Range;
 
 use lanefold_ir::{InstData, Meta, MetaId, Module};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Memory, Origin};
 use crate::error::{Stop, Undefined};
 
 /// The most bytes that are tracked.
-const MAX_BYTES: usize = 1 << 21;
+const MAX_BYTES: usize = 1 << 20;
 
 /// One way of accessing a byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +42,7 @@ pub(crate) struct Promises<'m> {
     module: Option<&'m Module>,
     now: u64,
     /// For each byte, its touches and when each last happened.
-    touches: FxHashMap<u64, Vec<(Touch, u64)>>,
+    touches: FxHashMap<u64, SmallVec<[(Touch, u64); 1]>>,
     restrictions: Vec<Restriction>,
     /// When each scope was last declared. It says nothing of earlier accesses.
     declared: FxHashMap<MetaId, u64>,
@@ -83,7 +84,7 @@ impl<'m> Promises<'m> {
                 }
             }
             let touches = self.touches.entry(byte).or_default();
-            touches.retain(|&(earlier, _)| earlier != touch);
+            touches.retain(|&mut (earlier, _)| earlier != touch);
             // Each call brings new origins, so a long run keeps only the latest.
             if touches.len() >= 64 {
                 touches.remove(0);

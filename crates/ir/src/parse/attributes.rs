@@ -4,7 +4,7 @@ use bitflags::bitflags;
 
 use super::Parser;
 use crate::syntax::{Cursor, Kind, Parsed, Span, unescape};
-use crate::{Attributes, Effects, Int, Param, Type};
+use crate::{Attributes, Effects, Flags, Int, Param, Type};
 
 bitflags! {
     /// The attributes without a value that lanefold reads.
@@ -71,11 +71,13 @@ pub(super) struct AttributeSet {
     range: Option<(Int, Int)>,
     cpu: Option<Span>,
     features: Option<Span>,
+    float_flags: Flags,
 }
 
 impl AttributeSet {
     pub(super) fn merge(&mut self, group: &AttributeSet) {
         self.facts |= group.facts;
+        self.float_flags |= group.float_flags;
         (self.cpu, self.features) = (group.cpu.or(self.cpu), group.features.or(self.features));
     }
 
@@ -102,6 +104,7 @@ impl AttributeSet {
             strict_fp: self.facts.contains(Facts::STRICT_FP),
             no_implicit_float: self.facts.contains(Facts::NO_IMPLICIT_FLOAT),
             must_progress: self.facts.contains(Facts::MUST_PROGRESS),
+            float_flags: self.float_flags,
         }
     }
 }
@@ -140,6 +143,10 @@ impl Parser<'_> {
                         match key {
                             b"\"target-cpu\"" => set.cpu = value,
                             b"\"target-features\"" => set.features = value,
+                            _ if value.is_none_or(|value| value.of(self.cursor.source) != b"\"true\"") => {}
+                            b"\"no-nans-fp-math\"" => set.float_flags |= Flags::NNAN,
+                            b"\"no-infs-fp-math\"" => set.float_flags |= Flags::NINF,
+                            b"\"no-signed-zeros-fp-math\"" => set.float_flags |= Flags::NSZ,
                             _ => {}
                         }
                     }

@@ -1,0 +1,132 @@
+//! What refinement allows and forbids, on small pairs of functions.
+
+use lanefold_check::generate::{self, Features};
+use lanefold_check::{Checker, Doubt, Verdict};
+use lanefold_ir::Module;
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
+
+const DECLARATIONS: &str = r#"
+@g = global i32 0
+declare i32 @pure(i32) nounwind willreturn memory(none)
+declare void @unknown()
+!0 = !{!"root"}
+!1 = !{!"int", !0, i64 0}
+!2 = !{!"long", !0, i64 0}
+!3 = !{!1, !1, i64 0}
+!4 = !{!2, !2, i64 0}"#;
+
+/// Checks two bodies, whose instructions are separated by `;`, under one signature.
+fn check(signature: &str, old: &str, new: &str) -> Verdict {
+    let [old, new] = [old, new].map(|body| {
+        let text = format!("define {signature} {{\n{}\n}}{DECLARATIONS}", body.replace(';', "\n"));
+        Module::parse(text).unwrap_or_else(|error| panic!("{error} in `{body}`"))
+    });
+    Checker::new().check(&old, old.find_function(b"f").unwrap(), &new, new.find_function(b"f").unwrap())
+}
+
+#[track_caller]
+fn passes(signature: &str, old: &str, new: &str) {
+    let verdict = check(signature, old, new);
+    assert!(verdict.is_pass(), "{verdict}");
+}
+
+#[track_caller]
+fn differs(signature: &str, old: &str, new: &str) {
+    let verdict = check(signature, old, new);
+    assert!(matches!(verdict, Verdict::Differs(_)), "{verdict}");
+}
+
+/// Checks that `strict` refines `loose`, and not the other way round.
+#[track_caller]
+fn refines(signature: &str, loose: &str, strict: &str) {
+    passes(signature, loose, strict);
+    differs(signature, strict, loose);
+}
+
+#[test]
+fn anything_refines_poison_and_undef() {
+    refines("i8 @f()", "ret i8 poison", "ret i8 3");
+    refines("i8 @f()", "ret i8 undef", "ret i8 3");
+    refines("i8 @f()", "%x = freeze i8 poison; ret i8 %x", "ret i8 3");
+    refines("void @f(ptr %p)", "store i8 poison, ptr %p; ret void", "store i8 3, ptr %p; ret void");
+    refines("i8 @f(i8 %x)", "%y = udiv i8 1, %x; ret i8 0", "ret i8 0");
+}
+
+#[test]
+fn only_what_the_old_function_touched_may_be_touched() {
+    let store_back = "%x = load i8, ptr %p; store i8 %x, ptr %p; ret void";
+    refines("void @f(ptr %p)", store_back, "%x = load i8, ptr %p; ret void");
+    refines("void @f(ptr %p)", "%x = load i8, ptr %p; ret void", "ret void");
+    differs("void @f(ptr %p)", "store i8 0, ptr %p; ret void", "ret void");
+    let read = "%x = load i32, ptr %p, align 1; ret void";
+    passes("void @f(ptr %p)", "%q = getelementptr inbounds i8, ptr %p, i64 4; ret void", read);
+    differs("void @f(ptr %p)", "%q = getelementptr i8, ptr %p, i64 4; ret void", read);
+    passes("void @f(ptr dereferenceable(4) %p)", "ret void", read);
+    differs("void @f(ptr dereferenceable(3) %p)", "ret void", read);
+    passes("void @f()", "ret void", "%buffer = alloca i8; store i8 0, ptr %buffer; ret void");
+}
+
+#[test]
+fn pointers_overlap_unless_something_forbids_it() {
+    let orders = |load: &str, store: &str| {
+        [format!("{store}; {load}; ret i32 %x"), format!("{load}; {store}; ret i32 %x")]
+    };
+    let [old, new] = orders("%x = load i32, ptr %b", "store i32 77, ptr %a");
+    differs("i32 @f(ptr %a, ptr %b)", &old, &new);
+    passes("i32 @f(ptr noalias %a, ptr %b)", &old, &new);
+    let [old, new] = orders("%x = load i32, ptr @g", "store i32 77, ptr %a");
+    differs("i32 @f(ptr %a)", &old, &new);
+    let [old, new] = orders("%x = load i32, ptr %b, !tbaa !3", "store i32 77, ptr %a, !tbaa !4");
+    passes("i32 @f(ptr %a, ptr %b)", &old, &new);
+}
+
+#[test]
+fn zeros_and_nans_differ_only_where_llvm_says() {
+    let signature = "float @f(float %x)";
+    differs(signature, "%y = fadd float %x, 0.0; ret float %y", "ret float %x");
+    passes(signature, "%y = fadd nsz float %x, 0.0; ret float %y", "ret float %x");
+    let least = |a, b| format!("%y = call float @llvm.minnum.f32(float {a}, float {b}); ret float %y");
+    passes("float @f()", &least("0.0", "-0.0"), "ret float 0.0");
+    passes("float @f()", &least("-0.0", "0.0"), "ret float -0.0");
+    passes("float @f()", "ret float 0x7FF8000000000000", "ret float 0xFFF8000020000000");
+    let bits = |negate| format!("%y = {negate}; %bits = bitcast float %y to i32; ret i32 %bits");
+    passes("i32 @f(float %x)", &bits("fmul float %x, -1.0"), &bits("fneg float %x"));
+}
+
+#[test]
+fn an_unknown_pure_function_depends_on_its_arguments() {
+    let call = |argument| format!("%y = call i32 @pure(i32 {argument}); ret i32 %y");
+    passes("i32 @f(i32 %x)", &call("%x"), &call("%x"));
+    differs("i32 @f(i32 %x)", &call("%x"), &call("0"));
+}
+
+#[test]
+fn no_defined_input_is_no_pass() {
+    for body in ["unreachable", "call void @unknown(); ret void"] {
+        let verdict = check("void @f()", body, body);
+        assert!(matches!(verdict, Verdict::Inconclusive(Doubt::NoDefinedInput(Some(_)))), "{verdict}");
+    }
+}
+
+#[test]
+fn a_difference_shows_the_arguments_and_the_place() {
+    let store = |value| format!("%q = getelementptr i32, ptr %p, i64 1; store i32 {value}, ptr %q; ret void");
+    let verdict = check("void @f(ptr %p, i32 range(i32 4, 5) %x)", &store("%x"), &store("9"));
+    assert_eq!(verdict.to_string(), "differs: %p[1] is 9, and should be 4\n  %x = 4\n  %p = [_, _]");
+}
+
+#[test]
+fn generated_loops_refine_themselves() {
+    let (mut runner, loops) = (TestRunner::deterministic(), generate::loops(Features::all()));
+    let mut passed = 0;
+    for _ in 0..200 {
+        let sample = loops.new_tree(&mut runner).unwrap().current();
+        let module = sample.module().unwrap();
+        let function = module.find_function(b"f").unwrap();
+        let verdict = Checker::new().inputs(10).fuel(50_000).check(&module, function, &module, function);
+        assert!(!matches!(verdict, Verdict::Differs(_)), "{verdict}\n{sample}");
+        passed += u32::from(verdict.is_pass());
+    }
+    assert!(passed >= 190, "only {passed} loops had a defined input");
+}
