@@ -1,15 +1,48 @@
-//! Loop analyses for lanefold: evolution, aliasing, dependences and recurrences.
+//! Loop analyses for lanefold: evolution, aliasing, dependences and recurrences. They only read the IR.
+//!
+//! [`LoopAnalysis`] puts them together, and says whether a loop may be vectorized.
 
 mod alias;
+mod assumption;
+mod blockers;
+mod body;
+mod cycle;
 mod evolution;
 mod expr;
+mod graph;
+mod interval;
+mod iterations;
+mod legality;
 mod loops;
+mod memory;
 mod nest;
+mod recurrence;
+mod refusal;
+mod scope;
 mod trip_count;
 
 pub use alias::{AliasClass, Aliasing};
+pub use assumption::{Assumption, Claim, MAX_CHECKS};
+pub use blockers::blockers;
+pub use body::{Body, BodyNode, NodeId, Operand, Origin, Variance};
+pub use cycle::{Counter, Cycle, CycleKind, Extremum, Linear, Operator, Wrap};
 pub use evolution::{Affine, Evolution, NoWrap};
 pub use expr::{Expr, Exprs, Node};
+pub use graph::{Dependence, DependenceGraph, DependenceKind, MAX_WIDTH};
+pub use interval::Interval;
+pub use iterations::Iterations;
+pub use legality::{Frame, LoopAnalysis, Permissions};
 pub use loops::{FunctionInfo, Loop, LoopForest};
+pub use memory::{Address, InterleaveGroup, MemoryAccess, Packed, Speculation};
 pub use nest::{Nest, NestError, NestInduction, Piece, PieceEnd};
+pub use recurrence::Recurrence;
+pub use refusal::Refusal;
 pub use trip_count::ExitCount;
+
+fn set_of<K: cranelift_entity::EntityRef>(
+    keys: impl IntoIterator<Item = K>,
+) -> cranelift_entity::EntitySet<K> {
+    let mut set = cranelift_entity::EntitySet::new();
+    set.extend(keys);
+    set
+}

@@ -1,0 +1,79 @@
+//! Facts that could not be proved, and are checked before the vector loop instead.
+
+use lanefold_ir::{Inst, Int, IntPredicate, Value};
+
+use crate::{Expr, Exprs};
+
+/// The most pairs of arrays that one loop checks for overlap.
+pub const MAX_CHECKS: usize = 48;
+
+/// What an [`Assumption`] claims.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Claim {
+    /// The arrays of two accesses do not overlap at all.
+    Disjoint(Inst, Inst),
+    /// Two accesses that move in step are far enough apart for the order in which the vector loop runs them.
+    Apart(Inst, Inst),
+    /// This stride is one.
+    UnitStride(Value),
+    /// This access moves further in an iteration than it is wide.
+    Moves(Inst),
+    /// No counter, index or address wraps around.
+    NoWrap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Condition {
+    Always(Expr),
+    /// `difference` avoids every window.
+    Outside {
+        difference: Expr,
+        windows: [Option<Window>; 2],
+    },
+}
+
+/// The differences `low..=high`, which grow by `growth` for each lane after the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Window {
+    pub(crate) low: i128,
+    pub(crate) high: i128,
+    pub(crate) growth: i128,
+}
+
+/// A fact that the vector loop relies on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assumption {
+    claim: Claim,
+    condition: Condition,
+}
+
+impl Assumption {
+    pub(crate) fn new(claim: Claim, condition: Condition) -> Assumption {
+        Assumption { claim, condition }
+    }
+
+    pub(crate) fn always(claim: Claim, holds: Expr) -> Assumption {
+        Assumption::new(claim, Condition::Always(holds))
+    }
+
+    /// What it claims.
+    pub fn claim(&self) -> Claim {
+        self.claim
+    }
+
+    /// An `i1` that is true if the claim holds for vectors of `lanes` lanes, and so for narrower ones too.
+    pub fn condition(&self, exprs: &mut Exprs, lanes: u32) -> Expr {
+        let (difference, windows) = match self.condition {
+            Condition::Always(holds) => return holds,
+            Condition::Outside { difference, windows } => (difference, windows),
+        };
+        let reach = |window: &Window| window.growth * i128::from(lanes.saturating_sub(1));
+        let low = windows.iter().flatten().map(|window| window.low + reach(window).min(0)).min().unwrap_or(1);
+        let high =
+            windows.iter().flatten().map(|window| window.high + reach(window).max(0)).max().unwrap_or(0);
+        let shifted = exprs.offset(difference, -low);
+        let length = exprs.int(Int::new(exprs.bits(difference), (high - low + 1).max(0)));
+        exprs.icmp(IntPredicate::Uge, shifted, length)
+    }
+}

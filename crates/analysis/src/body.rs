@@ -1,0 +1,212 @@
+//! A loop's body as straight-line code: branches are masks, merging phis are selects, and whatever may trap has a guard.
+//!
+//! Nodes stand in the order of the source, and only a header phi has an operand that comes after it. A node that
+//! nothing needs is not live, and takes no part in any later analysis.
+
+mod flatten;
+mod invariants;
+
+use std::ops::Index;
+
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
+use lanefold_ir::{Effects, Flags, Function, Inst, Int, Op, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) use flatten::flatten;
+pub(crate) use invariants::Invariants;
+
+use crate::{Affine, Interval};
+
+/// A node of a [`Body`]. Ids follow the order of the source.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(u32);
+entity_impl!(NodeId, "node");
+
+/// What a node reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Operand {
+    /// Another node.
+    Node(NodeId),
+    /// A constant, or a value from before the loop.
+    Outside(Value),
+    /// A constant of a mask.
+    Bool(bool),
+}
+
+impl Operand {
+    /// The node, if it is one.
+    pub fn node(self) -> Option<NodeId> {
+        if let Operand::Node(node) = self { Some(node) } else { None }
+    }
+}
+
+/// How a node came from its instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// It is the instruction.
+    Inst,
+    /// It is a select that stands for a merge of control flow.
+    Blend,
+    /// It is part of the mask of one of a branch's edges.
+    Mask,
+}
+
+/// How often a node's value changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Variance {
+    /// It may differ in every iteration.
+    Varying,
+    /// It can be computed before the loop.
+    Invariant,
+    /// A load that can run before the loop, but that may be poison there if the runtime checks fail.
+    InvariantIfChecked,
+}
+
+/// One operation of the flattened body.
+///
+/// A header phi has the operands start and backedge, and an exit is an [`Op::Branch`] on the mask of the lanes that
+/// leave. A node with a formula has no operands, but for a phi's start; nor has an access an address that has one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct BodyNode {
+    /// What it does.
+    pub op: Op,
+    /// The type of its result.
+    pub ty: Type,
+    /// Its operands.
+    pub operands: SmallVec<[Operand; 3]>,
+    /// Its flags.
+    pub flags: Flags,
+    /// What it may do besides giving a value.
+    pub effects: Effects,
+    /// For a node with effects, the mask of the iterations that run it, unless all do.
+    pub guard: Option<Operand>,
+    /// Its value as a function of the iteration, if that is affine.
+    pub formula: Option<Box<Affine>>,
+    /// How often it changes.
+    pub variance: Variance,
+    /// The instruction that it came from.
+    pub inst: Inst,
+    /// How it came from there.
+    pub origin: Origin,
+}
+
+impl BodyNode {
+    /// The nodes that it reads, its guard included.
+    pub fn inputs(&self) -> impl Iterator<Item = NodeId> + '_ {
+        self.operands.iter().chain(&self.guard).filter_map(|operand| operand.node())
+    }
+
+    /// For a header phi that is no induction, the value that it takes in the next iteration.
+    pub fn backedge(&self) -> Option<Operand> {
+        self.operands.get(1).copied().filter(|_| self.op == Op::Phi)
+    }
+}
+
+/// The body of one innermost loop.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    nodes: PrimaryMap<NodeId, BodyNode>,
+    results: FxHashMap<Inst, Operand>,
+    live: EntitySet<NodeId>,
+    users: SecondaryMap<NodeId, SmallVec<[NodeId; 2]>>,
+    intervals: Vec<Interval>,
+}
+
+impl Body {
+    /// The live nodes, in the order of the source.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + '_ {
+        self.nodes.keys().filter(|&node| self.live.contains(node))
+    }
+
+    /// The header's phis, in order.
+    pub fn phis(&self) -> impl Iterator<Item = NodeId> + '_ {
+        self.nodes.keys().take_while(|&node| self[node].op == Op::Phi)
+    }
+
+    /// The live nodes that read a node, once per use.
+    pub fn users(&self, node: NodeId) -> &[NodeId] {
+        &self.users[node]
+    }
+
+    /// What stands for a value of the function.
+    pub fn operand(&self, value: Value) -> Operand {
+        value.inst().and_then(|inst| self.results.get(&inst).copied()).unwrap_or(Operand::Outside(value))
+    }
+
+    /// The node behind an operand, if there is one.
+    pub fn def(&self, operand: Operand) -> Option<&BodyNode> {
+        operand.node().map(|node| &self[node])
+    }
+
+    /// Whether an operand is the same in every iteration.
+    pub fn is_invariant(&self, operand: Operand) -> bool {
+        self.def(operand).is_none_or(|node| node.variance != Variance::Varying)
+    }
+
+    /// An operand's type.
+    pub fn type_of(&self, function: &Function, operand: Operand) -> Type {
+        match operand {
+            Operand::Node(node) => self[node].ty,
+            Operand::Outside(value) => function.type_of(value),
+            Operand::Bool(_) => Type::I1,
+        }
+    }
+
+    /// The integer constant that an operand is, if it is one.
+    pub fn as_int(&self, function: &Function, operand: Operand) -> Option<Int> {
+        match operand {
+            Operand::Node(_) => None,
+            Operand::Outside(value) => function.as_int(value),
+            Operand::Bool(bit) => Some(Int::new(1, bit.into())),
+        }
+    }
+
+    /// The values that an integer operand can take.
+    pub fn interval(&self, function: &Function, operand: Operand) -> Interval {
+        let known = operand.node().and_then(|node| self.intervals.get(node.0 as usize).copied());
+        let constant = || self.as_int(function, operand).map(Interval::exactly);
+        known.or_else(constant).unwrap_or_else(|| Interval::full(self.type_of(function, operand)))
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.nodes.len()
+    }
+
+    fn push(&mut self, function: &Function, node: BodyNode) -> NodeId {
+        let operands: SmallVec<[_; 3]> =
+            node.operands.iter().map(|&operand| self.interval(function, operand)).collect();
+        let first = node.operands.first().map_or(Type::Void, |&operand| self.type_of(function, operand));
+        self.intervals.push(Interval::of(&node.op, node.ty, first, &operands));
+        self.nodes.push(node)
+    }
+
+    /// Marks what the stores, exits, phis and `roots` need as live.
+    pub(crate) fn find_live(&mut self, roots: impl Iterator<Item = NodeId>) {
+        let is_root = |node: &BodyNode| node.effects.intersects(Effects::WRITES | Effects::PINNED);
+        let mut pending: Vec<_> =
+            self.nodes.keys().filter(|&node| is_root(&self[node])).chain(roots).collect();
+        while let Some(node) = pending.pop() {
+            if self.live.insert(node) {
+                pending.extend(self.nodes[node].inputs());
+            }
+        }
+        for (id, node) in self.nodes.iter().filter(|(id, _)| self.live.contains(*id)) {
+            node.inputs().for_each(|input| self.users[input].push(id));
+        }
+    }
+
+    pub(crate) fn is_live(&self, node: NodeId) -> bool {
+        self.live.contains(node)
+    }
+}
+
+impl Index<NodeId> for Body {
+    type Output = BodyNode;
+    fn index(&self, node: NodeId) -> &BodyNode {
+        &self.nodes[node]
+    }
+}

@@ -1,0 +1,179 @@
+//! Argmin and argmax: a leading phi that keeps the best value so far, and followers that change when it does.
+//!
+//! ```text
+//! %wins = fcmp ogt %x, %best
+//! %best.next = select %wins, %x, %best
+//! %at.next = select %wins, %i, %at
+//! ```
+//!
+//! A float extremum with no follower counts too: which of two zeros it keeps depends on their order.
+
+use itertools::Itertools;
+use lanefold_ir::{BinaryOp, Flags, FloatPredicate, IntPredicate, Op, Type};
+use rustc_hash::FxHashSet;
+
+use super::monoid::comparison;
+use super::{Classifier, Cycle, CycleKind, Operator};
+use crate::{NodeId, Operand};
+
+/// The most selects and masks that one update is followed through.
+const MAX_STEPS: usize = 32;
+
+/// How the phis of an extremum change. The cycle's first phi leads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Extremum {
+    /// The minimum or maximum that the leader keeps.
+    pub operator: Operator,
+    /// The comparison of a new value with the best so far under which the new one wins. It is false for NaN.
+    pub wins: Op,
+    /// Whether the last of equal values wins, and not the first.
+    pub takes_ties: bool,
+    /// Masks that must each have this value too, outermost first.
+    pub guards: Vec<(Operand, bool)>,
+    /// For each phi, the value that it takes on a win.
+    pub values: Vec<Operand>,
+}
+
+/// `phi = all(conditions) ? value : phi`.
+struct Update {
+    conditions: Vec<(Operand, bool)>,
+    value: Operand,
+}
+
+impl Classifier<'_> {
+    /// Replaces each leader and its followers by one cycle.
+    pub(super) fn join_extrema(self, cycles: &mut Vec<Cycle>) {
+        let is_candidate = |cycle: &Cycle| match cycle.kind {
+            CycleKind::Fold(operator) => cycle.is_observed && operator.is_idempotent(),
+            _ => cycle.kind == CycleKind::Serial && cycle.phis.len() == 1 && self.is_pure(cycle),
+        };
+        for leader in cycles.iter().filter(|cycle| is_candidate(cycle)).cloned().collect_vec() {
+            if let Some(joined) = self.extremum(&leader) {
+                cycles.retain(|cycle| !joined.holds(Operand::Node(cycle.phi())));
+                cycles.push(joined);
+            }
+        }
+    }
+
+    fn extremum(self, leader: &Cycle) -> Option<Cycle> {
+        let (body, best) = (self.body, Operand::Node(leader.phi()));
+        let Update { conditions, value } = self.update(leader.phi())?;
+        let (own, guards): (Vec<_>, Vec<_>) =
+            conditions.into_iter().partition(|&(mask, _)| leader.holds(mask));
+        let (new, operator, mut wins) = match (body.def(value).filter(|_| leader.holds(value)), &own[..]) {
+            (None, &[(mask, sense)]) => {
+                let wins = self.wins(mask, sense, value, best)?;
+                (value, Operator::of_comparison(&wins)?, Some(wins))
+            }
+            (Some(call), []) => {
+                let (Op::Intrinsic(intrinsic), &[a, b]) = (&call.op, &call.operands[..]) else { return None };
+                let new = if a == best { b } else { Some(a).filter(|_| b == best)? };
+                (new, Operator::of_intrinsic(*intrinsic, call.flags)?, None)
+            }
+            _ => return None,
+        };
+        let nodes = self.dependents(leader.phi())?;
+        let phis = nodes
+            .iter()
+            .copied()
+            .filter(|&node| body[node].op == Op::Phi && node != leader.phi())
+            .collect_vec();
+        // Equal integers cannot be told apart, so the followers alone decide who takes a tie.
+        wins = wins.filter(|_| body[leader.phi()].ty.is_float());
+        let mut values = vec![new];
+        for &follower in &phis {
+            let Update { mut conditions, value } = self.update(follower)?;
+            let compares = conditions.extract_if(.., |condition| !guards.contains(condition));
+            let (mask, sense) = compares.exactly_one().ok()?;
+            let own = self
+                .wins(mask, sense, new, best)
+                .filter(|own| Operator::of_comparison(own) == Some(operator))?;
+            (*wins.get_or_insert_with(|| own.clone()) == own
+                && guards.iter().all(|guard| conditions.contains(guard)))
+            .then_some(())?;
+            values.push(value);
+        }
+        let (wins, phis) = (wins?, [leader.phi()].into_iter().chain(phis).collect());
+        let takes_ties = {
+            use {FloatPredicate::*, IntPredicate as I};
+            matches!(wins, Op::FCmp(Oge | Ole) | Op::ICmp(I::Sge | I::Sle | I::Uge | I::Ule))
+        };
+        let inputs = values.iter().chain(guards.iter().map(|(mask, _)| mask)).copied().collect_vec();
+        let kind = CycleKind::Extremum(Extremum { operator, wins, takes_ties, guards, values });
+        let joined = Cycle { kind, phis, nodes, is_observed: false, ..leader.clone() };
+        let is_closed =
+            self.outside_uses(&joined).next().is_none() && !inputs.iter().any(|&input| joined.holds(input));
+        is_closed.then_some(joined)
+    }
+
+    /// `mask == sense` as an ordered comparison of `new` with `best`.
+    fn wins(self, mask: Operand, sense: bool, new: Operand, best: Operand) -> Option<Op> {
+        use FloatPredicate::*;
+        let compare = self.body.def(mask)?;
+        match comparison(compare, sense, new, best)? {
+            Op::FCmp(unordered @ (Ugt | Uge | Ult | Ule)) => {
+                let ordered = FloatPredicate::ALL[unordered as usize - Uno as usize];
+                compare.flags.contains(Flags::NNAN).then_some(Op::FCmp(ordered))
+            }
+            other => Some(other),
+        }
+    }
+
+    /// Everything that depends on `phi` but final stores, sorted, unless some of it has effects or there is much of it.
+    fn dependents(self, phi: NodeId) -> Option<Vec<NodeId>> {
+        let (mut seen, mut pending) = (FxHashSet::from_iter([phi]), vec![phi]);
+        while let Some(node) = pending.pop() {
+            let data = &self.body[node];
+            (seen.len() <= 4 * MAX_STEPS && (data.op == Op::Phi || data.effects.is_empty())).then_some(())?;
+            let users = self.body.users(node).iter().filter(|&&user| !self.final_stores.contains(user));
+            pending.extend(users.filter(|&&user| seen.insert(user)));
+        }
+        Some(seen.into_iter().sorted().collect())
+    }
+
+    fn update(self, phi: NodeId) -> Option<Update> {
+        let kept = Operand::Node(phi);
+        let mut update = Update { conditions: Vec::new(), value: self.body[phi].backedge()? };
+        while let Some(select) = self.body.def(update.value).filter(|node| node.op == Op::Select) {
+            let &[mask, if_true, if_false] = &select.operands[..] else { break };
+            let Some(sense) =
+                [true, false].into_iter().find(|&sense| kept == if sense { if_false } else { if_true })
+            else {
+                break;
+            };
+            self.conjuncts(mask, sense, &mut update.conditions)?;
+            update.value = if sense { if_true } else { if_false };
+        }
+        Some(update)
+    }
+
+    /// Splits `mask == sense` into conditions that must all hold.
+    fn conjuncts(self, mask: Operand, sense: bool, found: &mut Vec<(Operand, bool)>) -> Option<()> {
+        let is = |operand, bit: bool| {
+            self.body.as_int(self.function, operand).is_some_and(|int| int.is_zero() != bit)
+        };
+        let mut pending = vec![(mask, sense)];
+        for _ in 0..MAX_STEPS {
+            let Some((mask, sense)) = pending.pop() else { return Some(()) };
+            let logic = self.body.def(mask).filter(|node| node.ty == Type::I1);
+            match (logic.map(|node| (&node.op, &node.operands[..])), sense) {
+                (Some((Op::Binary(BinaryOp::Xor), &[inner, one])), _) if is(one, true) => {
+                    pending.push((inner, !sense))
+                }
+                (Some((Op::Binary(BinaryOp::And), &[a, b])), true)
+                | (Some((Op::Binary(BinaryOp::Or), &[a, b])), false) => {
+                    pending.extend([(b, sense), (a, sense)]);
+                }
+                (Some((Op::Select, &[a, b, other])), true) | (Some((Op::Select, &[a, other, b])), false)
+                    if is(other, !sense) =>
+                {
+                    pending.extend([(b, sense), (a, sense)]);
+                }
+                _ if found.contains(&(mask, sense)) => {}
+                _ => found.push((mask, sense)),
+            }
+        }
+        None
+    }
+}

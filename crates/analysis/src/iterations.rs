@@ -1,0 +1,103 @@
+//! How long a loop runs: its countable exits taken together, and what that count relies on.
+
+use itertools::Itertools;
+use lanefold_ir::{Block, Int, IntPredicate};
+
+use crate::scope::Scope;
+use crate::{Affine, Assumption, Claim, Evolution, Expr, Exprs, NoWrap};
+
+/// How many iterations a loop runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Iterations {
+    /// The backedges taken before any countable exit is. At least as wide as a pointer.
+    pub backedges: Expr,
+    /// Whether any exit is countable. If none is, `backedges` only limits how far a vector loop goes.
+    pub is_bounded: bool,
+    /// Whether the one exit is a countable one at the latch, so that every iteration runs whole.
+    pub is_exact: bool,
+    /// The blocks whose exits depend on data.
+    pub searches: Vec<Block>,
+    pub(crate) assumptions: Vec<Assumption>,
+}
+
+impl Iterations {
+    pub(crate) fn new(scope: Scope<'_>, evolution: &mut Evolution<'_>) -> Iterations {
+        let pointer_bits = scope.module.pointer_bits();
+        let (mut counts, mut searches) = (Vec::new(), Vec::new());
+        for block in scope.exiting().unique() {
+            let count =
+                scope.info.dominators.dominates(block, scope.latch).then(|| evolution.exit_count(block));
+            let usable = count.flatten().filter(|exit| {
+                let holds = exit.needs.iter().map(|&need| evolution.holds(need, exit.count)).collect_vec();
+                !holds.iter().chain(&exit.requires).any(|&holds| is_false(&evolution.exprs, holds))
+            });
+            match usable {
+                Some(exit) => counts.push(exit),
+                None => searches.push(block),
+            }
+        }
+        let exprs = &mut evolution.exprs;
+        let bits = counts.iter().map(|exit| exprs.bits(exit.count)).fold(pointer_bits, u32::max);
+        let is_only_exit = scope.exiting().all_equal();
+        let most = counts.iter().map(|exit| exprs.unsigned_range(exit.count).1).min().unwrap_or(0);
+        let widened = counts.iter().map(|exit| {
+            // The count of an exit that is never reached may be poison.
+            let count = if is_only_exit { exit.count } else { exprs.freeze(exit.count) };
+            exprs.resize(count, bits)
+        });
+        let least = widened.collect_vec().into_iter().reduce(|a, b| exprs.umin(a, b));
+        // Freezing forgets a count's range, which is worth keeping when it is short.
+        let cap = (!is_only_exit && most <= u32::MAX.into()).then(|| exprs.int(Int::new(bits, most as i128)));
+        let least = least.map(|least| cap.map_or(least, |cap| exprs.umin(least, cap)));
+        let backedges = least.unwrap_or_else(|| exprs.int(Int::new(bits, 1 << (pointer_bits * 3 / 4))));
+        let is_exact = searches.is_empty() && scope.exiting().dedup().eq([scope.latch]);
+        let mut iterations = Iterations {
+            backedges,
+            is_bounded: least.is_some(),
+            is_exact,
+            searches,
+            assumptions: Vec::new(),
+        };
+        for exit in counts {
+            exit.requires.iter().for_each(|&holds| iterations.assume(&evolution.exprs, Claim::NoWrap, holds));
+            for holds in iterations.conditions(evolution, &exit.needs) {
+                iterations.assume(&evolution.exprs, Claim::NoWrap, holds);
+            }
+        }
+        iterations
+    }
+
+    /// Takes on what `affine` relies on, unless that is known to be false.
+    pub(crate) fn accept(&mut self, evolution: &mut Evolution<'_>, affine: Affine) -> Option<Affine> {
+        let conditions = self.conditions(evolution, &affine.needs);
+        let is_hopeless = conditions.iter().any(|&holds| is_false(&evolution.exprs, holds));
+        if is_hopeless || !self.is_bounded && !conditions.is_empty() {
+            return None;
+        }
+        conditions.into_iter().for_each(|holds| self.assume(&evolution.exprs, Claim::NoWrap, holds));
+        Some(affine)
+    }
+
+    /// Assumes that fewer than `limit` backedges are taken.
+    pub(crate) fn assume_below(&mut self, exprs: &mut Exprs, limit: i128) {
+        let limit = exprs.int(Int::new(exprs.bits(self.backedges), limit));
+        let holds = exprs.icmp(IntPredicate::Ult, self.backedges, limit);
+        self.assume(exprs, Claim::NoWrap, holds);
+    }
+
+    pub(crate) fn assume(&mut self, exprs: &Exprs, claim: Claim, holds: Expr) {
+        let assumption = Assumption::always(claim, holds);
+        if exprs.as_int(holds).is_none_or(Int::is_zero) && !self.assumptions.contains(&assumption) {
+            self.assumptions.push(assumption);
+        }
+    }
+
+    fn conditions(&self, evolution: &mut Evolution<'_>, needs: &[NoWrap]) -> Vec<Expr> {
+        needs.iter().map(|&need| evolution.holds(need, self.backedges)).collect()
+    }
+}
+
+pub(crate) fn is_false(exprs: &Exprs, condition: Expr) -> bool {
+    exprs.as_int(condition).is_some_and(Int::is_zero)
+}

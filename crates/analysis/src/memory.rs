@@ -1,0 +1,127 @@
+//! The loads and stores of a loop: where each goes, and what that allows.
+
+mod checks;
+mod distances;
+mod groups;
+mod indirect;
+mod interleave;
+mod speculation;
+
+use lanefold_ir::{Function, Module, Op, Scalar, Type};
+
+pub(crate) use checks::Checks;
+pub(crate) use distances::dependences;
+pub(crate) use groups::Group;
+pub(crate) use indirect::refine_indirect;
+pub use interleave::InterleaveGroup;
+pub(crate) use interleave::interleave_groups;
+pub(crate) use speculation::{find_readable, order_exits};
+
+use crate::{Affine, AliasClass, Body, Exprs, NodeId};
+
+/// Where an access goes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Address {
+    /// It moves by a fixed number of bytes in every iteration.
+    Affine(Affine),
+    /// It moves on by its own size each time that it runs, as the output of a filter does.
+    Packed(Packed),
+    /// Its node computes it, and it lies within this many bytes after an invariant address.
+    Within(Affine, u64),
+    /// Its node computes it, and nothing more is known.
+    Unknown,
+}
+
+/// The address `first + (counter - counter's start) * scale`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Packed {
+    /// The phi of the conditional induction that the address follows.
+    pub counter: NodeId,
+    /// The address of the first access.
+    pub first: Affine,
+    /// The bytes per unit of the counter.
+    pub scale: i128,
+    /// Whether a narrow counter is sign-extended.
+    pub is_signed: bool,
+}
+
+/// Whether a load may run in iterations that the scalar loop would not give it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Speculation {
+    /// It may not.
+    Never,
+    /// Its memory is readable in every iteration, whatever its guard.
+    Readable,
+    /// It must run past an exit, and may as far as the end of the page that its first lane lies in.
+    WithinPage,
+}
+
+/// A load or store.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MemoryAccess {
+    /// Its node.
+    pub node: NodeId,
+    /// Whether it writes.
+    pub is_store: bool,
+    /// The type that it reads or writes.
+    pub ty: Type,
+    /// The bytes that it touches.
+    pub size: u32,
+    /// Its alignment.
+    pub align: u32,
+    /// Where it goes.
+    pub address: Address,
+    /// The bytes that it moves per iteration, if that is a known constant.
+    pub stride: Option<i128>,
+    /// The constant part of its address, in bytes. Accesses with a dependence between them differ by no more.
+    pub offset: i128,
+    /// Whether a vector of its type lies in memory as an array does. Not so for `i1` or `i24`.
+    pub is_regular: bool,
+    /// For a load, whether it may run early.
+    pub speculation: Speculation,
+    /// For a load, whether no store of the loop touches its memory, once the runtime checks have passed.
+    pub is_stable: bool,
+    /// For a store, whether only the last iteration's need happen.
+    pub is_overwritten: bool,
+    class: AliasClass,
+}
+
+impl MemoryAccess {
+    pub(crate) fn new(
+        (module, function, body): (&Module, &Function, &Body),
+        exprs: &mut Exprs,
+        node: NodeId,
+        affine: Option<Affine>,
+        class: AliasClass,
+    ) -> Option<MemoryAccess> {
+        let (is_store, ty, access) = match body[node].op {
+            Op::Load(access) => (false, body[node].ty, access),
+            Op::Store(access) => (true, body.type_of(function, *body[node].operands.first()?), access),
+            _ => return None,
+        };
+        Some(MemoryAccess {
+            node,
+            is_store,
+            ty,
+            size: module.store_size(ty)?.try_into().ok().filter(|_| matches!(ty, Type::Scalar(_)))?,
+            align: access.align,
+            stride: affine.as_ref().and_then(|affine| Some(exprs.as_int(affine.step)?.signed())),
+            offset: affine.as_ref().map_or(0, |affine| exprs.split_constant(affine.start).1),
+            address: affine.map_or(Address::Unknown, Address::Affine),
+            is_regular: !matches!(ty.scalar(), Some(Scalar::Int(bits)) if bits < 8 || !bits.is_power_of_two()),
+            speculation: Speculation::Never,
+            is_stable: !is_store,
+            is_overwritten: false,
+            class,
+        })
+    }
+
+    /// Whether its lanes lie side by side in memory, in either direction.
+    pub fn is_consecutive(&self) -> bool {
+        self.is_regular && self.stride.is_some_and(|stride| stride.abs() == self.size.into())
+    }
+}

@@ -1,0 +1,165 @@
+//! Runtime alias checks between groups, derived from the final order.
+//!
+//! Groups that move in step get one pointer difference, which licenses the order in which the vector loop runs them
+//! and no other. Any other pair must not overlap at all. Both tests wrap, so neither minds where memory lies.
+
+use cranelift_entity::SecondaryMap;
+use itertools::Itertools;
+use lanefold_ir::{Int, IntPredicate, Type};
+
+use super::MemoryAccess;
+use super::groups::{Group, Line, Member, span};
+use crate::assumption::{Condition, Window};
+use crate::iterations::is_false;
+use crate::{Aliasing, Assumption, Body, Claim, Expr, Exprs, Iterations, MAX_CHECKS, NodeId, Refusal};
+
+pub(crate) struct Checks<'a> {
+    pub(crate) body: &'a Body,
+    pub(crate) accesses: &'a mut [MemoryAccess],
+    pub(crate) exprs: &'a mut Exprs,
+    pub(crate) iterations: &'a mut Iterations,
+    /// When the vector loop runs each access.
+    pub(crate) position: &'a SecondaryMap<NodeId, u32>,
+    /// What else must hold if iterations are to run twice.
+    pub(crate) for_repeating: Vec<Assumption>,
+    pub(crate) refusals: Vec<Refusal>,
+}
+
+impl Checks<'_> {
+    pub(crate) fn derive(&mut self, groups: &[Group], aliasing: &mut Aliasing<'_>) {
+        let mut pairs = 0;
+        for (at, writer) in groups.iter().enumerate().filter(|(_, group)| group.has_store()) {
+            if let (None, [first, .., last]) = (writer.bound(), &writer.members[..]) {
+                let store = writer.members.iter().find(|member| member.is_store).unwrap_or(first);
+                let other = if store.node == first.node { last } else { first };
+                self.refusals.push(Refusal::MayAlias(self.body[other.node].inst, self.body[store.node].inst));
+            }
+            let others =
+                groups.iter().enumerate().filter(|&(other_at, other)| other_at > at || !other.has_store());
+            for (_, other) in others {
+                let Some((a, b)) = writer.conflict(other, aliasing) else { continue };
+                let (a, b) = (self.body[a].inst, self.body[b].inst);
+                let refusal = match (writer.exact(), other.exact()) {
+                    (Some(x), Some(y)) if x.step == y.step && self.step(x).is_some_and(|step| step != 0) => {
+                        self.apart(Claim::Apart(a, b), (writer, x), (other, y));
+                        None
+                    }
+                    _ => match self.disjoint(writer, other) {
+                        Some(holds) if is_false(self.exprs, holds) => Some(Refusal::Overlap(a, b)),
+                        Some(holds) => {
+                            self.iterations.assume(self.exprs, Claim::Disjoint(a, b), holds);
+                            None
+                        }
+                        None => Some(Refusal::MayAlias(a, b)),
+                    },
+                };
+                self.refusals.extend(refusal);
+                pairs += 1;
+                if pairs > MAX_CHECKS {
+                    return self.refusals.push(Refusal::TooManyChecks(a, b));
+                }
+            }
+        }
+    }
+
+    fn step(&self, line: Line) -> Option<i128> {
+        self.exprs.as_int(line.step).map(Int::signed)
+    }
+
+    fn address(&mut self, line: Line) -> Expr {
+        let base = self.exprs.value(line.base, Type::int(self.exprs.bits(line.start)));
+        self.exprs.add(base, line.start)
+    }
+
+    fn apart(&mut self, claim: Claim, (first, x): (&Group, Line), (second, y): (&Group, Line)) {
+        let step = self.step(x).unwrap_or(0);
+        let (from, to) = (self.address(x), self.address(y));
+        let difference = self.exprs.sub(to, from);
+        let both = first
+            .members
+            .iter()
+            .map(|&member| (0, member))
+            .chain(second.members.iter().map(|&member| (1, member)));
+        let in_order =
+            both.sorted_by_key(|(_, member)| (self.position[member.node], member.node)).collect_vec();
+        // Two accesses that keep their order may meet within one iteration, as in `a[i] = b[i]` with `a == b`.
+        let keeps_order = [0, 1].map(|side| {
+            let mut latest = None;
+            in_order.iter().all(|&(of, member)| {
+                latest = latest.max((of == side).then_some(member.node));
+                of == side || latest < Some(member.node)
+            })
+        });
+        let windows = [0, 1].map(|side| {
+            let (low, high) = meeting(&in_order, side)?;
+            let skipped = if keeps_order[side] { step } else { 0 };
+            let (low, high) = if step > 0 { (low + skipped, high) } else { (low, high + skipped) };
+            Some(if side == 0 {
+                Window { low, high, growth: step }
+            } else {
+                Window { low: -high, high: -low, growth: -step }
+            })
+        });
+        self.iterations.assumptions.push(Assumption::new(claim, Condition::Outside { difference, windows }));
+
+        let ((low, high), (other_low, other_high)) = (first.span(), second.span());
+        let windows = [step, -step]
+            .map(|growth| Some(Window { low: low - other_high + 1, high: high - other_low - 1, growth }));
+        self.for_repeating.push(Assumption::new(claim, Condition::Outside { difference, windows }));
+        in_order.iter().for_each(|(_, member)| self.accesses[member.access].is_stable = false);
+    }
+
+    /// A condition that the two groups share no byte, if their extents are known.
+    fn disjoint(&mut self, first: &Group, second: &Group) -> Option<Expr> {
+        let (lines, is_bounded) = ([first.bound()?, second.bound()?], self.iterations.is_bounded);
+        if !is_bounded && lines.iter().any(|&line| self.step(line) != Some(0)) {
+            return None;
+        }
+        let ((a, a_length), (b, b_length)) = (self.extent(first, lines[0]), self.extent(second, lines[1]));
+        let (ahead, behind) = (self.exprs.sub(b, a), self.exprs.sub(a, b));
+        let ahead = self.exprs.icmp(IntPredicate::Uge, ahead, a_length);
+        let behind = self.exprs.icmp(IntPredicate::Uge, behind, b_length);
+        Some(self.exprs.and(ahead, behind))
+    }
+
+    /// The lowest address that a group touches in the whole loop, and the bytes from there to its end.
+    fn extent(&mut self, group: &Group, line: Line) -> (Expr, Expr) {
+        let (bits, (low, high)) = (self.exprs.bits(line.step), span(&group.members));
+        let (zero, backwards) = (self.exprs.int(Int::new(bits, 0)), self.exprs.scale(line.step, -1));
+        let pace = self.exprs.smax(line.step, backwards);
+        // An access that runs in every iteration stays in one object, so its extent cannot overflow. Another's can.
+        let always_runs = group.exact().is_some()
+            && group.members.iter().any(|member| self.body[member.node].guard.is_none());
+        if !(always_runs && self.iterations.searches.is_empty()) && pace != zero {
+            let most = self.step(line).map_or(1 << (bits / 2 - 1), i128::abs);
+            let limit = self.exprs.int(Int::new(bits, most));
+            let is_slow = self.exprs.icmp(IntPredicate::Ule, pace, limit);
+            self.iterations.assume(self.exprs, Claim::NoWrap, is_slow);
+            self.iterations.assume_below(self.exprs, (1 << (bits - 2)) / most);
+        }
+        let backedges = self.exprs.resize(self.iterations.backedges, bits);
+        let descent = self.exprs.smin(line.step, zero);
+        let (descent, travel) = (self.exprs.mul(descent, backedges), self.exprs.mul(pace, backedges));
+        let first = self.address(line);
+        let lowest = self.exprs.add(first, descent);
+        (self.exprs.offset(lowest, low), self.exprs.offset(travel, high - low))
+    }
+}
+
+/// The differences from `side`'s line to the other's at which an access of `side` meets a later one of the other
+/// side in the same iteration, one of the two being a store.
+fn meeting(in_order: &[(usize, Member)], side: usize) -> Option<(i128, i128)> {
+    let hull = |a: Option<(i128, i128)>, (low, high): (i128, i128)| {
+        Some(a.map_or((low, high), |a| (a.0.min(low), a.1.max(high))))
+    };
+    let (mut all, mut stores, mut found) = (None, None, None);
+    for &(of, member) in in_order {
+        if of == side {
+            all = hull(all, (member.offset, member.end));
+            stores = if member.is_store { hull(stores, (member.offset, member.end)) } else { stores };
+        } else if let Some((low, high)) = if member.is_store { all } else { stores } {
+            found = hull(found, (low - member.end + 1, high - member.offset - 1));
+        }
+    }
+    found
+}

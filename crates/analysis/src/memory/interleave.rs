@@ -1,0 +1,112 @@
+//! Strided accesses that one wide access and some shuffles can serve.
+//!
+//! A group of loads runs where its first member stood and a group of stores where its last did, so a member joins
+//! only if it can move there without passing anything that it depends on, or that depends on it.
+
+use cranelift_entity::SecondaryMap;
+use itertools::Itertools;
+
+use super::groups::{Group, Member};
+use super::{MemoryAccess, Speculation};
+use crate::{Body, DependenceGraph, NodeId};
+
+const MAX_FACTOR: i128 = 8;
+
+/// Loads, or stores, of neighbouring fields of the records in an array.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct InterleaveGroup {
+    /// The fields in a record.
+    pub factor: u32,
+    /// Each access with its field, by field. The first is field 0, and stores cover every field once.
+    pub members: Vec<(NodeId, u32)>,
+    /// The member in whose place the whole group runs.
+    pub leader: NodeId,
+}
+
+/// Forms groups, and moves their members in `position` to where their leader is.
+pub(crate) fn interleave_groups(
+    groups: &[Group],
+    body: &Body,
+    accesses: &[MemoryAccess],
+    graph: &DependenceGraph,
+    position: &mut SecondaryMap<NodeId, u32>,
+) -> Vec<InterleaveGroup> {
+    let mut found = Vec::new();
+    // Loads move first, so that a store sees where the loads after it end up.
+    for (is_store, group) in [false, true].into_iter().cartesian_product(groups) {
+        let candidates = group.members.iter().copied().filter(|member| {
+            let access = &accesses[member.access];
+            let is_plain = body[member.node].guard.is_none() || access.speculation == Speculation::Readable;
+            member.is_store == is_store && is_plain && factor(access).is_some()
+        });
+        let key =
+            |member: &Member| (accesses[member.access].ty, member.offset % (member.end - member.offset));
+        let mut rest = &candidates.sorted_by_key(|member| (key(member), member.offset)).collect_vec()[..];
+        while let [first, ..] = rest {
+            let (size, factor) = (first.end - first.offset, factor(&accesses[first.access]).unwrap_or(1));
+            let field = |member: &Member| (member.offset - first.offset) / size;
+            let count =
+                rest.iter().take_while(|member| key(member) == key(first) && field(member) < factor).count();
+            let record = rest[..count].iter().map(|member| (member.node, field(member) as u32)).collect_vec();
+            rest = &rest[count..];
+            let formed = if is_store {
+                stores(record, factor as u32, graph, position)
+            } else {
+                loads(record, graph, position)
+            };
+            for (leader, members) in formed {
+                members.iter().for_each(|&(node, _)| position[node] = position[leader]);
+                let lowest = members.first().map_or(0, |&(_, field)| field);
+                let members = members.into_iter().map(|(node, field)| (node, field - lowest)).collect();
+                found.push(InterleaveGroup { factor: factor as u32, members, leader });
+            }
+        }
+    }
+    found
+}
+
+type Fields = Vec<(NodeId, u32)>;
+
+fn factor(access: &MemoryAccess) -> Option<i128> {
+    let (stride, size) = (access.stride?.abs(), i128::from(access.size));
+    Some(stride / size)
+        .filter(|factor| access.is_regular && stride % size == 0 && (2..=MAX_FACTOR).contains(factor))
+}
+
+fn loads(
+    mut record: Fields,
+    graph: &DependenceGraph,
+    position: &SecondaryMap<NodeId, u32>,
+) -> Vec<(NodeId, Fields)> {
+    record.sort_by_key(|&(node, _)| position[node]);
+    let mut formed: Vec<(NodeId, Fields)> = Vec::new();
+    for (node, field) in record {
+        match formed.last_mut() {
+            Some((leader, members))
+                if graph.into_node(node).all(|edge| position[edge.from] < position[*leader]) =>
+            {
+                members.push((node, field));
+            }
+            _ => formed.push((node, vec![(node, field)])),
+        }
+    }
+    formed.iter_mut().for_each(|(_, members)| members.sort_by_key(|&(_, field)| field));
+    formed
+}
+
+fn stores(
+    record: Fields,
+    factor: u32,
+    graph: &DependenceGraph,
+    position: &SecondaryMap<NodeId, u32>,
+) -> Vec<(NodeId, Fields)> {
+    let is_full = record.iter().map(|&(_, field)| field).eq(0..factor);
+    let leader = record.iter().map(|&(node, _)| node).max_by_key(|&node| position[node]).filter(|&leader| {
+        is_full
+            && record
+                .iter()
+                .all(|&(node, _)| graph.out_of(node).all(|edge| position[edge.to] > position[leader]))
+    });
+    leader.map(|leader| (leader, record)).into_iter().collect()
+}

@@ -1,0 +1,97 @@
+//! What may run in iterations that the scalar loop would skip: under a false guard, or past an exit.
+
+use itertools::Itertools;
+use lanefold_ir::{Effects, Op};
+use rustc_hash::FxHashMap;
+
+use super::groups::Group;
+use super::{MemoryAccess, Speculation};
+use crate::{
+    Aliasing, Body, Dependence, DependenceGraph, DependenceKind, Exprs, Iterations, NodeId, Refusal, Variance,
+};
+
+/// Marks the loads of `group` that are safe in every iteration: those within an object of known size, and those
+/// whose bytes every iteration touches anyway.
+pub(crate) fn find_readable(
+    group: &Group,
+    body: &Body,
+    accesses: &mut [MemoryAccess],
+    exprs: &Exprs,
+    iterations: &Iterations,
+    aliasing: &mut Aliasing<'_>,
+) {
+    let Some(line) = group.exact() else { return };
+    let mut touched = FxHashMap::default();
+    for member in group
+        .members
+        .iter()
+        .filter(|member| body[member.node].guard.is_none() && iterations.searches.is_empty())
+    {
+        touched.insert((member.offset, member.end), accesses[member.access].align);
+    }
+    let step = exprs.as_int(line.step).map(|step| step.signed());
+    let travel =
+        step.and_then(|step| step.checked_mul(exprs.unsigned_range(iterations.backedges).1.try_into().ok()?));
+    let (object, (earliest, latest)) = (aliasing.readable(line.base), exprs.signed_range(line.start));
+    for member in group.members.iter().filter(|member| !member.is_store) {
+        let access = &mut accesses[member.access];
+        let is_inside = object.as_ref().zip(travel).is_some_and(|(object, travel)| {
+            i128::from(object.start) <= (earliest + member.offset).saturating_add(travel.min(0))
+                && (latest + member.end).saturating_add(travel.max(0)) <= object.end.into()
+        });
+        let align = match touched.get(&(member.offset, member.end)) {
+            Some(&align) => align,
+            // A guard may be all that keeps the load aligned, so the load forgets what it cannot prove.
+            None if is_inside && earliest == latest => {
+                let low_bits = (earliest + member.offset)
+                    | step.unwrap_or(1)
+                    | i128::from(aliasing.alignment(line.base));
+                1 << low_bits.trailing_zeros().min(16)
+            }
+            None if is_inside => 1,
+            None => continue,
+        };
+        (access.speculation, access.align) = (Speculation::Readable, access.align.min(align));
+    }
+}
+
+/// Orders the body around its data-dependent exits: whatever no exit needs waits until all have been tested, and
+/// whatever one needs must be safe in the lanes after the one that leaves.
+pub(crate) fn order_exits(
+    body: &Body,
+    accesses: &mut [MemoryAccess],
+    graph: &mut DependenceGraph,
+    may_read_ahead: bool,
+) -> Vec<Refusal> {
+    let exits = body.nodes().filter(|&node| body[node].op == Op::Branch).collect_vec();
+    let Some(&last) = exits.last() else { return Vec::new() };
+    let needed = crate::set_of(graph.slice(exits.iter().copied()));
+    let mut after =
+        |exit: NodeId, node: NodeId| graph.add(Dependence::new(exit, node, DependenceKind::Control, 0));
+    exits.iter().tuple_windows().for_each(|(&exit, &next)| after(exit, next));
+    let mut refusals = Vec::new();
+    for node in body.nodes().filter(|&node| body[node].effects.contains(Effects::TRAPS)) {
+        if body[node].variance != Variance::Varying {
+            continue;
+        }
+        if !needed.contains(node) || body[node].effects.contains(Effects::WRITES) {
+            after(last, node);
+            continue;
+        }
+        let access =
+            accesses.binary_search_by_key(&node, |access| access.node).ok().map(|at| &mut accesses[at]);
+        if access.as_ref().is_some_and(|access| access.speculation == Speculation::Readable) {
+            continue;
+        }
+        // Once the exits before it have passed, the first lane is one that the scalar loop runs.
+        exits.iter().rfind(|&&exit| exit < node).into_iter().for_each(|&exit| after(exit, node));
+        match access.filter(|_| body[node].guard.is_none()) {
+            Some(access) if access.stride == Some(0) => {}
+            Some(access) if may_read_ahead && access.is_consecutive() => {
+                access.speculation = Speculation::WithinPage
+            }
+            _ => refusals.push(Refusal::UnsafeSpeculation(body[node].inst)),
+        }
+    }
+    refusals
+}
