@@ -1,0 +1,166 @@
+//! Blocks, edges, loops and regions. A parameter becomes a phi, and each edge adds to it as the edge is made.
+
+use itertools::Itertools;
+use lanefold_ir::{Block, Constant, IntPredicate, Position, Value};
+use lanefold_vplan::{RecipeId, RecipeKind, VpBlock};
+
+use crate::Lowering;
+
+impl Lowering<'_> {
+    /// Makes every block with its phis, so that edges can go forward.
+    pub(crate) fn create_blocks(&mut self) {
+        let (plan, preheader) = (self.plan, self.current);
+        for (&block, at) in plan.blocks().iter().zip(0..) {
+            if at > 0 {
+                self.continue_in(plan.name(block));
+            }
+            self.blocks[block] = Some(self.current);
+            for &id in plan.parameters(block) {
+                let phi = self.builder.phi(plan[id].ty, &[]);
+                self.define(id, phi.into());
+            }
+        }
+        self.enter(preheader);
+    }
+
+    pub(crate) fn block(&mut self, block: VpBlock) {
+        self.enter(self.start_of(block));
+        let mut rest = self.plan.recipes(block);
+        let mut open = Vec::new();
+        while let [id, after @ ..] = rest {
+            let recipe = &self.plan[*id];
+            self.locate(*id);
+            rest = after;
+            match recipe.kind {
+                RecipeKind::BranchOnMask if self.plan[recipe.operands[0]].ty.is_vector() => {
+                    rest = self.replicate_region(recipe.operands[0], after)
+                }
+                RecipeKind::BranchOnMask => {
+                    let condition = self.whole(recipe.operands[0]);
+                    open.push(self.open_if(condition, "when"));
+                }
+                RecipeKind::EndRegion => open.pop().into_iter().for_each(|next| self.close_if(next)),
+                RecipeKind::BranchOnCond(to) => {
+                    let condition = self.whole(recipe.operands[0]);
+                    self.pass(to, &recipe.operands[1..]);
+                    let next = self.builder.function.add_block_after(self.current, self.plan.name(block));
+                    self.builder.branch(condition, self.start_of(to), next);
+                    self.enter(next);
+                }
+                RecipeKind::Jump(to) => {
+                    self.pass(to, &recipe.operands);
+                    self.builder.jump(self.start_of(to));
+                }
+                RecipeKind::BranchOnCount(middle) => self.latch(block, middle, &recipe.operands),
+                RecipeKind::Resume => self.leave(self.plan.frame().header, &recipe.operands),
+                RecipeKind::Exit => {
+                    self.plan.frame().exit.into_iter().for_each(|exit| self.leave(exit, &recipe.operands))
+                }
+                _ => self.value(*id),
+            }
+        }
+    }
+
+    /// Feeds the phis of `to` from here. A loop's phis take their starts.
+    fn pass(&mut self, to: VpBlock, arguments: &[RecipeId]) {
+        for (at, &parameter) in self.plan.parameters(to).iter().enumerate() {
+            let value = match arguments.get(at) {
+                Some(&argument) => self.whole(argument),
+                None => self.start(parameter),
+            };
+            self.feed(parameter, value);
+        }
+    }
+
+    fn start(&mut self, phi: RecipeId) -> Value {
+        let (ty, start) = (self.plan[phi].ty, self.plan[phi].operands[0]);
+        let value = self.whole(start);
+        if self.plan[start].ty == ty {
+            return value;
+        }
+        let poison = self.builder.function.constant(Constant::Poison(ty));
+        let vector = self.insert_lane(poison, ty.lanes() - 1, value);
+        vector.inst().into_iter().for_each(|inst| self.builder.function.set_name(inst, "vector.recur.init"));
+        vector
+    }
+
+    fn feed(&mut self, parameter: RecipeId, value: Value) {
+        if let Value::Inst(phi) = self.whole(parameter) {
+            self.builder.function[phi].add_incoming(self.current, value);
+        }
+    }
+
+    fn latch(&mut self, block: VpBlock, middle: VpBlock, operands: &[RecipeId]) {
+        for &phi in self.plan.parameters(block) {
+            let next = self.whole(self.plan[phi].operands[1]);
+            self.feed(phi, next);
+        }
+        let (index, end) = (self.whole(operands[0]), self.whole(operands[1]));
+        let is_done = self.builder.icmp(IntPredicate::Eq, index, end);
+        let branch = self.builder.branch(is_done, self.start_of(middle), self.start_of(block));
+        self.builder.function[branch].meta = self.builder.function[self.latch].meta.vectorized();
+    }
+
+    /// Goes to a block of the scalar code, with a value for each of its phis.
+    fn leave(&mut self, to: Block, values: &[RecipeId]) {
+        let (phis, preheader) = (self.builder.function.phis(to).collect_vec(), self.plan.frame().preheader);
+        for (phi, &value) in phis.into_iter().zip(values) {
+            let value = self.whole(value);
+            let data = &mut self.builder.function[phi];
+            (data.blocks, data.operands) = data.incoming().filter(|&(from, _)| from != preheader).unzip();
+            data.add_incoming(self.current, value);
+        }
+        self.builder.jump(to);
+    }
+
+    /// Lowers the region whose members start `recipes`, once per lane, and gives the recipes after its phis.
+    fn replicate_region<'r>(&mut self, mask: RecipeId, recipes: &'r [RecipeId]) -> &'r [RecipeId] {
+        let plan = self.plan;
+        let (members, after) = recipes
+            .split_at(recipes.iter().take_while(|&&id| plan[id].kind != RecipeKind::EndRegion).count());
+        let (phis, after) = after[1..].split_at(
+            after[1..].iter().take_while(|&&id| plan[id].kind == RecipeKind::PredicatedPhi).count(),
+        );
+        for lane in 0..plan[mask].ty.lanes() {
+            let (condition, skipped) = (self.lane(mask, lane), self.current);
+            let next = self.open_if(condition, "pred");
+            members.iter().for_each(|&member| self.replicate(member, lane));
+            let ran = self.current;
+            self.close_if(next);
+            for &phi in phis {
+                let (ty, value) = (plan[phi].ty.lane(), self.lane(plan[phi].operands[0], lane));
+                let poison = self.builder.function.constant(Constant::Poison(ty));
+                self.values[phi].lanes.push(self.builder.phi(ty, &[(skipped, poison), (ran, value)]).into());
+            }
+        }
+        phis.iter().for_each(|&phi| self.pack_if_needed(phi));
+        after
+    }
+
+    /// Goes on in a block that runs if `condition` holds, and gives the block where both ways meet.
+    fn open_if(&mut self, condition: Value, name: &str) -> Block {
+        let then = self.builder.function.add_block_after(self.current, &format!("{name}.if"));
+        let next = self.builder.function.add_block_after(then, &format!("{name}.continue"));
+        self.builder.branch(condition, then, next);
+        self.enter(then);
+        next
+    }
+
+    fn close_if(&mut self, next: Block) {
+        self.builder.jump(next);
+        self.enter(next);
+    }
+
+    fn start_of(&self, block: VpBlock) -> Block {
+        self.blocks[block].unwrap_or(self.current)
+    }
+
+    fn continue_in(&mut self, name: &str) {
+        let block = self.builder.function.add_block_after(self.current, name);
+        self.enter(block);
+    }
+
+    fn enter(&mut self, block: Block) {
+        (self.current, self.builder.position) = (block, Position::End(block));
+    }
+}

@@ -1,0 +1,161 @@
+//! Scans, and cycles that keep the last value that was offered.
+//!
+//! A scan is log2(VF) first-order recurrences. Each doubles a window that slides over the terms, across vectors,
+//! until it is a whole vector long; then a lane's result is its window joined to the result one vector earlier.
+//!
+//! ```text
+//! a = t + splice 1 of t;  b = a + splice 2 of a;  out = previous out + b      (VF 4)
+//! ```
+//!
+//! The start value is the term of iteration -1, and all terms before it are the identity.
+
+use lanefold_analysis::{Cycle, Operand, Operator};
+use lanefold_ir::{BinaryOp, CastOp, IntPredicate, Type};
+use rustc_hash::FxHashMap;
+
+use super::algebra;
+use super::carriers::Carrier;
+use super::stage::Stage;
+use crate::{PhiKind, RecipeId, RecipeKind, Role};
+
+impl<'a> Stage<'a, '_> {
+    pub(super) fn scan(&mut self, cycle: &'a Cycle, operator: Operator) {
+        let (mut window, ty) = (self.terms(cycle, operator), self.body[cycle.phi()].ty);
+        let identity = algebra::identity(&mut self.emit(), operator, ty);
+        let history = self.history(cycle, identity);
+        for distance in self.doublings() {
+            let earlier = self.delayed(window, distance, history);
+            window = algebra::combine(&mut self.emit_as(Role::Scan), operator, earlier, window);
+        }
+        self.finish_scan(cycle, history, |stage, previous| {
+            algebra::combine(&mut stage.emit_as(Role::Scan), operator, previous, window)
+        });
+    }
+
+    pub(super) fn doublings(&self) -> impl Iterator<Item = u32> + use<> {
+        (0..self.vf.ilog2()).map(|level| 1 << level)
+    }
+
+    /// The vector before the first: `filler`, with the cycle's start in the last lane.
+    pub(super) fn history(&mut self, cycle: &Cycle, filler: RecipeId) -> RecipeId {
+        let (start, vf) = (self.start(cycle.phi()), self.vf);
+        let before = &mut self.before();
+        let filler = before.spread(filler, vf);
+        algebra::with_lane(before, filler, vf - 1, start)
+    }
+
+    /// `value` as it was `distance` iterations earlier.
+    pub(super) fn delayed(&mut self, value: RecipeId, distance: u32, history: RecipeId) -> RecipeId {
+        let ty = self.plan[value].ty;
+        let phi = self.phi(PhiKind::Recurrence, false, history, ty);
+        self.set_backedge(phi, value);
+        self.emit_as(Role::Scan).emit(RecipeKind::Splice(distance), ty, &[phi, value])
+    }
+
+    /// Carries the results from vector to vector with `step`, and gives every node of the cycle its true value.
+    pub(super) fn finish_scan(
+        &mut self,
+        cycle: &'a Cycle,
+        history: RecipeId,
+        step: impl FnOnce(&mut Self, RecipeId) -> RecipeId,
+    ) {
+        let (node, ty) = (cycle.phi(), self.plan[history].ty);
+        let phi = self.named_phi(PhiKind::Scan, false, history, node);
+        let results = step(self, phi);
+        let results = algebra::wrap(&mut self.emit(), cycle.wrap, results);
+        self.set_backedge(phi, results);
+        let exclusive = self.emit().emit(RecipeKind::Splice(1), ty, &[phi, results]);
+        self.publish(cycle, exclusive, Some(results));
+        self.carriers.push(Carrier::LastLane { node, phi });
+    }
+
+    /// Computes a cycle's nodes from the true values of its phi. Whatever nothing reads is dead code.
+    pub(super) fn publish(&mut self, cycle: &Cycle, phi: RecipeId, next: Option<RecipeId>) {
+        self.values[cycle.phi()] = Some(phi);
+        for &node in &cycle.nodes[1..] {
+            let is_next = self.body[cycle.phi()].backedge() == Some(Operand::Node(node));
+            let flags = self.body[node].flags - lanefold_ir::Flags::POISONING;
+            self.values[node] = Some(next.filter(|_| is_next).unwrap_or_else(|| self.compute(node, flags)));
+        }
+    }
+
+    pub(super) fn keep_last(&mut self, cycle: &'a Cycle) {
+        let (offers, value, is_invariant) = self.offers(cycle);
+        let (node, vf) = (cycle.phi(), self.vf);
+        // A poison offer is forgotten at the next good one, so it must not spread to other lanes.
+        let offers = self.emit().freeze(offers);
+        let offers = self.emit().spread(offers, vf);
+        let lane = Type::int(self.body[node].ty.int_bits().unwrap_or(self.traits.widest_bits).max(8));
+        if cycle.is_observed {
+            let value = self.emit().spread(value, vf);
+            return self.fill(cycle, offers, value, lane);
+        }
+        let offers = self.header_mask.map_or(offers, |mask| self.emit().both(mask, offers));
+        if is_invariant {
+            let ty = Type::int(self.traits.narrowest_bits).vector(vf);
+            let none = self.emit().number(ty, 0);
+            let phi = self.phi(PhiKind::Reduction, true, none, ty);
+            let emit = &mut self.emit_as(Role::FindLast);
+            let hits = emit.cast(CastOp::SExt, offers, ty);
+            let next = emit.binary(BinaryOp::Or, phi, hits);
+            self.set_backedge(phi, next);
+            return self.carriers.push(Carrier::AnyOf { node, phi, value });
+        }
+        let (hits, start) = (self.mask_bits(offers), self.start(node));
+        let (one, start) = (self.emit().number(Type::int(vf), 1), self.before().spread(start, vf));
+        let (bits, data) = (
+            self.phi(PhiKind::Reduction, false, one, Type::int(vf)),
+            self.named_phi(PhiKind::Reduction, false, start, node),
+        );
+        let any = self.emit_as(Role::FindLast).icmp_with(IntPredicate::Ne, hits, 0);
+        for (phi, new) in [(bits, hits), (data, value)] {
+            let next = self.emit_as(Role::FindLast).select(any, new, phi);
+            self.set_backedge(phi, next);
+        }
+        self.carriers.push(Carrier::FindLast { node, bits, data });
+    }
+
+    /// The scan of `(offers, value)` under "the later offer wins". Offers travel as all-ones lanes of type `lane`.
+    fn fill(&mut self, cycle: &'a Cycle, offers: RecipeId, mut value: RecipeId, lane: Type) {
+        let (start, vf) = (self.start(cycle.phi()), self.vf);
+        // Every iteration before the first offers the start.
+        let (history, always) = (self.before().spread(start, vf), self.emit().number(lane.vector(vf), -1));
+        let mut offers = self.emit().cast(CastOp::SExt, offers, lane);
+        let prefer = |stage: &mut Self, offers, value, earlier| {
+            let emit = &mut stage.emit_as(Role::Scan);
+            let is_offered = emit.icmp_with(IntPredicate::Slt, offers, 0);
+            emit.select(is_offered, value, earlier)
+        };
+        for distance in self.doublings() {
+            let (earlier, earlier_offers) =
+                (self.delayed(value, distance, history), self.delayed(offers, distance, always));
+            value = prefer(self, offers, value, earlier);
+            offers = self.emit_as(Role::Scan).binary(BinaryOp::Or, offers, earlier_offers);
+        }
+        self.finish_scan(cycle, history, |stage, previous| prefer(stage, offers, value, previous));
+    }
+
+    /// The mask of the iterations that offer a value, that value, and whether it is invariant.
+    fn offers(&mut self, cycle: &Cycle) -> (RecipeId, RecipeId, bool) {
+        let (never, always) = (self.emit().number(Type::I1, 0), self.emit().number(Type::I1, 1));
+        let mut known = FxHashMap::from_iter([(Operand::Node(cycle.phi()), (never, None))]);
+        for link in cycle.links() {
+            let &[condition, if_true, if_false] = &self.body[link].operands[..] else { continue };
+            let [(a_offers, a), (b_offers, b)] = [if_true, if_false].map(|arm| {
+                known
+                    .get(&arm)
+                    .copied()
+                    .unwrap_or_else(|| (always, Some((self.value(arm), self.body.is_invariant(arm)))))
+            });
+            let condition = self.value(condition);
+            let value = match (a, b) {
+                (Some(a), Some(b)) if a != b => Some((self.emit().select(condition, a.0, b.0), false)),
+                _ => a.or(b),
+            };
+            known.insert(Operand::Node(link), (self.emit().select(condition, a_offers, b_offers), value));
+        }
+        let (offers, value) = known[&Operand::Node(cycle.result)];
+        let (value, is_invariant) = value.unwrap_or((self.start(cycle.phi()), true));
+        (offers, value, is_invariant)
+    }
+}

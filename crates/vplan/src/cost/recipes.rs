@@ -1,0 +1,204 @@
+//! The price of each recipe, weighted by how often it runs.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use lanefold_ir::{BinaryOp, CastOp, IntPredicate, Op, Reduce, Scalar, Type};
+use lanefold_target::{Class, Cost, Features, Operation, Target};
+
+use crate::{Plan, Recipe, RecipeId, RecipeKind, Role, VpBlock};
+
+/// The chance that two integers are equal. Any other comparison is taken to be even.
+const EQUAL: f32 = 0.004;
+
+pub(crate) struct Prices<'a> {
+    plan: &'a Plan,
+    pub(crate) target: &'a Target,
+    prices: SecondaryMap<RecipeId, Cost>,
+    /// For a mask, the width of the lanes that it was computed from, and the chance that a lane is set.
+    masks: SecondaryMap<RecipeId, Option<(u32, f32)>>,
+    /// Values that something needs as a whole vector.
+    whole: EntitySet<RecipeId>,
+}
+
+impl<'a> Prices<'a> {
+    pub(crate) fn new(plan: &'a Plan, target: &'a Target) -> Prices<'a> {
+        let mut this = Prices {
+            plan,
+            target,
+            prices: SecondaryMap::new(),
+            masks: SecondaryMap::new(),
+            whole: crate::set_of(plan.needed_whole()),
+        };
+        let mut frequency = vec![1.0];
+        for id in plan.all_recipes() {
+            let (recipe, often) = (&plan[id], frequency[frequency.len() - 1]);
+            this.masks[id] = (recipe.ty.lane() == Type::I1).then(|| this.mask(recipe));
+            this.prices[id] = this.price(id, recipe) * often;
+            match recipe.kind {
+                RecipeKind::BranchOnMask => frequency.push(often * this.chance(recipe.operands[0])),
+                RecipeKind::EndRegion => frequency.truncate((frequency.len() - 1).max(1)),
+                _ => {}
+            }
+        }
+        this
+    }
+
+    pub(crate) fn of(&self, id: RecipeId) -> Cost {
+        self.prices[id]
+    }
+
+    /// The vector registers that a loop wants and the target lacks.
+    pub(super) fn spills(&self, block: VpBlock) -> f32 {
+        let plan = self.plan;
+        let registers = |id| {
+            if plan[id].ty.is_vector() && self.whole.contains(id) {
+                self.target.registers_for(self.physical(id))
+            } else {
+                0
+            }
+        };
+        let phis = plan.parameters(block).iter().map(|&phi| registers(phi)).sum::<u32>();
+        // An invariant can be read from memory by its user, and a wide value is mostly made and used piece by piece.
+        let inside = crate::set_of(plan.recipes(block).iter().copied());
+        let (mut live, mut count, mut peak) = (EntitySet::new(), 0, 0);
+        for &id in plan.recipes(block).iter().rev() {
+            count -= if live.remove(id) { registers(id).min(2) } else { 0 };
+            let operands =
+                plan[id].operands.iter().filter(|&&operand| inside.contains(operand) && live.insert(operand));
+            count += operands.map(|&operand| registers(operand).min(2)).sum::<u32>();
+            peak = peak.max(count);
+        }
+        (phis + peak + 1).saturating_sub(self.target.registers()) as f32
+    }
+
+    fn price(&self, id: RecipeId, recipe: &Recipe) -> Cost {
+        let (plan, target) = (self.plan, self.target);
+        let (lanes, registers) = (recipe.ty.lanes() as f32, target.registers_for(self.physical(id)) as f32);
+        let packing = target.timing(Class::Shuffle) * if self.whole.contains(id) { lanes } else { 0.0 };
+        match &recipe.kind {
+            RecipeKind::Op(_) if recipe.role == Role::VectorPointer => Cost::default(),
+            RecipeKind::Op(op) => {
+                self.fused(id, recipe).unwrap_or_else(|| target.cost(self.operation(id, op)))
+            }
+            RecipeKind::Replicate(op) | RecipeKind::MaskedReplicate(op) => {
+                let lanes =
+                    recipe.operands.iter().map(|&operand| plan[operand].ty.lanes()).max().unwrap_or(1) as f32;
+                let extracts = recipe
+                    .operands
+                    .iter()
+                    .filter(|&&operand| plan[operand].ty.is_vector() && !plan.has_scalar_lanes(operand));
+                let mut lane = self.operation(id, op);
+                (lane.result, lane.operand) = (lane.result.lane(), lane.operand.lane());
+                (target.cost(lane) + target.timing(Class::Transfer) * extracts.count() as f32) * lanes
+                    + packing
+            }
+            RecipeKind::Pack | RecipeKind::PredicatedPhi => packing,
+            RecipeKind::Broadcast => target.timing(Class::CrossShuffle),
+            RecipeKind::Permute if target.has(Features::PERMUTE) => {
+                target.timing(Class::CrossShuffle) * (1.5 * registers * registers)
+            }
+            RecipeKind::Permute => target.timing(Class::Shuffle) * (4.0 * registers * registers),
+            RecipeKind::Splice(_) if target.vector_bits() <= 128 => target.timing(Class::Shuffle) * registers,
+            RecipeKind::Splice(_) => {
+                (target.timing(Class::CrossShuffle) + target.timing(Class::Shuffle)) * (0.8 * registers)
+            }
+            RecipeKind::BranchOnMask => {
+                target.timing(Class::Branch) * (2 * plan[recipe.operands[0]].ty.lanes()) as f32
+            }
+            RecipeKind::BranchOnCond(_) | RecipeKind::BranchOnCount(_) => target.timing(Class::Branch),
+            _ => Cost::default(),
+        }
+    }
+
+    /// Recipes that the back end matches together with their neighbours.
+    fn fused(&self, id: RecipeId, recipe: &Recipe) -> Option<Cost> {
+        let (plan, target) = (self.plan, self.target);
+        let first = *recipe.operands.first()?;
+        let registers = target.registers_for(self.physical(id)) as f32;
+        let is_load = |id: RecipeId| matches!(plan[id].op(), Some(Op::Load(_)));
+        Some(match (recipe.op()?, recipe.role) {
+            // A sum of bytes: one instruction for each register of them.
+            (Op::Cast(CastOp::ZExt), Role::Reduce) if recipe.ty.is_vector() => Cost::default(),
+            (Op::Reduce(Reduce::Add), Role::Reduce) if plan[first].op() == Some(&Op::Cast(CastOp::ZExt)) => {
+                let bytes = target.registers_for(Type::I8.vector(plan[first].ty.lanes())) as f32;
+                (target.timing(Class::VectorMultiply) + target.timing(Class::VectorAlu)) * bytes
+                    + target.timing(Class::Transfer) * 3.0
+            }
+            (Op::Reduce(Reduce::FAdd), Role::Reduce) if recipe.flags.is_empty() => {
+                (0..plan[recipe.operands[1]].ty.lanes()).map(|_| target.timing(Class::FloatAdd)).sum::<Cost>()
+            }
+            (Op::Reduce(_), _) if recipe.ty == Type::I1 => {
+                target.timing(Class::VectorAlu) * (target.registers_for(self.physical(first)) - 1) as f32
+                    + target.timing(Class::Transfer)
+            }
+            // A multiplication and the sum of each pair of products are one instruction, on half-width operands.
+            (Op::Binary(BinaryOp::Mul), Role::PartialReduce) => {
+                target.timing(Class::VectorMultiply) * (registers / 2.0)
+            }
+            (Op::Shuffle(_), Role::PartialReduce) => Cost::default(),
+            (Op::Cast(CastOp::ZExt | CastOp::SExt), _) if recipe.ty.is_vector() && is_load(first) => {
+                target.timing(Class::Shuffle) * registers
+            }
+            // The counter folds into addresses, and is stepped once per pass.
+            (Op::Binary(BinaryOp::Add), Role::Emit)
+                if !recipe.ty.is_vector() && plan.as_int(recipe.operands[1]).is_some() =>
+            {
+                Cost::default()
+            }
+            _ => return None,
+        })
+    }
+
+    fn operation<'b>(&self, id: RecipeId, op: &'b Op) -> Operation<'b> {
+        let (plan, operands) = (self.plan, &self.plan[id].operands);
+        let mut operation = Operation::new(
+            op,
+            self.physical(id),
+            operands.first().map_or(Type::Void, |&first| self.physical(first)),
+        );
+        operation.by_constant = operands.last().is_some_and(|&last| plan.as_constant(last).is_some());
+        operation.by_uniform = operation.by_constant
+            || operands.last().is_some_and(|&last| plan[last].kind == RecipeKind::Broadcast);
+        operation
+    }
+
+    /// A value's type as it lies in registers.
+    fn physical(&self, id: RecipeId) -> Type {
+        match (self.plan[id].ty, self.masks[id]) {
+            (Type::Vector(_, lanes), Some((bits, _))) => Type::int(bits).vector(lanes),
+            (ty, _) => ty,
+        }
+    }
+
+    fn chance(&self, mask: RecipeId) -> f32 {
+        let constant = || self.plan.as_int(mask).map_or(0.5, |bit| bit.unsigned() as f32);
+        self.masks[mask].map_or_else(constant, |(_, chance)| chance)
+    }
+
+    fn mask(&self, recipe: &Recipe) -> (u32, f32) {
+        let bits =
+            recipe.operands.iter().filter(|&&operand| !self.plan.is_leaf(operand)).find_map(|&operand| {
+                match self.physical(operand) {
+                    Type::Vector(Scalar::Int(bits), _) => Some(bits),
+                    Type::Vector(lane, _) => Some(if lane == Scalar::F32 { 32 } else { 64 }),
+                    _ => None,
+                }
+            });
+        let chances: smallvec::SmallVec<[f32; 3]> =
+            recipe.operands.iter().map(|&operand| self.chance(operand)).collect();
+        let lanes = recipe.operands.first().map_or(1, |&first| self.plan[first].ty.lanes()) as i32;
+        let chance = match (recipe.op(), &chances[..]) {
+            (Some(Op::ICmp(IntPredicate::Eq)), _) => EQUAL,
+            (Some(Op::ICmp(IntPredicate::Ne)), _) => 1.0 - EQUAL,
+            // The header mask.
+            (Some(Op::ICmp(IntPredicate::Ule)), _) if recipe.role == Role::Emit => 1.0,
+            (Some(Op::Reduce(Reduce::Or)), &[lane]) => 1.0 - (1.0 - lane).powi(lanes),
+            (Some(Op::Reduce(Reduce::And)), &[lane]) => lane.powi(lanes),
+            (Some(Op::Select), &[condition, a, b]) => condition * a + (1.0 - condition) * b,
+            (Some(Op::Binary(BinaryOp::And)), &[a, b]) => a * b,
+            (Some(Op::Binary(BinaryOp::Or)), &[a, b]) => a + b - a * b,
+            (Some(Op::Binary(BinaryOp::Xor)), &[a, b]) => (a - b).abs(),
+            _ => 0.5,
+        };
+        (bits.filter(|_| !self.target.has(Features::MASK_REGISTERS)).unwrap_or(8), chance)
+    }
+}

@@ -1,0 +1,112 @@
+//! Plans as text and as Graphviz, in the vocabulary of LLVM's VPlan.
+//!
+//! The plan keeps a region as a pair of markers in a block. The dump draws it out as blocks, as readers expect.
+
+mod layout;
+mod recipes;
+
+use std::fmt::{self, Write};
+
+use itertools::Itertools;
+use lanefold_ir::{Function, Module};
+use lanefold_target::Target;
+
+use self::layout::{Item, layout};
+use crate::Plan;
+
+/// A plan, ready to print.
+#[derive(Clone, Copy, Debug)]
+pub struct Dump<'a> {
+    plan: &'a Plan,
+    module: &'a Module,
+    function: &'a Function,
+    costs: Option<&'a Target>,
+}
+
+impl Plan {
+    /// The plan as text. `function` is the one that it was built for.
+    pub fn dump<'a>(&'a self, module: &'a Module, function: &'a Function) -> Dump<'a> {
+        Dump { plan: self, module, function, costs: None }
+    }
+}
+
+impl<'a> Dump<'a> {
+    /// The same, with each recipe's cycles of throughput on a target beside it.
+    pub fn with_costs(self, target: &'a Target) -> Dump<'a> {
+        Dump { costs: Some(target), ..self }
+    }
+
+    /// The plan as a Graphviz graph, with a cluster for each region.
+    pub fn dot(&self) -> String {
+        let quote =
+            |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " ");
+        let mut dot = format!(
+            "digraph VPlan {{\n  graph [labelloc=t, fontname=monospace, label=\"{}\"]\n",
+            quote(&self.title())
+        );
+        dot.push_str("  node [shape=rect, fontname=monospace, fontsize=10]\n");
+        let (mut edges, (_, items)) = (String::new(), layout(self));
+        for (at, item) in items.iter().enumerate() {
+            _ = match item {
+                Item::Open(name) => writeln!(dot, "  subgraph cluster_{at} {{\n  label=\"{}\"", quote(name)),
+                Item::Close(_) => writeln!(dot, "  }}"),
+                Item::Block { name, lines, targets, .. } => {
+                    targets
+                        .iter()
+                        .for_each(|to| _ = writeln!(edges, "  \"{}\" -> \"{}\"", quote(name), quote(to)));
+                    let lines = lines.iter().map(|line| format!("  {}\\l", quote(line))).join("");
+                    writeln!(dot, "  \"{0}\" [label=\"{0}:\\l{lines}\"]", quote(name))
+                }
+            };
+        }
+        dot + &edges + "}\n"
+    }
+
+    fn title(&self) -> String {
+        let header = self.module.display_block(self.function, self.plan.frame().header);
+        let shape = self
+            .plan
+            .main_loop()
+            .map(|(_, region)| format!(" for VF={{{}}},UF={{{}}}", region.vf, region.uf));
+        format!("{header} in @{}{}", String::from_utf8_lossy(self.function.name()), shape.unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Dump<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (live_ins, items) = layout(self);
+        writeln!(f, "VPlan '{}' {{", self.title())?;
+        live_ins.iter().try_for_each(|live_in| writeln!(f, "Live-in {live_in}"))?;
+        let (mut indent, mut is_first) = (String::new(), live_ins.is_empty());
+        let successors = |names: &[String]| {
+            if names.is_empty() {
+                "No successors".to_owned()
+            } else {
+                format!("Successor(s): {}", names.join(", "))
+            }
+        };
+        for item in &items {
+            if !std::mem::replace(&mut is_first, matches!(item, Item::Open(_)))
+                && !matches!(item, Item::Close(_))
+            {
+                writeln!(f)?;
+            }
+            match item {
+                Item::Open(name) => {
+                    writeln!(f, "{indent}{name}: {{")?;
+                    indent.push_str("  ");
+                }
+                Item::Close(next) => {
+                    indent.truncate(indent.len().saturating_sub(2));
+                    writeln!(f, "{indent}}}\n{indent}{}", successors(next))?;
+                }
+                Item::Block { name, lines, successors: next, .. } => {
+                    writeln!(f, "{indent}{name}:")?;
+                    lines.iter().try_for_each(|line| writeln!(f, "{indent}  {line}"))?;
+                    writeln!(f, "{indent}{}", successors(next))?;
+                }
+            }
+        }
+        writeln!(f, "}}")
+    }
+}

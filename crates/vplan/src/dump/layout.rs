@@ -1,0 +1,153 @@
+//! Draws a plan out as nested blocks with unique names, for both kinds of dump.
+
+use cranelift_entity::SecondaryMap;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Dump;
+use super::recipes::{Printer, mnemonic};
+use crate::{RecipeId, RecipeKind, VpBlock};
+
+pub(super) enum Item {
+    /// A region opens.
+    Open(String),
+    /// It closes, and goes on to these.
+    Close(Vec<String>),
+    /// `successors` names regions as wholes, and `targets` the very blocks that control reaches.
+    Block { name: String, lines: Vec<String>, successors: Vec<String>, targets: Vec<String> },
+}
+
+#[derive(Default)]
+pub(super) struct Names(FxHashMap<String, u32>);
+
+impl Names {
+    /// How many times `name` has been asked for before, as a suffix.
+    pub(super) fn suffix(&mut self, name: &str) -> String {
+        let count = self.0.entry(name.to_owned()).and_modify(|count| *count += 1).or_default();
+        if *count == 0 { String::new() } else { format!(".{count}") }
+    }
+
+    fn unique(&mut self, name: &str) -> String {
+        name.to_owned() + &self.suffix(name)
+    }
+}
+
+/// The live-ins, and the blocks.
+pub(super) fn layout(dump: &Dump<'_>) -> (Vec<String>, Vec<Item>) {
+    let (plan, mut names) = (dump.plan, Names::default());
+    let (mut blocks, mut outer) = (SecondaryMap::new(), SecondaryMap::new());
+    for &block in plan.blocks() {
+        blocks[block] = names.unique(plan.name(block));
+        outer[block] =
+            if plan.region(block).is_some() { names.unique("vector loop") } else { blocks[block].clone() };
+    }
+    let printer = Printer::new(*dump, blocks);
+    let live_ins = plan.all_recipes().flat_map(|id| plan[id].operands.iter().copied()).unique();
+    let live_ins = live_ins
+        .filter(|&id| matches!(plan[id].kind, RecipeKind::LiveIn(_)))
+        .map(|id| printer.value(id))
+        .collect();
+    let mut layout = Layout { printer, names, outer, items: Vec::new() };
+    plan.blocks().iter().for_each(|&block| layout.block(dump, block));
+    (live_ins, layout.items)
+}
+
+struct Layout<'a> {
+    printer: Printer<'a>,
+    names: Names,
+    outer: SecondaryMap<VpBlock, String>,
+    items: Vec<Item>,
+}
+
+impl Layout<'_> {
+    fn block(&mut self, dump: &Dump<'_>, block: VpBlock) {
+        let (plan, name) = (dump.plan, self.printer.blocks[block].clone());
+        if plan.region(block).is_some() {
+            self.items.push(Item::Open(format!("<x1> {}", self.outer[block])));
+        }
+        self.start(name.clone());
+        plan.parameters(block)
+            .iter()
+            .enumerate()
+            .for_each(|(at, &id)| self.line(self.printer.parameter(block, at, id)));
+        let (mut regions, mut is_closing, recipes) = (Vec::new(), false, plan.recipes(block));
+        for (at, &id) in recipes.iter().enumerate() {
+            let recipe = &plan[id];
+            if recipe.kind != RecipeKind::PredicatedPhi && std::mem::take(&mut is_closing) {
+                let rest = self.names.unique(&name);
+                self.edge(None, &rest);
+                self.items.push(Item::Close(vec![rest.clone()]));
+                self.start(rest);
+            }
+            match recipe.kind {
+                RecipeKind::BranchOnMask => regions.push(self.open_region(dump, &recipes[at..])),
+                RecipeKind::EndRegion => {
+                    let next = regions.pop().unwrap_or_default() + ".continue";
+                    self.edge(Some(&next.clone()), &next);
+                    self.start(next);
+                    is_closing = true;
+                }
+                RecipeKind::Jump(_) => {}
+                _ => self.line(self.printer.recipe(id)),
+            }
+            let frame = plan.frame();
+            let in_ir = |to| {
+                format!("ir-bb<{}>", dump.module.display_block(dump.function, to).trim_start_matches('%'))
+            };
+            match (&recipe.kind, recipe.edge()) {
+                (&RecipeKind::BranchOnCount(middle), _) => {
+                    self.edge(None, &name);
+                    self.edge(None, &self.outer[middle].clone());
+                    self.items.push(Item::Close(vec![self.outer[middle].clone()]));
+                }
+                (_, Some((to, _))) => {
+                    self.edge(Some(&self.outer[to].clone()), &self.printer.blocks[to].clone())
+                }
+                (RecipeKind::Resume, _) => self.edge(Some(&in_ir(frame.header)), &in_ir(frame.header)),
+                (RecipeKind::Exit, _) => {
+                    frame.exit.map(in_ir).into_iter().for_each(|exit| self.edge(Some(&exit), &exit))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Opens the region that `recipes` start with, and gives its name.
+    fn open_region(&mut self, dump: &Dump<'_>, recipes: &[RecipeId]) -> String {
+        let plan = dump.plan;
+        let members =
+            recipes.iter().map(|&id| &plan[id]).take_while(|recipe| recipe.kind != RecipeKind::EndRegion);
+        let guarded = members.filter_map(|recipe| match &recipe.kind {
+            RecipeKind::Replicate(op) | RecipeKind::Op(op) if !op.effects().is_empty() => Some(mnemonic(op)),
+            _ => None,
+        });
+        let is_replicated = plan[plan[recipes[0]].operands[0]].ty.is_vector();
+        let (count, prefix) = if is_replicated { ("<xVFxUF>", "pred") } else { ("<x1>", "when") };
+        let name = self.names.unique(&format!("{prefix}.{}", guarded.last().unwrap_or_default()));
+        let [entry, then, next] = ["entry", "if", "continue"].map(|part| format!("{name}.{part}"));
+        self.edge(Some(&name), &entry);
+        self.items.push(Item::Open(format!("{count} {name}")));
+        self.start(entry);
+        self.line(self.printer.recipe(recipes[0]));
+        [&then, &next].into_iter().for_each(|to| self.edge(Some(to), to));
+        self.start(then);
+        name
+    }
+
+    fn start(&mut self, name: String) {
+        self.items.push(Item::Block { name, lines: Vec::new(), successors: Vec::new(), targets: Vec::new() });
+    }
+
+    fn line(&mut self, line: String) {
+        if let Some(Item::Block { lines, .. }) = self.items.last_mut() {
+            lines.push(line);
+        }
+    }
+
+    fn edge(&mut self, successor: Option<&String>, target: &String) {
+        if let Some(Item::Block { successors, targets, .. }) = self.items.last_mut() {
+            successors.extend(successor.filter(|name| !successors.contains(name)).cloned());
+            targets.extend(Some(target).filter(|name| !targets.contains(name)).cloned());
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Adds recipes to the end of a block. Scalars are broadcast where they meet vectors, and what is trivial is folded.
+
+use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Inst, Int, IntPredicate, Intrinsic, Op, Type};
+use smallvec::SmallVec;
+
+use crate::fold::fold;
+use crate::{Plan, Recipe, RecipeId, RecipeKind, Role, VpBlock};
+
+/// A cursor that adds recipes to a plan.
+#[derive(Debug)]
+pub struct Emitter<'a> {
+    pub(crate) plan: &'a mut Plan,
+    pub(crate) block: VpBlock,
+    pub(crate) role: Role,
+    pub(crate) origin: Option<Inst>,
+}
+
+impl<'a> Emitter<'a> {
+    pub(crate) fn new(plan: &'a mut Plan, block: VpBlock) -> Emitter<'a> {
+        Emitter { plan, block, role: Role::Emit, origin: None }
+    }
+
+    pub(crate) fn for_recipe(plan: &'a mut Plan, block: VpBlock, id: RecipeId) -> Emitter<'a> {
+        Emitter { origin: plan[id].origin, ..Emitter::new(plan, block) }
+    }
+
+    /// The plan.
+    pub fn plan(&self) -> &Plan {
+        self.plan
+    }
+
+    /// A recipe, to change in place.
+    pub fn recipe_mut(&mut self, id: RecipeId) -> &mut Recipe {
+        &mut self.plan[id]
+    }
+
+    /// The block that recipes go into.
+    pub fn block(&self) -> VpBlock {
+        self.block
+    }
+
+    /// A value's type.
+    pub fn ty(&self, value: RecipeId) -> Type {
+        self.plan[value].ty
+    }
+
+    /// Adds a recipe as it is, unless it folds to a value that exists.
+    pub fn insert(&mut self, recipe: Recipe) -> RecipeId {
+        fold(self.plan, &recipe).unwrap_or_else(|| {
+            let id = self.plan.create(recipe);
+            self.plan.append(self.block, id);
+            id
+        })
+    }
+
+    /// Adds a recipe of any kind.
+    pub fn emit(&mut self, kind: RecipeKind, ty: Type, operands: &[RecipeId]) -> RecipeId {
+        self.insert(self.recipe(kind, ty, operands))
+    }
+
+    /// Adds an operation that works lane by lane, with the lane type `lane`. It is a vector if any operand is.
+    pub fn lanewise(&mut self, op: Op, lane: Type, flags: Flags, operands: &[RecipeId]) -> RecipeId {
+        let recipe = self.lanewise_recipe(op, lane, flags, operands);
+        self.insert(recipe)
+    }
+
+    /// The number `value` in an integer or float type, in every lane.
+    pub fn number(&mut self, ty: Type, value: i128) -> RecipeId {
+        self.plan.constant(Constant::number(ty.lane(), value), ty)
+    }
+
+    /// Adds a binary operator with no flags.
+    pub fn binary(&mut self, op: BinaryOp, left: RecipeId, right: RecipeId) -> RecipeId {
+        self.lanewise(Op::Binary(op), self.ty(left), Flags::empty(), &[left, right])
+    }
+
+    /// Adds a `select`.
+    pub fn select(&mut self, condition: RecipeId, if_true: RecipeId, if_false: RecipeId) -> RecipeId {
+        self.lanewise(Op::Select, self.ty(if_true), Flags::empty(), &[condition, if_true, if_false])
+    }
+
+    /// Adds an `icmp`.
+    pub fn icmp(&mut self, predicate: IntPredicate, left: RecipeId, right: RecipeId) -> RecipeId {
+        self.lanewise(Op::ICmp(predicate), Type::I1, Flags::empty(), &[left, right])
+    }
+
+    /// Adds a conversion of every lane to the lane type of `to`.
+    pub fn cast(&mut self, op: CastOp, value: RecipeId, to: Type) -> RecipeId {
+        self.lanewise(Op::Cast(op), to, Flags::empty(), &[value])
+    }
+
+    /// A vector as it is, or a scalar in each of `lanes` lanes.
+    pub fn spread(&mut self, value: RecipeId, lanes: u32) -> RecipeId {
+        let ty = self.ty(value);
+        if ty.is_vector() {
+            value
+        } else {
+            self.insert(Recipe::new(RecipeKind::Broadcast, ty.vector(lanes), &[value]))
+        }
+    }
+
+    pub(crate) fn recipe(&self, kind: RecipeKind, ty: Type, operands: &[RecipeId]) -> Recipe {
+        Recipe { role: self.role, origin: self.origin, ..Recipe::new(kind, ty, operands) }
+    }
+
+    pub(crate) fn lanewise_recipe(
+        &mut self,
+        op: Op,
+        lane: Type,
+        flags: Flags,
+        operands: &[RecipeId],
+    ) -> Recipe {
+        let lanes =
+            operands.iter().map(|&operand| self.ty(operand)).find(|ty| ty.is_vector()).map(Type::lanes);
+        let stays_scalar = |at: usize| match op {
+            Op::Intrinsic(intrinsic) => intrinsic.is_scalar_operand(at),
+            Op::Select => at == 0,
+            _ => matches!(op, Op::Gep(_)),
+        };
+        let spread = operands.iter().enumerate().map(|(at, &operand)| match lanes {
+            Some(lanes) if !stays_scalar(at) => self.spread(operand, lanes),
+            _ => operand,
+        });
+        let operands: SmallVec<[_; 3]> = spread.collect();
+        let ty = lanes.map_or(lane.lane(), |lanes| lane.vector(lanes));
+        Recipe { flags, ..self.recipe(RecipeKind::Op(op), ty, &operands) }
+    }
+
+    pub(crate) fn with_role(mut self, role: Role) -> Emitter<'a> {
+        self.role = role;
+        self
+    }
+
+    pub(crate) fn op(&mut self, op: Op, ty: Type, operands: &[RecipeId]) -> RecipeId {
+        self.emit(RecipeKind::Op(op), ty, operands)
+    }
+
+    pub(crate) fn poison(&mut self, ty: Type) -> RecipeId {
+        self.plan.constant(Constant::Poison(ty.lane()), ty)
+    }
+
+    /// The integer vector `<first, first + step, ...>`.
+    pub(crate) fn ramp(&mut self, ty: Type, first: i128, step: i128) -> RecipeId {
+        let bits = ty.int_bits().unwrap_or(64);
+        let lanes = (0..ty.lanes())
+            .map(|lane| Int::new(bits, step.wrapping_mul(lane.into()).wrapping_add(first)).into());
+        self.plan.constant(Constant::Vector(lanes.collect()), ty)
+    }
+
+    pub(crate) fn binary_by(&mut self, op: BinaryOp, left: RecipeId, right: i128) -> RecipeId {
+        let right = self.number(self.ty(left), right);
+        self.binary(op, left, right)
+    }
+
+    pub(crate) fn icmp_with(&mut self, predicate: IntPredicate, left: RecipeId, right: i128) -> RecipeId {
+        let right = self.number(self.ty(left), right);
+        self.icmp(predicate, left, right)
+    }
+
+    pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, operands: &[RecipeId]) -> RecipeId {
+        self.lanewise(Op::Intrinsic(intrinsic), self.ty(operands[0]), Flags::empty(), operands)
+    }
+
+    pub(crate) fn freeze(&mut self, value: RecipeId) -> RecipeId {
+        self.op(Op::Freeze, self.ty(value), &[value])
+    }
+
+    pub(crate) fn not(&mut self, mask: RecipeId) -> RecipeId {
+        self.binary_by(BinaryOp::Xor, mask, -1)
+    }
+
+    /// Both masks, where `inner` may be poison in the lanes that `outer` leaves out.
+    pub(crate) fn both(&mut self, outer: RecipeId, inner: RecipeId) -> RecipeId {
+        let never = self.number(Type::I1, 0);
+        self.select(outer, inner, never)
+    }
+
+    /// An integer in another width.
+    pub(crate) fn resize(&mut self, value: RecipeId, to: Type, is_signed: bool) -> RecipeId {
+        match to.int_bits().cmp(&self.ty(value).int_bits()) {
+            std::cmp::Ordering::Equal => value,
+            std::cmp::Ordering::Less => self.cast(CastOp::Trunc, value, to),
+            std::cmp::Ordering::Greater => {
+                self.cast(if is_signed { CastOp::SExt } else { CastOp::ZExt }, value, to)
+            }
+        }
+    }
+
+    /// An integer plus an amount, or a pointer plus that many bytes.
+    pub(crate) fn advance(&mut self, value: RecipeId, amount: RecipeId) -> RecipeId {
+        let op = if self.ty(value).is_ptr() { Op::byte_offset() } else { Op::Binary(BinaryOp::Add) };
+        self.lanewise(op, self.ty(value), Flags::empty(), &[value, amount])
+    }
+
+    pub(crate) fn shuffle(
+        &mut self,
+        left: RecipeId,
+        right: Option<RecipeId>,
+        lanes: impl ExactSizeIterator<Item = u32>,
+    ) -> RecipeId {
+        let ty = self.ty(left).vector(lanes.len() as u32);
+        let right = right.unwrap_or_else(|| self.poison(self.ty(left)));
+        self.op(Op::shuffle(lanes), ty, &[left, right])
+    }
+
+    pub(crate) fn reverse(&mut self, vector: RecipeId) -> RecipeId {
+        self.shuffle(vector, None, (0..self.ty(vector).lanes()).rev())
+    }
+
+    /// One lane of a vector. A scalar is the same in all.
+    pub(crate) fn lane(&mut self, value: RecipeId, lane: u32) -> RecipeId {
+        let lane = self.number(Type::I32, lane.into());
+        self.lane_at(value, lane)
+    }
+
+    pub(crate) fn lane_at(&mut self, value: RecipeId, lane: RecipeId) -> RecipeId {
+        let ty = self.ty(value);
+        if ty.is_vector() { self.op(Op::ExtractElement, ty.lane(), &[value, lane]) } else { value }
+    }
+
+    pub(crate) fn last_lane(&mut self, value: RecipeId) -> RecipeId {
+        self.lane(value, self.ty(value).lanes() - 1)
+    }
+
+    pub(crate) fn pack(&mut self, lanes: &[RecipeId]) -> RecipeId {
+        self.emit(RecipeKind::Pack, self.ty(lanes[0]).vector(lanes.len() as u32), lanes)
+    }
+
+    /// Whether any lane of a mask is set.
+    pub(crate) fn any(&mut self, mask: RecipeId) -> RecipeId {
+        self.op(Op::Reduce(lanefold_ir::Reduce::Or), Type::I1, &[mask])
+    }
+
+    pub(crate) fn jump(&mut self, to: VpBlock, arguments: &[RecipeId]) {
+        self.emit(RecipeKind::Jump(to), Type::Void, arguments);
+    }
+
+    pub(crate) fn branch(&mut self, condition: RecipeId, to: VpBlock, arguments: &[RecipeId]) {
+        self.emit(RecipeKind::BranchOnCond(to), Type::Void, &[&[condition], arguments].concat());
+    }
+}

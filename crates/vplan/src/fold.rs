@@ -1,0 +1,105 @@
+//! Recipes whose value exists already: integer constants, identities, and lanes of vectors that were just built.
+//!
+//! Flags are ignored, which can only make a value less poisonous.
+
+use lanefold_analysis::Operator;
+use lanefold_ir::{BinaryOp, CastOp, Constant, Int, IntPredicate, Intrinsic, Op};
+
+use crate::{Plan, Recipe, RecipeId, RecipeKind};
+
+pub(crate) fn fold(plan: &mut Plan, recipe: &Recipe) -> Option<RecipeId> {
+    match (&recipe.kind, &recipe.operands[..]) {
+        (RecipeKind::Broadcast, &[scalar]) => {
+            Some(plan.constant(plan.as_constant(scalar)?.clone(), recipe.ty))
+        }
+        (RecipeKind::Pack, lanes) => {
+            let lanes = lanes.iter().map(|&lane| plan.as_constant(lane).cloned()).collect::<Option<_>>()?;
+            Some(plan.constant(Constant::Vector(lanes), recipe.ty))
+        }
+        (RecipeKind::JoinParts, &[only]) if plan[only].ty == recipe.ty => Some(only),
+        (RecipeKind::Splice(distance), &[earlier, _]) if *distance == recipe.ty.lanes() => Some(earlier),
+        (RecipeKind::Op(op), operands) => match evaluate(plan, op, recipe) {
+            Some(value) => Some(plan.constant(Int::new(recipe.ty.int_bits()?, value).into(), recipe.ty)),
+            None => identity(plan, op, operands).filter(|&value| plan[value].ty == recipe.ty),
+        },
+        _ => None,
+    }
+}
+
+fn evaluate(plan: &Plan, op: &Op, recipe: &Recipe) -> Option<i128> {
+    use {BinaryOp::*, IntPredicate::*};
+    let a = plan.as_int(*recipe.operands.first()?)?;
+    let keeps_lanes = plan[recipe.operands[0]].ty.lanes() == recipe.ty.lanes();
+    match op {
+        Op::Cast(CastOp::Trunc | CastOp::SExt) | Op::Freeze | Op::ExtractElement => return Some(a.signed()),
+        Op::Cast(CastOp::ZExt) if keeps_lanes => return Some(a.unsigned() as i128),
+        Op::Binary(Mul | And) if a.is_zero() => return Some(0),
+        _ => {}
+    }
+    let b = plan.as_int(*recipe.operands.get(1)?)?;
+    let order = |is_signed: bool| {
+        if is_signed { a.signed().cmp(&b.signed()) } else { a.unsigned().cmp(&b.unsigned()) }
+    };
+    Some(match op {
+        Op::Binary(Add) => a.signed().wrapping_add(b.signed()),
+        Op::Binary(Sub) => a.signed().wrapping_sub(b.signed()),
+        Op::Binary(Mul) => a.signed().wrapping_mul(b.signed()),
+        Op::Binary(And) => a.signed() & b.signed(),
+        Op::Binary(Or) => a.signed() | b.signed(),
+        Op::Binary(Xor) => a.signed() ^ b.signed(),
+        Op::Binary(Shl) if b.unsigned() < a.bits().into() => a.signed() << b.unsigned(),
+        Op::Binary(URem) => a.unsigned().checked_rem(b.unsigned())? as i128,
+        Op::Intrinsic(Intrinsic::UMin) => a.unsigned().min(b.unsigned()) as i128,
+        Op::ICmp(predicate) => i128::from(match (predicate, order(predicate.is_signed())) {
+            (Eq, order) => order.is_eq(),
+            (Ne, order) => order.is_ne(),
+            (Ult | Slt, order) => order.is_lt(),
+            (Ule | Sle, order) => order.is_le(),
+            (Ugt | Sgt, order) => order.is_gt(),
+            (Uge | Sge, order) => order.is_ge(),
+            _ => return None,
+        }),
+        _ => return None,
+    })
+}
+
+fn identity(plan: &Plan, op: &Op, operands: &[RecipeId]) -> Option<RecipeId> {
+    use BinaryOp::*;
+    let is = |value, number: i128| plan.as_int(value).is_some_and(|int| int == Int::new(int.bits(), number));
+    let commutes = |operator: Operator, a: RecipeId, b: RecipeId| {
+        let is_identity = |value| plan.as_constant(value).is_some_and(|c| *c == operator.identity(c.ty()));
+        is_identity(b).then_some(a).or_else(|| is_identity(a).then_some(b))
+    };
+    match (op, operands) {
+        (Op::Binary(Mul | And), &[_, zero]) if is(zero, 0) => Some(zero),
+        (Op::Binary(Sub | Shl | LShr | AShr) | Op::Gep(_), &[value, zero]) if is(zero, 0) => Some(value),
+        (Op::Binary(Add), &[a, b]) => commutes(Operator::Add, a, b),
+        (Op::Binary(Mul), &[a, b]) => commutes(Operator::Mul, a, b),
+        (Op::Binary(And), &[a, b]) => commutes(Operator::And, a, b),
+        (Op::Binary(Or | Xor), &[a, b]) => commutes(Operator::Or, a, b),
+        (Op::Binary(FAdd), &[a, b]) => commutes(Operator::FAdd, a, b),
+        (Op::Binary(FMul), &[a, b]) => commutes(Operator::FMul, a, b),
+        (Op::Intrinsic(Intrinsic::SMin), &[a, b]) => commutes(Operator::SMin, a, b),
+        (Op::Intrinsic(Intrinsic::SMax), &[a, b]) => commutes(Operator::SMax, a, b),
+        (Op::Intrinsic(Intrinsic::UMin), &[a, b]) => commutes(Operator::UMin, a, b),
+        (Op::Intrinsic(Intrinsic::UMax | Intrinsic::UAddSat), &[a, b]) => commutes(Operator::UMax, a, b),
+        (Op::Select, &[condition, a, b]) if a == b || is(condition, 1) => Some(a),
+        (Op::Select, &[condition, _, b]) if is(condition, 0) => Some(b),
+        (Op::Select, &[condition, a, b]) if is(a, 1) && is(b, 0) => Some(condition),
+        (Op::Cast(CastOp::Trunc), &[wide]) => match plan[wide].op()? {
+            Op::Cast(CastOp::ZExt | CastOp::SExt) => plan[wide].operands.first().copied(),
+            _ => None,
+        },
+        (Op::Shuffle(lanes), &[vector, _]) => {
+            lanes.iter().zip(0..).all(|(&lane, at)| lane == Some(at)).then_some(vector)
+        }
+        (Op::ExtractElement, &[vector, lane]) => match plan[vector].kind {
+            RecipeKind::Broadcast => plan[vector].operands.first().copied(),
+            RecipeKind::Pack => {
+                plan[vector].operands.get(usize::try_from(plan.as_int(lane)?.unsigned()).ok()?).copied()
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}

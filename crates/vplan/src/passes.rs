@@ -1,0 +1,58 @@
+//! The passes that finish a plan. Each is a named function from a valid plan to a valid plan.
+
+mod cleanup;
+mod hoist;
+mod narrow;
+mod regions;
+mod reload;
+mod shortcut;
+mod simplify;
+mod unroll;
+
+use lanefold_target::Target;
+
+use crate::Plan;
+
+/// A built-in pass.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    name: &'static str,
+    run: fn(&mut Plan, &Target),
+}
+
+impl Pass {
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Runs it. Passes expect the order of [`PASSES`].
+    pub fn run(&self, plan: &mut Plan, target: &Target) {
+        (self.run)(plan, target);
+    }
+}
+
+macro_rules! passes {
+    ($($name:literal => $run:path,)*) => {
+        /// The passes, in the order that they run. A plan can be lowered once all have.
+        pub const PASSES: &[Pass] = &[$(Pass { name: $name, run: $run }),*];
+
+        /// The points at which a plan can be seen or changed: `build`, then the name of each pass.
+        pub fn pass_names() -> &'static [&'static str] {
+            &["build", $($name),*]
+        }
+    };
+}
+
+passes! {
+    "simplify" => simplify::simplify,
+    "remove-dead" => cleanup::remove_dead,
+    "narrow" => narrow::narrow,
+    "hoist" => hoist::hoist,
+    "merge-common" => cleanup::merge_common,
+    "form-regions" => regions::form_regions,
+    "shortcut-masks" => shortcut::shortcut_masks,
+    "unroll" => unroll::unroll,
+    "reload-splices" => reload::reload_splices,
+    "clean-up" => cleanup::remove_dead,
+}

@@ -1,0 +1,173 @@
+//! The plan verifier. A valid plan keeps these invariants:
+//!
+//! - Every block ends in its one terminator. A loop, and only a loop, has header phis and ends in `BranchOnCount`.
+//! - Every value is defined once, where it dominates its uses. Only a predicated phi reads into a closed region.
+//! - Regions nest, close within their block, and hold no branch. A replicate region holds only replicated recipes.
+//! - Edges pass what their target's parameters take, and phis, splices and lane-wise operations agree on types.
+//!
+//! The types of other operations are checked by the IR verifier, once they are lowered.
+
+use cranelift_entity::SecondaryMap;
+use lanefold_ir::{Op, Type};
+
+use crate::{Plan, Recipe, RecipeId, RecipeKind, VpBlock};
+
+/// The first broken invariant of a plan.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidPlan {
+    /// A block has no terminator, or the wrong one, or a region that does not close.
+    #[error("the block `{0}` does not end properly")]
+    Unfinished(&'static str),
+    /// A recipe stands where its kind may not.
+    #[error("{0} is out of place")]
+    Misplaced(RecipeId),
+    /// A recipe uses a value that does not dominate it.
+    #[error("{0} uses {1}, which is not defined there")]
+    Undefined(RecipeId, RecipeId),
+    /// A recipe's operands are not as many, or of the types, that it takes.
+    #[error("{0} has the wrong operands")]
+    Mistyped(RecipeId),
+}
+
+/// A block's position in the order, and a position within it.
+type Point = (usize, usize);
+
+impl Plan {
+    /// Checks the invariants that passes keep and lowering relies on.
+    pub fn verify(&self) -> Result<(), InvalidPlan> {
+        let mut verifier = Verifier {
+            plan: self,
+            defined: SecondaryMap::new(),
+            entered_from: SecondaryMap::new(),
+            dominator: Vec::new(),
+        };
+        self.blocks().iter().try_for_each(|&block| verifier.block(block))
+    }
+}
+
+struct Verifier<'a> {
+    plan: &'a Plan,
+    defined: SecondaryMap<RecipeId, Option<Point>>,
+    /// The last point that dominates every edge seen so far into each block.
+    entered_from: SecondaryMap<VpBlock, Option<Point>>,
+    dominator: Vec<Option<Point>>,
+}
+
+impl Verifier<'_> {
+    fn block(&mut self, block: VpBlock) -> Result<(), InvalidPlan> {
+        let (plan, index, is_loop) = (self.plan, self.dominator.len(), self.plan.region(block).is_some());
+        self.dominator.push(self.entered_from[block]);
+        let (mut regions, mut closed) = (Vec::<(bool, Vec<RecipeId>)>::new(), Vec::new());
+        let count = plan.contents(block).count();
+        for (at, id) in plan.contents(block).enumerate() {
+            let (recipe, is_phi) = (&plan[id], matches!(plan[id].kind, RecipeKind::HeaderPhi { .. }));
+            let is_in_place = match recipe.kind {
+                _ if at < plan.parameters(block).len() => {
+                    is_phi == is_loop && (is_phi || recipe.kind == RecipeKind::Parameter)
+                }
+                _ if recipe.is_terminator() != (at + 1 == count) || plan.is_leaf(id) || is_phi => false,
+                RecipeKind::Replicate(_) => true,
+                RecipeKind::EndRegion => !regions.is_empty(),
+                RecipeKind::PredicatedPhi => recipe.operands.iter().all(|operand| closed.contains(operand)),
+                _ if recipe.edge().is_some() => regions.is_empty(),
+                _ => regions.last().is_none_or(|(is_replicated, _)| !is_replicated),
+            };
+            if !is_in_place || self.defined[id].is_some() {
+                return Err(InvalidPlan::Misplaced(id));
+            }
+            if !self.is_well_typed(recipe) {
+                return Err(InvalidPlan::Mistyped(id));
+            }
+            if recipe.kind != RecipeKind::PredicatedPhi {
+                closed.drain(..).for_each(|hidden| self.defined[hidden] = None);
+                recipe
+                    .operands
+                    .iter()
+                    .take(if is_phi { 1 } else { usize::MAX })
+                    .try_for_each(|&value| self.uses(id, value, (index, if is_phi { 0 } else { at })))?;
+            }
+            self.defined[id] = Some((index, at));
+            regions.last_mut().into_iter().for_each(|(_, members)| members.push(id));
+            match (&recipe.kind, recipe.edge()) {
+                (RecipeKind::BranchOnMask, _) => {
+                    regions.push((plan[recipe.operands[0]].ty.is_vector(), Vec::new()))
+                }
+                (RecipeKind::EndRegion, _) => {
+                    closed = regions.pop().map(|(_, members)| members).unwrap_or_default()
+                }
+                (_, Some((to, _))) => {
+                    self.entered_from[to] = Some(self.meet(self.entered_from[to], (index, at)))
+                }
+                _ => {}
+            }
+        }
+        let last = plan.recipes(block).last().map(|&last| &plan[last].kind);
+        if !regions.is_empty()
+            || last.is_none_or(|last| is_loop != matches!(last, RecipeKind::BranchOnCount(_)))
+        {
+            return Err(InvalidPlan::Unfinished(plan.name(block)));
+        }
+        let mut phis = plan.parameters(block).iter().filter(|_| is_loop);
+        phis.try_for_each(|&phi| self.uses(phi, plan[phi].operands[1], (index, count)))
+    }
+
+    fn uses(&self, user: RecipeId, value: RecipeId, at: Point) -> Result<(), InvalidPlan> {
+        let mut dominators = std::iter::successors(Some(at), |point| self.dominator[point.0]);
+        let dominates = self.defined[value]
+            .is_some_and(|def| dominators.any(|point| point.0 == def.0 && def.1 < point.1));
+        (dominates || self.plan.is_leaf(value)).then_some(()).ok_or(InvalidPlan::Undefined(user, value))
+    }
+
+    fn meet(&self, other: Option<Point>, mut point: Point) -> Point {
+        let mut other = other.unwrap_or(point);
+        while other.0 != point.0 {
+            (other, point) = (self.dominator[other.max(point).0].unwrap_or((0, 0)), other.min(point));
+        }
+        other.min(point)
+    }
+
+    fn is_well_typed(&self, recipe: &Recipe) -> bool {
+        let types: smallvec::SmallVec<[Type; 4]> =
+            recipe.operands.iter().map(|&operand| self.plan[operand].ty).collect();
+        let (ty, is_mask) = (recipe.ty, |ty: Type| ty.lane() == Type::I1);
+        if let Some((to, arguments)) = recipe.edge() {
+            let takes = self.plan.parameters(to).iter().filter(|_| self.plan.region(to).is_none());
+            if !takes
+                .map(|&parameter| self.plan[parameter].ty)
+                .eq(arguments.iter().map(|&argument| self.plan[argument].ty))
+            {
+                return false;
+            }
+        }
+        match (&recipe.kind, &types[..]) {
+            (RecipeKind::HeaderPhi { .. }, &[start, backedge]) => {
+                backedge == ty && (start == ty || start == ty.lane())
+            }
+            (RecipeKind::Splice(distance), &[a, b]) => {
+                a == ty && b == ty && ty.is_vector() && *distance <= ty.lanes()
+            }
+            (RecipeKind::Op(Op::Binary(_)), &[a, b]) => a == ty && b == ty,
+            (RecipeKind::Op(Op::Select), &[condition, a, b]) => is_mask(condition) && a == ty && b == ty,
+            (RecipeKind::Op(Op::Binary(_) | Op::Select), _) => false,
+            (RecipeKind::Op(op), _) => !op.is_terminator() && *op != Op::Phi,
+            (RecipeKind::Broadcast, &[scalar]) => ty.is_vector() && scalar == ty.lane(),
+            (RecipeKind::Pack, lanes) => {
+                lanes.len() == ty.lanes() as usize && lanes.iter().all(|&lane| lane == ty.lane())
+            }
+            (RecipeKind::Permute, &[vector, indices]) => vector == ty && indices.lanes() == ty.lanes(),
+            (RecipeKind::PredicatedPhi, &[value]) => value == ty,
+            (RecipeKind::BranchOnMask, &[mask]) | (RecipeKind::MaskedReplicate(_), &[.., mask]) => {
+                is_mask(mask)
+            }
+            (RecipeKind::BranchOnCond(_), &[condition, ..]) => condition == Type::I1,
+            (RecipeKind::BranchOnCount(_), &[index, end]) => index == end && index.is_int(),
+            (RecipeKind::JoinParts | RecipeKind::SplitParts, [first, ..]) => first.lane() == ty.lane(),
+            (RecipeKind::Parameter | RecipeKind::EndRegion, []) => true,
+            (kind, _) => matches!(
+                kind,
+                RecipeKind::Replicate(_) | RecipeKind::Jump(_) | RecipeKind::Resume | RecipeKind::Exit
+            ),
+        }
+    }
+}
