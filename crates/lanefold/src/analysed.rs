@@ -1,0 +1,115 @@
+//! One loop, taken through the vectorizer a step at a time. It owns a copy of its function, so the module changes
+//! only when the caller puts a lowered function back.
+
+use lanefold_analysis::{FunctionInfo, LoopAnalysis, Permissions, Refusal};
+use lanefold_ir::{Block, Function, Inst, Module};
+use lanefold_lowering::{LowerError, lower};
+use lanefold_target::Target;
+use lanefold_transforms::canonicalize_loop;
+use lanefold_vplan::{PASSES, Plan, PlanError, PlanOptions};
+
+/// An innermost loop in canonical form, with its analysis.
+///
+/// ```
+/// # let text = include_str!("../samples/delta.ll");
+/// use lanefold::{AnalysedLoop, Target, Uf, Vf};
+/// use lanefold::{analysis::Permissions, ir::Module, vplan::PlanOptions};
+///
+/// let mut module = Module::parse(text)?;
+/// let id = module.find_function(b"delta").unwrap();
+/// let header = AnalysedLoop::headers(&module[id])[0];
+/// let analysed = AnalysedLoop::new(&module, &module[id], header, Permissions::empty())?;
+/// assert_eq!(analysed.analysis().recurrences().next().unwrap().sink_after.len(), 1);
+///
+/// let plan = analysed.plan(&Target::named("neon")?, PlanOptions::new(Vf::new(4)?, Uf::ONE))?;
+/// assert!(plan.dump(&module, analysed.function()).to_string().contains("first-order splice"));
+/// let vectorized = analysed.lower(&plan)?;
+/// module.replace_function(id, vectorized);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct AnalysedLoop<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) function: Function,
+    pub(crate) info: FunctionInfo,
+    pub(crate) analysis: LoopAnalysis,
+}
+
+impl<'a> AnalysedLoop<'a> {
+    /// The headers of a function's innermost loops, in order.
+    pub fn headers(function: &Function) -> Vec<Block> {
+        let loops = FunctionInfo::new(function).loops;
+        loops.loops().filter(|&id| loops.children(id).is_empty()).map(|id| loops.header(id)).collect()
+    }
+
+    /// Makes the loop at `header` canonical, in a copy of `function`, and analyses it. The error is for a loop whose
+    /// control flow is beyond that; any other refusal is in [`analysis`](Self::analysis).
+    pub fn new(
+        module: &'a Module,
+        function: &Function,
+        header: Block,
+        permissions: Permissions,
+    ) -> Result<Self, Refusal> {
+        Self::with_info(module, function.clone(), &FunctionInfo::new(function), header, permissions)
+    }
+
+    pub(crate) fn with_info(
+        module: &'a Module,
+        mut function: Function,
+        info: &FunctionInfo,
+        header: Block,
+        permissions: Permissions,
+    ) -> Result<Self, Refusal> {
+        let beyond = Refusal::ControlFlow(function.terminator(header).unwrap_or(Inst::from_u32(0)));
+        let id = info.loops.with_header(header).ok_or_else(|| beyond.clone())?;
+        let blocks = function.block_capacity();
+        canonicalize_loop(&mut function, info, id).map_err(|_| beyond.clone())?;
+        let info =
+            if function.block_capacity() == blocks { info.clone() } else { FunctionInfo::new(&function) };
+        let analysis = LoopAnalysis::new(
+            module,
+            &function,
+            &info,
+            info.loops.with_header(header).ok_or(beyond)?,
+            permissions,
+        )?;
+        Ok(AnalysedLoop { module, function, info, analysis })
+    }
+
+    /// The same loop after `edit`, which must keep the control flow, or `None` if that changed nothing.
+    pub(crate) fn edited(
+        &self,
+        permissions: Permissions,
+        edit: impl FnOnce(&mut Function) -> bool,
+    ) -> Option<Self> {
+        let mut function = self.function.clone();
+        edit(&mut function)
+            .then(|| Self::with_info(self.module, function, &self.info, self.header(), permissions).ok())?
+    }
+
+    pub(crate) fn header(&self) -> Block {
+        self.analysis.frame().header
+    }
+
+    /// The function, with the loop made canonical. The analysis and its plans refer to this.
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// The analysis.
+    pub fn analysis(&self) -> &LoopAnalysis {
+        &self.analysis
+    }
+
+    /// Builds a plan and runs every built-in pass on it.
+    pub fn plan(&self, target: &Target, options: PlanOptions) -> Result<Plan, PlanError> {
+        let mut plan = Plan::build(self.module, &self.function, &self.analysis, target, options)?;
+        PASSES.iter().for_each(|pass| pass.run(&mut plan, target));
+        Ok(plan)
+    }
+
+    /// The function with one of this loop's plans lowered into it.
+    pub fn lower(mut self, plan: &Plan) -> Result<Function, LowerError> {
+        lower(plan, &mut self.function).map(|()| self.function)
+    }
+}

@@ -1,0 +1,182 @@
+//! Turns analyses and refusals into the plain data of a report.
+
+use itertools::Itertools;
+use lanefold_analysis::{Claim, DependenceKind, NodeId, Origin, Refusal};
+use lanefold_ir::{Block, Function, Inst, Module};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    AnalysedLoop, Detail, EdgeKind, GraphEdge, GraphNode, GraphView, LoopReport, PhiReport, Place, Reason,
+};
+
+/// Why a loop stays scalar, though no instruction is at fault.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Obstacle {
+    #[error("the loop is vector code already, or the remainder of such a loop")]
+    AlreadyVectorized,
+    #[error("a hint or an option turns vectorization off for this loop")]
+    Disabled,
+    #[error("the function's attributes rule out vector code")]
+    Attributes,
+    #[error("the loop would never fill a vector")]
+    TooShort,
+    #[error("the scalar loop is about as fast as any vector loop; `--vf` forces one")]
+    NotProfitable,
+    #[error("a bug in lanefold spoiled this function, so it is kept as it was")]
+    Fault,
+}
+
+impl Obstacle {
+    pub(crate) fn reason(self, place: &Place) -> Reason {
+        let code = match self {
+            Obstacle::AlreadyVectorized => "already-vectorized",
+            Obstacle::Disabled => "disabled",
+            Obstacle::Attributes => "function-attributes",
+            Obstacle::TooShort => "too-short",
+            Obstacle::NotProfitable => "not-profitable",
+            Obstacle::Fault => "internal-fault",
+        };
+        Reason { code, message: self.to_string(), places: vec![place.clone()], remedy: None }
+    }
+}
+
+fn place(module: &Module, function: &Function, inst: Inst) -> Place {
+    let (meta, has_value) = (&function[inst].meta, function[inst].ty != lanefold_ir::Type::Void);
+    let name = if has_value { module.display_value(function, inst.into()) } else { String::new() };
+    Place {
+        name,
+        text: module.display_inst(function, inst),
+        span: meta.span(),
+        location: module.source_location(meta),
+    }
+}
+
+/// A report that says only which loop it is about.
+pub(crate) fn blank(module: &Module, function: &Function, header: Block) -> LoopReport {
+    let first = function.insts(header).next().map(|first| place(module, function, first)).unwrap_or_default();
+    // Phis have no line of their own, and a branch usually has that of the `for`.
+    let insts = function.terminator(header).into_iter().chain(function.insts(header));
+    let location = insts
+        .filter_map(|inst| module.source_location(&function[inst].meta))
+        .find(|location| location.line > 0);
+    LoopReport {
+        function: String::from_utf8_lossy(function.name()).into_owned(),
+        header: module.display_block(function, header).trim_start_matches('%').to_owned(),
+        is_innermost: true,
+        place: Place { location, ..first },
+        ..LoopReport::default()
+    }
+}
+
+pub(crate) fn left_alone(
+    module: &Module,
+    function: &Function,
+    header: Block,
+    obstacle: Obstacle,
+) -> LoopReport {
+    let report = blank(module, function, header);
+    LoopReport { reasons: vec![obstacle.reason(&report.place)], ..report }
+}
+
+pub(crate) fn refused(
+    module: &Module,
+    function: &Function,
+    header: Block,
+    refusals: &[Refusal],
+) -> LoopReport {
+    let reasons = refusals.iter().map(|refusal| {
+        let places = refusal.instructions().into_iter().map(|inst| place(module, function, inst)).collect();
+        Reason { code: refusal.code(), message: refusal.to_string(), places, remedy: None }
+    });
+    LoopReport { reasons: reasons.collect(), ..blank(module, function, header) }
+}
+
+pub(crate) fn analysed(analysed: &AnalysedLoop<'_>, detail: Detail) -> LoopReport {
+    let report =
+        refused(analysed.module, &analysed.function, analysed.header(), analysed.analysis.refusals());
+    if detail == Detail::Verdicts {
+        return report;
+    }
+    let phis = analysed.analysis.body().phis().map(|id| phi(analysed, id)).collect();
+    let checks = analysed
+        .analysis
+        .assumptions()
+        .iter()
+        .map(|assumption| claim(analysed, assumption.claim()))
+        .unique()
+        .collect();
+    LoopReport { phis, checks, graph: Some(graph(analysed)), ..report }
+}
+
+fn phi(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>, id: NodeId) -> PhiReport {
+    let (node, recurrence) = (&analysis.body()[id], analysis.recurrence(id));
+    let kind = match analysis.cycle_of(id) {
+        Some(cycle) => cycle.name(),
+        None if node.formula.is_some() => "induction",
+        None => "first-order recurrence",
+    };
+    let previous = recurrence
+        .as_ref()
+        .and_then(|recurrence| recurrence.previous.inst())
+        .map(|inst| place(module, function, inst));
+    let sunk = recurrence
+        .into_iter()
+        .flat_map(|recurrence| recurrence.sink_after)
+        .map(|inst| place(module, function, inst));
+    PhiReport {
+        place: place(module, function, node.inst),
+        kind: kind.to_owned(),
+        previous,
+        sunk: sunk.collect(),
+    }
+}
+
+fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, claim: Claim) -> String {
+    let access = |inst: Inst| {
+        let (data, verb) =
+            (&function[inst], if function[inst].operands.len() > 1 { "store to" } else { "load from" });
+        format!(
+            "the {verb} {}",
+            data.operands.last().map(|&address| module.display_value(function, address)).unwrap_or_default()
+        )
+    };
+    match claim {
+        Claim::Disjoint(a, b) => format!("{} and {} never overlap", access(a), access(b)),
+        Claim::Apart(a, b) => format!(
+            "{} and {} are not within a vector of each other in the wrong order",
+            access(a),
+            access(b)
+        ),
+        Claim::UnitStride(stride) => format!("the stride {} is 1", module.display_value(function, stride)),
+        Claim::Moves(inst) => format!("{} moves clear of itself in each iteration", access(inst)),
+        _ => "no counter or index wraps around".to_owned(),
+    }
+}
+
+fn graph(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>) -> GraphView {
+    let (body, graph) = (analysis.body(), analysis.graph());
+    let index: FxHashMap<NodeId, usize> = body.nodes().zip(0..).collect();
+    let mut nodes = body
+        .nodes()
+        .map(|id| {
+            let text = module.display_inst(function, body[id].inst);
+            GraphNode {
+                text: if body[id].origin == Origin::Mask { format!("mask of {text}") } else { text },
+                cycle: None,
+            }
+        })
+        .collect_vec();
+    for (cycle, members) in graph.cycles(analysis.max_width().saturating_add(1)).into_iter().enumerate() {
+        members.iter().for_each(|id| nodes[index[id]].cycle = Some(cycle));
+    }
+    let edges = graph.edges().map(|edge| {
+        let kind = match edge.kind {
+            DependenceKind::Control => EdgeKind::Control,
+            DependenceKind::Memory => EdgeKind::Memory,
+            DependenceKind::Carried => EdgeKind::Carried,
+            _ => EdgeKind::Use,
+        };
+        GraphEdge { from: index[&edge.from], to: index[&edge.to], kind, distance: edge.distance }
+    });
+    GraphView { nodes, edges: edges.dedup().collect() }
+}

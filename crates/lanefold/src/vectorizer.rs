@@ -1,0 +1,213 @@
+//! The options of a run, and the run itself. Functions are independent, so the output does not depend on threads.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use itertools::Itertools;
+use lanefold_analysis::MAX_WIDTH;
+use lanefold_ir::{FunctionId, Module};
+use lanefold_target::Target;
+use lanefold_vplan::{CostModel, Plan, ShapeError, TableCostModel, Tail, Uf, Vf, pass_names};
+
+use crate::pipeline::{self, Processed};
+use crate::{Error, Report};
+
+/// How much a [`Report`] says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Detail {
+    /// Each loop's outcome, and its first blockers.
+    #[default]
+    Verdicts,
+    /// Also every blocker, remedies, phis, checks, candidates, the dependence graph and the finished plan.
+    Explanations,
+    /// Also the plan after every pass.
+    Trace,
+}
+
+#[derive(Clone)]
+pub(crate) struct UserPass {
+    pub(crate) after: String,
+    pub(crate) name: String,
+    pub(crate) run: Arc<dyn Fn(&mut Plan) + Send + Sync>,
+}
+
+/// The vectorizer, with its options.
+#[derive(Clone)]
+#[must_use]
+pub struct Vectorizer {
+    pub(crate) vf: Option<Vf>,
+    pub(crate) uf: Option<Uf>,
+    pub(crate) tail: Tail,
+    pub(crate) target: Option<Target>,
+    function: Option<String>,
+    pub(crate) replicates_predicated: bool,
+    pub(crate) reduces_in_loop: bool,
+    pub(crate) reassociates: bool,
+    pub(crate) reads_ahead: bool,
+    threads: usize,
+    pub(crate) verifies_plans: bool,
+    pub(crate) detail: Detail,
+    pub(crate) cost_model: Arc<dyn CostModel>,
+    pub(crate) passes: Vec<UserPass>,
+}
+
+impl Vectorizer {
+    /// A vectorizer that leaves every choice to the cost model.
+    pub fn new() -> Vectorizer {
+        Vectorizer {
+            vf: None,
+            uf: None,
+            tail: Tail::Auto,
+            target: None,
+            function: None,
+            replicates_predicated: false,
+            reduces_in_loop: false,
+            reassociates: false,
+            reads_ahead: true,
+            threads: 1,
+            verifies_plans: false,
+            detail: Detail::Verdicts,
+            cost_model: Arc::new(TableCostModel::default()),
+            passes: Vec::new(),
+        }
+    }
+
+    /// Uses this VF whatever it costs, lowered as far as a dependence demands.
+    pub fn vf(self, vf: Vf) -> Vectorizer {
+        Vectorizer { vf: Some(vf), ..self }
+    }
+
+    /// Uses this UF whatever it costs, lowered as far as a dependence demands.
+    pub fn uf(self, uf: Uf) -> Vectorizer {
+        Vectorizer { uf: Some(uf), ..self }
+    }
+
+    /// Says what happens to the last iterations.
+    pub fn tail(self, tail: Tail) -> Vectorizer {
+        Vectorizer { tail, ..self }
+    }
+
+    /// Plans for this target, and not for each function's own.
+    pub fn target(self, target: Target) -> Vectorizer {
+        Vectorizer { target: Some(target), ..self }
+    }
+
+    /// Leaves every other function alone.
+    pub fn function(self, name: &str) -> Vectorizer {
+        Vectorizer { function: Some(name.to_owned()), ..self }
+    }
+
+    /// Uses replicate regions in place of masked intrinsics and safe divisors.
+    pub fn replicate_predicated(self, replicates_predicated: bool) -> Vectorizer {
+        Vectorizer { replicates_predicated, ..self }
+    }
+
+    /// Folds each vector of a reduction into a scalar inside the loop.
+    pub fn reduce_in_loop(self, reduces_in_loop: bool) -> Vectorizer {
+        Vectorizer { reduces_in_loop, ..self }
+    }
+
+    /// Reorders the float operations of cycles even where the IR lacks `reassoc` and `nsz`.
+    pub fn reassociate(self, reassociates: bool) -> Vectorizer {
+        Vectorizer { reassociates, ..self }
+    }
+
+    /// Whether a search may read past its exit, within a page. It may by default, unless its function is sanitized.
+    pub fn read_ahead(self, reads_ahead: bool) -> Vectorizer {
+        Vectorizer { reads_ahead, ..self }
+    }
+
+    /// Works on this many functions at once.
+    pub fn threads(self, threads: usize) -> Vectorizer {
+        Vectorizer { threads, ..self }
+    }
+
+    /// Verifies every plan after every pass, and not only the chosen plan at the end.
+    pub fn verify_plans(self, verifies_plans: bool) -> Vectorizer {
+        Vectorizer { verifies_plans, ..self }
+    }
+
+    /// Says how much the report holds.
+    pub fn detail(self, detail: Detail) -> Vectorizer {
+        Vectorizer { detail, ..self }
+    }
+
+    /// Replaces the cost model.
+    pub fn cost_model(self, model: impl CostModel + 'static) -> Vectorizer {
+        Vectorizer { cost_model: Arc::new(model), ..self }
+    }
+
+    /// Runs a pass of your own on every plan, after the point `after` of [`pass_names`]. The plan is verified after it.
+    pub fn pass_after(
+        mut self,
+        after: &str,
+        name: &str,
+        pass: impl Fn(&mut Plan) + Send + Sync + 'static,
+    ) -> Vectorizer {
+        self.passes.push(UserPass { after: after.to_owned(), name: name.to_owned(), run: Arc::new(pass) });
+        self
+    }
+
+    /// Vectorizes the module's loops. A function in which none is vectorized stays exactly as it was.
+    pub fn run(&self, module: &mut Module) -> Result<Report, Error> {
+        if self.vf.map_or(1, Vf::get) * self.uf.map_or(1, Uf::get) > MAX_WIDTH {
+            return Err(ShapeError::Width.into());
+        }
+        if let Some(pass) = self.passes.iter().find(|pass| !pass_names().contains(&pass.after.as_str())) {
+            return Err(Error::NoSuchPlanPass(pass.after.clone()));
+        }
+        let ids = match &self.function {
+            Some(name) => vec![
+                module.find_function(name.as_bytes()).ok_or_else(|| Error::NoSuchFunction(name.clone()))?,
+            ],
+            None => module.functions().collect(),
+        };
+        let mut report = Report::default();
+        for (id, processed) in self.process(module, &ids) {
+            report.loops.extend(processed.loops);
+            report.faults.extend(processed.fault);
+            processed.function.into_iter().for_each(|function| module.replace_function(id, function));
+        }
+        Ok(report)
+    }
+
+    fn process(&self, module: &Module, ids: &[FunctionId]) -> Vec<(FunctionId, Processed)> {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let mine = std::iter::from_fn(|| ids.get(next.fetch_add(1, Ordering::Relaxed)));
+            mine.map(|&id| (id, pipeline::process(self, module, &module[id]))).collect_vec()
+        };
+        let mut done = std::thread::scope(|scope| {
+            // If a thread cannot be had, the others do its share.
+            let others = (1..self.threads.min(ids.len()))
+                .filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok());
+            let others = others.collect_vec();
+            let mine = work();
+            others
+                .into_iter()
+                .flat_map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .chain(mine)
+                .collect_vec()
+        });
+        done.sort_by_key(|&(id, _)| id);
+        done
+    }
+}
+
+impl Default for Vectorizer {
+    fn default() -> Vectorizer {
+        Vectorizer::new()
+    }
+}
+
+impl fmt::Debug for Vectorizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Vectorizer")
+            .field("vf", &self.vf)
+            .field("uf", &self.uf)
+            .field("tail", &self.tail)
+            .finish_non_exhaustive()
+    }
+}
