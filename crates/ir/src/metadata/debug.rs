@@ -20,9 +20,21 @@ pub struct SourceLocation {
 }
 
 impl Module {
-    /// Where `!dbg` says that an instruction comes from.
+    /// Where `!dbg` says that an instruction comes from. Code that was inlined from the standard library of Rust or
+    /// C++, such as an iterator, counts as coming from its call.
     pub fn source_location(&self, meta: &Meta) -> Option<SourceLocation> {
-        let location = meta.get(Attachment::Dbg)?;
+        let innermost = meta.get(Attachment::Dbg)?;
+        let calls =
+            std::iter::successors(Some(innermost), |&inner| self.node_at(&self.field(inner, "inlinedAt:")?));
+        let is_library = |at: &SourceLocation| {
+            [&at.directory, &at.file].iter().any(|path| path.starts_with("/rustc/"))
+                || at.file.contains("/include/c++/")
+        };
+        let mut locations = calls.take(MAX_NESTING).map_while(|call| self.read_location(call));
+        locations.find(|at| !is_library(at)).or_else(|| self.read_location(innermost))
+    }
+
+    fn read_location(&self, location: MetaId) -> Option<SourceLocation> {
         let node = |node, name| self.node_at(&self.field(node, name)?);
         let scopes = std::iter::successors(Some(location), |&inner| node(inner, "scope:"));
         let file = scopes.take(MAX_NESTING).find_map(|scope| node(scope, "file:"))?;
