@@ -1,0 +1,218 @@
+//! From a path to a parsed module. IR text is read as it is; C, C++, Rust and bitcode go through their own tools.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use annotate_snippets::{AnnotationKind, Level};
+use itertools::Itertools;
+use lanefold::ir::{FunctionId, Module, ParseError};
+
+use crate::error::{Cause, Error, Result};
+use crate::excerpt::{self, Mark, SourceText};
+use crate::tools::{self, CLANG, ClangVersion, LLVM_DIS, RUSTC};
+
+/// The file that a command works on.
+#[derive(clap::Args, Clone)]
+pub(crate) struct Source {
+    /// IR text, or a .c, .cpp, .rs or .bc file; `-` is IR on standard input
+    #[arg(value_name = "INPUT")]
+    pub(crate) path: PathBuf,
+
+    /// More flags for clang or rustc
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    pub(crate) flags: Vec<OsString>,
+}
+
+/// What a file holds, going by its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Ir,
+    Bitcode,
+    C,
+    Cxx,
+    Rust,
+}
+
+/// Whether IR that is compiled from source says which line each instruction came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Locations {
+    Wanted,
+    Unwanted,
+}
+
+/// A module, with the name that messages know its text by.
+#[derive(Clone)]
+pub(crate) struct Input {
+    pub(crate) name: String,
+    pub(crate) module: Module,
+}
+
+impl Source {
+    pub(crate) fn new(path: impl Into<PathBuf>) -> Source {
+        Source { path: path.into(), flags: Vec::new() }
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        match self.path.extension().and_then(|extension| extension.to_str()) {
+            Some("bc") => Kind::Bitcode,
+            Some("c") => Kind::C,
+            Some("cpp" | "cc" | "cxx" | "c++" | "C") => Kind::Cxx,
+            Some("rs") => Kind::Rust,
+            _ => Kind::Ir,
+        }
+    }
+
+    /// Reads the module. Source code is compiled for `target`, a name that `--target` takes, or else for the host.
+    pub(crate) fn load(&self, target: Option<&str>, locations: Locations) -> Result<Input> {
+        let mut compiler = match self.kind() {
+            Kind::Ir | Kind::Bitcode if !self.flags.is_empty() => {
+                let path = self.path.display();
+                return Err(Error::usage(format!(
+                    "flags after `--` are for a compiler, and `{path}` is already IR"
+                )));
+            }
+            Kind::Ir => return self.read_ir(),
+            Kind::Bitcode => {
+                let mut llvm_dis = LLVM_DIS.command()?;
+                llvm_dis.args(["-o", "-"]);
+                llvm_dis
+            }
+            Kind::C | Kind::Cxx => self.clang(target, locations)?,
+            Kind::Rust => self.rustc(target, locations)?,
+        };
+        // The compiler's word for a missing file or a folder is less clear than ours.
+        fs::File::open(&self.path)
+            .and_then(|mut file| file.read(&mut [0]))
+            .map_err(Error::io("read", &self.path))?;
+        let text = tools::run(compiler.arg(self.path_as_argument()).args(&self.flags))?;
+        Input::parse(format!("{} (IR)", self.path.display()), text)
+    }
+
+    /// The path, spelled so that no tool takes it for an option or a response file.
+    pub(crate) fn path_as_argument(&self) -> PathBuf {
+        let is_ambiguous = matches!(self.path.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]);
+        if is_ambiguous { Path::new(".").join(&self.path) } else { self.path.clone() }
+    }
+
+    fn read_ir(&self) -> Result<Input> {
+        if self.path == Path::new("-") {
+            let mut text = Vec::new();
+            io::stdin().read_to_end(&mut text).map_err(Error::io("read", "standard input"))?;
+            return Input::parse("<stdin>".to_owned(), text);
+        }
+        Input::parse(
+            self.path.display().to_string(),
+            fs::read(&self.path).map_err(Error::io("read", &self.path))?,
+        )
+    }
+
+    fn clang(&self, target: Option<&str>, locations: Locations) -> Result<Command> {
+        let mut clang = CLANG.command()?;
+        clang.args([
+            "-O2",
+            "-fno-vectorize",
+            "-fno-slp-vectorize",
+            "-fno-unroll-loops",
+            "-fno-discard-value-names",
+        ]);
+        clang.args(ClangVersion::installed()?.flags_to_keep_loops());
+        clang.args(["-S", "-emit-llvm", "-o", "-"]);
+        if locations == Locations::Wanted {
+            clang.arg("-gline-tables-only");
+        }
+        if !self.has_flag(&["-march", "-mcpu", "-target", "--target"]) {
+            match target.unwrap_or("native") {
+                "neon" if cfg!(target_arch = "aarch64") => &mut clang,
+                "neon" => clang.arg("--target=aarch64-linux-gnu"),
+                "native" => clang.arg("-march=native"),
+                cpu if cfg!(target_arch = "x86_64") => clang.arg(format!("-march={cpu}")),
+                cpu => clang.args(["--target=x86_64-linux-gnu", &format!("-march={cpu}")]),
+            };
+        }
+        Ok(clang)
+    }
+
+    fn rustc(&self, target: Option<&str>, locations: Locations) -> Result<Command> {
+        let mut rustc = RUSTC.command()?;
+        rustc.args(["--emit=llvm-ir=-", "-Ccodegen-units=1", "-Cno-vectorize-loops", "-Cno-vectorize-slp"]);
+        // Without `link-dead-code`, a small public function is left for other crates to inline, and never emitted.
+        rustc.args(["-Copt-level=3", "-Cllvm-args=-unroll-runtime=false", "-Clink-dead-code"]);
+        for (flag, default) in [("--crate-type", "lib"), ("--crate-name", "input"), ("--edition", "2024")] {
+            if !self.has_flag(&[flag]) {
+                rustc.args([flag, default]);
+            }
+        }
+        if locations == Locations::Wanted {
+            rustc.arg("-Cdebuginfo=line-tables-only");
+        }
+        if !self.has_flag(&["--target"]) {
+            match target.unwrap_or("native") {
+                "neon" if cfg!(target_arch = "aarch64") => &mut rustc,
+                "neon" => rustc.arg("--target=aarch64-unknown-linux-gnu"),
+                cpu => rustc.arg(format!("-Ctarget-cpu={cpu}")),
+            };
+        }
+        Ok(rustc)
+    }
+
+    fn has_flag(&self, names: &[&str]) -> bool {
+        self.flags
+            .iter()
+            .filter_map(|flag| flag.to_str()?.split('=').next())
+            .any(|flag| names.contains(&flag))
+    }
+}
+
+impl Input {
+    pub(crate) fn parse(name: String, text: Vec<u8>) -> Result<Input> {
+        match Module::parse(&text[..]) {
+            Ok(module) => Ok(Input { name, module }),
+            Err(error) => Err(parse_error(&SourceText::new(name, &text), &error)),
+        }
+    }
+
+    /// The function called `name`. The error offers names that contain it, since they may be mangled.
+    pub(crate) fn function(&self, name: &str) -> Result<FunctionId> {
+        self.module.find_function(name.as_bytes()).ok_or_else(|| {
+            let similar = self.list_functions(|other| other.contains(name.trim_start_matches('@')));
+            let hint = if similar.is_empty() { String::new() } else { format!("; did you mean {similar}?") };
+            Error::usage(format!("`{}` defines no function `{name}`{hint}", self.name))
+        })
+    }
+
+    /// The function called `name`, or without a name the only one that there is.
+    pub(crate) fn sole_function(&self, name: Option<&str>) -> Result<FunctionId> {
+        if let Some(name) = name {
+            return self.function(name);
+        }
+        match self.module.functions().at_most_one() {
+            Ok(Some(function)) => Ok(function),
+            Ok(None) => Err(Error::usage(format!("`{}` defines no function", self.name))),
+            Err(_) => Err(Error::usage(format!(
+                "`{}` defines several functions; choose one with `--function`, such as {}",
+                self.name,
+                self.list_functions(|_| true)
+            ))),
+        }
+    }
+
+    pub(crate) fn function_name(&self, function: FunctionId) -> String {
+        String::from_utf8_lossy(self.module[function].name()).into_owned()
+    }
+
+    fn list_functions(&self, is_wanted: impl Fn(&str) -> bool) -> String {
+        let names = self.module.functions().map(|function| self.function_name(function));
+        names.filter(|name| is_wanted(name)).take(5).map(|name| format!("`{name}`")).join(" or ")
+    }
+}
+
+fn parse_error(source: &SourceText, error: &ParseError) -> Error {
+    let message = format!("{}:{}:{}: {}", source.name(), error.line(), error.column(), error.message());
+    let caret = Mark { kind: AnnotationKind::Primary, span: error.span(), label: None };
+    let title = Level::ERROR.primary_title(error.message().to_string());
+    Cause::Parse { message, diagnostic: excerpt::render(&[title.element(source.snippet(vec![caret]))]) }
+        .into()
+}

@@ -1,0 +1,5 @@
+//! The `lanefold` program.
+
+fn main() -> std::process::ExitCode {
+    lanefold_cli::main()
+}

@@ -1,0 +1,107 @@
+//! The options that steer the vectorizer, which most commands share.
+
+use std::num::NonZeroUsize;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lanefold::{Detail, Report, Tail, Target, Uf, Vectorizer, Vf};
+
+use crate::error::{Error, Result};
+use crate::input::Input;
+use crate::output;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Vectorizer options")]
+pub(crate) struct Options {
+    /// Lanes per vector, a power of two [default: the cost model's choice]
+    #[arg(long, value_name = "N")]
+    pub(crate) vf: Option<Vf>,
+
+    /// Vectors per iteration [default: the cost model's choice]
+    #[arg(long, value_name = "N")]
+    pub(crate) uf: Option<Uf>,
+
+    /// Whether the last iterations run in a remainder loop or under a mask [default: auto]
+    #[arg(long, value_name = "MODE", value_parser = tail_modes())]
+    pub(crate) tail: Option<Tail>,
+
+    /// The processor [default: from the function's attributes, the module's triple or the host]
+    #[arg(long, value_name = "NAME", value_parser = target_names())]
+    pub(crate) target: Option<String>,
+
+    /// Work on this function alone
+    #[arg(long, value_name = "NAME")]
+    pub(crate) function: Option<String>,
+
+    /// Let floating-point operations be reordered, as if they had `reassoc`
+    #[arg(long)]
+    pub(crate) reassociate: bool,
+
+    /// Use replicate regions in place of masked intrinsics and safe divisors
+    #[arg(long)]
+    pub(crate) replicate_predicated: bool,
+
+    /// Never read past an early exit unless the memory is provably readable
+    #[arg(long)]
+    pub(crate) no_read_ahead: bool,
+
+    /// Threads to work with; the output is the same [default: one per core]
+    #[arg(long, value_name = "N")]
+    pub(crate) threads: Option<NonZeroUsize>,
+}
+
+fn tail_modes() -> impl TypedValueParser<Value = Tail> {
+    PossibleValuesParser::new(["auto", "epilogue", "fold"]).try_map(|name| name.parse::<Tail>())
+}
+
+pub(crate) fn target_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(Target::NAMES.iter().copied())
+}
+
+pub(crate) fn named_target(name: Option<&str>) -> Result<Option<Target>> {
+    name.map(Target::named).transpose().map_err(Error::usage)
+}
+
+/// The number of threads that was asked for, or else one per core.
+pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
+    asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+}
+
+impl Options {
+    pub(crate) fn vectorizer(&self) -> Result<Vectorizer> {
+        let mut vectorizer = Vectorizer::new()
+            .tail(self.tail.unwrap_or_default())
+            .reassociate(self.reassociate)
+            .replicate_predicated(self.replicate_predicated)
+            .read_ahead(!self.no_read_ahead)
+            .threads(thread_count(self.threads));
+        if let Some(vf) = self.vf {
+            vectorizer = vectorizer.vf(vf);
+        }
+        if let Some(uf) = self.uf {
+            vectorizer = vectorizer.uf(uf);
+        }
+        if let Some(target) = named_target(self.target.as_deref())? {
+            vectorizer = vectorizer.target(target);
+        }
+        if let Some(function) = &self.function {
+            vectorizer = vectorizer.function(function);
+        }
+        Ok(vectorizer)
+    }
+
+    /// Vectorizes the input in place, and warns of any fault.
+    pub(crate) fn vectorize(&self, input: &mut Input, detail: Detail) -> Result<Report> {
+        if let Some(name) = &self.function {
+            input.function(name)?;
+        }
+        let report = self.vectorizer()?.detail(detail).run(&mut input.module)?;
+        for fault in &report.faults {
+            output::warn(format!(
+                "`{}` was left as it was, because its rewritten form is not valid: {}\n\
+                 This is a bug in lanefold. Please report it, with `{}`.",
+                fault.function, fault.message, input.name
+            ));
+        }
+        Ok(report)
+    }
+}

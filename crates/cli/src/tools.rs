@@ -1,0 +1,115 @@
+//! Finding and running other programs. None is ever started through a shell.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use crate::error::{Cause, Error, Result};
+
+/// A program that lanefold may need.
+pub(crate) struct Tool {
+    /// The environment variable that names it.
+    variable: &'static str,
+    /// Its names on `PATH`, best first.
+    names: &'static [&'static str],
+    advice: &'static str,
+}
+
+pub(crate) const CLANG: Tool = Tool {
+    variable: "CLANG",
+    names: &["clang-22", "clang"],
+    advice: "install clang (`apt-get install clang-22`), or set CLANG to its path",
+};
+
+pub(crate) const LLVM_DIS: Tool = Tool {
+    variable: "LLVM_DIS",
+    names: &["llvm-dis-22", "llvm-dis"],
+    advice: "install LLVM's tools (`apt-get install llvm-22`), or set LLVM_DIS to the path of llvm-dis",
+};
+
+pub(crate) const RUSTC: Tool = Tool {
+    variable: "RUSTC",
+    names: &["rustc"],
+    advice: "install Rust (https://rustup.rs), or set RUSTC to the path of rustc",
+};
+
+pub(crate) const GCC: Tool = Tool {
+    variable: "GCC",
+    names: &["gcc"],
+    advice: "install GCC (`apt-get install gcc`), or set GCC to its path",
+};
+
+impl Tool {
+    /// A command that starts the tool.
+    pub(crate) fn command(&self) -> Result<Command> {
+        let (found, tool) = match env::var_os(self.variable).filter(|name| !name.is_empty()) {
+            Some(name) => {
+                (locate(name.as_ref()), format!("`{}`, which {} names", name.display(), self.variable))
+            }
+            None => {
+                let found = self.names.iter().find_map(|name| locate(name.as_ref()));
+                (found, format!("`{}` on PATH", self.names.join("` or `")))
+            }
+        };
+        found.map(Command::new).ok_or_else(|| Cause::MissingTool { tool, advice: self.advice }.into())
+    }
+}
+
+fn locate(name: &Path) -> Option<PathBuf> {
+    if name.components().count() > 1 {
+        return name.is_file().then(|| name.to_owned());
+    }
+    let mut name = name.as_os_str().to_owned();
+    name.push(env::consts::EXE_SUFFIX);
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&name)).find(|path| path.is_file())
+}
+
+/// Runs a command to its end, whatever its status, and captures what it prints.
+pub(crate) fn capture(command: &mut Command) -> Result<Output> {
+    command.stdin(Stdio::null()).output().map_err(Error::io("run", command.get_program()))
+}
+
+/// Runs a command that must succeed, and gives its standard output.
+pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>> {
+    let Output { status, stdout, stderr } = capture(command)?;
+    if status.success() {
+        return Ok(stdout);
+    }
+    let program = Path::new(command.get_program());
+    let tool = program.file_name().unwrap_or_default().display().to_string();
+    let messages = String::from_utf8_lossy(&stderr).trim_end().to_owned();
+    Err(Cause::ToolFailed { tool, status, messages }.into())
+}
+
+/// What differs between releases of clang.
+#[derive(Clone, Copy)]
+pub(crate) struct ClangVersion(u32);
+
+impl ClangVersion {
+    pub(crate) fn installed() -> Result<ClangVersion> {
+        Ok(ClangVersion::from_banner(&run(CLANG.command()?.arg("--version"))?))
+    }
+
+    /// Reads `... clang version 22.1.8 ...`. An unknown release gets the flags that all of them take.
+    pub(crate) fn from_banner(banner: &[u8]) -> ClangVersion {
+        let banner = String::from_utf8_lossy(banner);
+        let major =
+            banner.split_once("clang version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+        ClangVersion(major.unwrap_or(15))
+    }
+
+    /// Flags that leave loops as LLVM's vectorizer would have met them. Unlike `-fno-unroll-loops`, they keep the
+    /// early, complete unrolling of short loops, and mark no loop against being unrolled afterwards.
+    pub(crate) fn flags_to_keep_loops(self) -> &'static [&'static str] {
+        if self.0 >= 22 {
+            &["-mllvm", "-opt-disable=loop-vectorize,loop-unroll,transform-warning"]
+        } else {
+            &["-mllvm", "-unroll-runtime=false", "-mllvm", "-unroll-allow-partial=false", "-Wno-pass-failed"]
+        }
+    }
+
+    /// Whether it can optimize the IR that lanefold prints. Clang 14 reads opaque pointers, and then crashes on them.
+    pub(crate) fn optimizes_opaque_pointers(self) -> bool {
+        self.0 >= 15
+    }
+}

@@ -1,0 +1,117 @@
+//! `cc` and `c++`, held against the clang that they stand in for.
+
+use crate::sandbox::{SCALE_C, Sandbox, assert_contains, finish, has};
+
+const MAIN_C: &str = r#"
+#include <stdio.h>
+void scale(int *, const int *, int, long);
+int main(void) {
+  int in[101], out[101], sum = 0;
+  for (int i = 0; i < 101; i++) in[i] = i;
+  scale(out, in, 2, 101);
+  for (int i = 0; i < 101; i++) sum += out[i];
+  printf("%s %d", GREETING, sum);
+}
+"#;
+
+fn sandbox() -> Option<Sandbox> {
+    has("clang-22").then(Sandbox::new)
+}
+
+#[test]
+fn several_sources_compile_and_link_from_a_response_file() {
+    let Some(sandbox) = sandbox() else { return };
+    sandbox.write("main.txt", MAIN_C);
+    sandbox.write("flags", r#"-O2 -g -Wall -Werror "-DGREETING=\"a $b\"" -o program"#);
+    assert_eq!(sandbox.run(0, "cc @flags scale.c -x c main.txt -lm").err, "");
+    assert_eq!(finish(0, &mut sandbox.tool(sandbox.path("program"), "")).out, "a $b 10201");
+}
+
+#[test]
+fn the_vector_loop_is_lanefolds() {
+    let Some(sandbox) = sandbox() else { return };
+    // LLVM never chooses a VF this large.
+    for (flags, is_ours) in
+        [("-O2", true), ("-O3 -flto=thin", true), ("-O0", false), ("-O2 -fno-vectorize", false)]
+    {
+        let mut command =
+            sandbox.command(&format!("cc {flags} -S -emit-llvm scale.c -o - -Rpass=loop-vectorize"));
+        let printed = finish(0, command.env("LANEFOLD_FLAGS", "--vf 64 --uf 1"));
+        assert_eq!(printed.out.contains("<64 x i32>"), is_ours, "{flags}");
+        assert_eq!(
+            printed.err.contains("remark: vectorized loop (vectorization width: 64"),
+            is_ours,
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn slp_unrolling_and_pragmas_still_apply() {
+    let Some(sandbox) = sandbox() else { return };
+    let ir = |source: &str| {
+        sandbox.write("in.c", source);
+        sandbox.run(0, "cc -O2 -S -emit-llvm in.c -o -").out
+    };
+    let straight =
+        "void f(int *restrict a, int *b) { a[0] += b[0]; a[1] += b[1]; a[2] += b[2]; a[3] += b[3]; }";
+    assert_contains(&ir(straight), &["<4 x i32>"]);
+    let calls = |pragma: &str| {
+        let source =
+            format!("void g(long); void f(void) {{\n{pragma}\nfor (long i = 0; i < 12; i++) g(i); }}");
+        ir(&source).matches("call void @g").count()
+    };
+    assert_eq!([calls(""), calls("#pragma nounroll"), calls("#pragma unroll 3")], [12, 1, 3]);
+    let disabled = SCALE_C
+        .replace("  for", "#pragma clang loop vectorize(disable) interleave(disable) unroll(disable)\nfor");
+    assert!(!ir(&disabled).contains(" x i32>"));
+}
+
+#[test]
+fn dependency_files_and_probes_are_clangs() {
+    let Some(sandbox) = sandbox() else { return };
+    sandbox.write("k.h", "");
+    let line = "-O2 -c scale.c -include k.h -MD -MP -MF deps -o out.o";
+    finish(0, &mut sandbox.tool("clang-22", line));
+    let expected = sandbox.read("deps");
+    sandbox.write("deps", "");
+    sandbox.run(0, &format!("cc {line}"));
+    assert_eq!(sandbox.read("deps"), expected);
+    for probe in
+        ["--version", "-dumpmachine", "-O2 -E scale.c", "-O2 -MM scale.c", "-O2 -fsyntax-only scale.c"]
+    {
+        assert_eq!(
+            sandbox.run(0, &format!("cc {probe}")).out,
+            finish(0, &mut sandbox.tool("clang-22", probe)).out
+        );
+    }
+}
+
+#[test]
+fn diagnostics_appear_once_and_an_error_leaves_no_object() {
+    let Some(sandbox) = sandbox() else { return };
+    sandbox.write("broken.c", "int f(void) { return missing; }");
+    sandbox.write("broken.o", "stale");
+    sandbox.write("noisy.c", format!("#warning careful\n{SCALE_C}"));
+    let printed = sandbox.run(1, "cc -O2 -c broken.c noisy.c -lm");
+    assert_contains(&printed.err, &["undeclared identifier", "'linker' input unused"]);
+    assert_eq!(printed.err.matches("warning: careful").count(), 1);
+    assert_eq!(["broken.o", "noisy.o"].map(|name| sandbox.path(name).exists()), [false, true]);
+}
+
+#[test]
+fn cxx_links_its_library() {
+    let Some(sandbox) = sandbox() else { return };
+    sandbox.write(
+        "main.cpp",
+        "#include <stdexcept>
+         #include <vector>
+         int main(int argc, char **) {
+           std::vector<int> v(100 * argc, 1);
+           for (int &x : v) x += argc * 6;
+           try { return v.at(100); } catch (const std::out_of_range &) { return v[99]; }
+         }",
+    );
+    assert_eq!(sandbox.run(0, "c++ -O2 -g main.cpp").err, "");
+    finish(7, &mut sandbox.tool(sandbox.path("a.out"), ""));
+}

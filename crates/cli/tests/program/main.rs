@@ -1,0 +1,10 @@
+//! Tests of the `lanefold` program as a user meets it: arguments and files in, text and exit status out.
+
+mod bench;
+mod cc;
+mod checking;
+mod explaining;
+mod files;
+mod report;
+mod sandbox;
+mod sources;
