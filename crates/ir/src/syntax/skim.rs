@@ -33,6 +33,8 @@ impl Cursor<'_> {
             }
         };
         let (source, mut at, mut depth) = (self.source, self.token.span.end as usize, 1u32);
+        // Braces must match even inside other brackets, since they decide where a function ends.
+        let mut braces = 0u32;
         while let Some(offset) = source[at..].iter().position(|&byte| STOPS[byte as usize]) {
             let stop = at + offset;
             at = stop + 1;
@@ -45,11 +47,16 @@ impl Cursor<'_> {
                 b'!' => note(stop),
                 byte if byte == open => depth += 1,
                 byte if byte == close && depth > 1 => depth -= 1,
-                byte if byte == close => {
+                b'{' => braces += 1,
+                b'}' if braces > 0 => braces -= 1,
+                byte if byte != close && byte != b'}' => {}
+                byte if byte != close || braces > 0 => {
+                    return fail(self.token.span, "the brackets that open here do not match");
+                }
+                _ => {
                     *self = Cursor::new(source, at as u32);
                     return Ok(());
                 }
-                _ => {}
             }
         }
         fail(self.token.span, format!("the file ends before this `{}` is closed", open as char))

@@ -46,7 +46,8 @@ fn files_that_are_cut_short() {
 
 #[test]
 fn a_body_cannot_run_on_into_the_next() {
-    check("define i8 @f() { ret i8 add (} define i8 @g() { ret i8 0 ) }", "define i8 @f", "brackets");
+    check("define i8 @f() { ret i8 add (} define i8 @g() { ret i8 0 ) }", "(} define", "brackets");
+    check("define i8 @f() { ret i8 add ({) } }", "({)", "brackets");
 }
 
 #[test]
