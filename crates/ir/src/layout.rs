@@ -92,6 +92,8 @@ impl DataLayout {
         match letter {
             "e" | "E" => self.is_little_endian = letter == "e",
             "a" => self.aggregate_align = align(1)?,
+            // Offsets are counted in `i8`, so it must take exactly one byte.
+            "i" if field(0)? == 8 && align(1)? != 1 => return None,
             "i" => _ = self.ints.insert(field(0)?.into(), align(1)?),
             "f" => _ = self.floats.insert(field(0)?.into(), align(1)?),
             "v" => _ = self.vectors.insert(field(0)?.into(), align(1)?),

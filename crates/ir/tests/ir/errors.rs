@@ -51,6 +51,12 @@ fn a_body_cannot_run_on_into_the_next() {
 }
 
 #[test]
+fn a_malformed_datalayout() {
+    check("target datalayout = \"e-p:64\"", "\"e-", "`p:64` is not valid");
+    check("target datalayout = \"e-i8:16\"", "\"e-", "`i8:16` is not valid");
+}
+
+#[test]
 fn names_that_are_missing_or_taken() {
     check_body("%a = add i32 %m, 1  ret void", "%m", "`%m` is not defined");
     check_body("br label %gone", "%gone", "not defined");
