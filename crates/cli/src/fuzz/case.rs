@@ -9,7 +9,7 @@ use lanefold::check::generate::{self, Features, Sample};
 use lanefold::check::{Checker, Verdict};
 use lanefold::ir::Module;
 use lanefold::{Tail, Target, Uf, Vf};
-use proptest::prelude::{Rng, Strategy};
+use proptest::prelude::{BoxedStrategy, Rng, Strategy};
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
@@ -42,7 +42,9 @@ pub(super) struct Case<'a> {
     args: &'a Args,
     options: Options,
     checker_seed: u64,
-    sample: Box<dyn ValueTree<Value = Sample>>,
+    strategy: BoxedStrategy<Sample>,
+    /// Where the sample comes from.
+    rng: TestRng,
 }
 
 impl<'a> Case<'a> {
@@ -56,12 +58,20 @@ impl<'a> Case<'a> {
             true => generate::loops(features).boxed(),
             false => generate::functions(features).boxed(),
         };
-        let sample = strategy.new_tree(&mut TestRunner::new_with_rng(Config::default(), rng));
-        Case { args, options, checker_seed, sample: sample.expect("the generator rejects no sample") }
+        Case { args, options, checker_seed, strategy, rng }
+    }
+
+    fn tree(&self) -> impl ValueTree<Value = Sample> {
+        let mut runner = TestRunner::new_with_rng(Config::default(), self.rng.clone());
+        self.strategy.new_tree(&mut runner).expect("the generator rejects no sample")
     }
 
     pub(super) fn judge(&self) -> Finding {
-        match panic::catch_unwind(AssertUnwindSafe(|| self.transform_and_check(&self.sample.current()))) {
+        self.judge_sample(&self.tree().current())
+    }
+
+    fn judge_sample(&self, sample: &Sample) -> Finding {
+        match panic::catch_unwind(AssertUnwindSafe(|| self.transform_and_check(sample))) {
             Ok(Ok(finding)) => finding,
             Ok(Err(error)) => Finding::Wrong(error.to_string()),
             Err(_) => Finding::Wrong(LAST_PANIC.take()),
@@ -101,21 +111,11 @@ impl<'a> Case<'a> {
     }
 
     /// The smallest function found that still fails, under comments that say why and how to see it again.
-    pub(super) fn shrink(mut self, mut why: String) -> String {
-        let mut smallest = self.sample.current();
-        let mut still_fails = true;
-        for _ in 0..MAX_SHRINK_STEPS {
-            if !(if still_fails { self.sample.simplify() } else { self.sample.complicate() }) {
-                break;
-            }
-            still_fails = match self.judge() {
-                Finding::Wrong(now) => {
-                    (smallest, why) = (self.sample.current(), now);
-                    true
-                }
-                _ => false,
-            };
-        }
+    pub(super) fn shrink(&self, why: String) -> String {
+        let failure = |sample: &Sample| {
+            if let Finding::Wrong(why) = self.judge_sample(sample) { Some(why) } else { None }
+        };
+        let (smallest, why) = shrink(self.tree(), why, failure);
         let comments = why.lines().map(|line| format!("; {line}\n")).join("");
         format!("; lanefold check FILE {}\n{comments}\n{smallest}", self.flags())
     }
@@ -143,6 +143,26 @@ impl<'a> Case<'a> {
     }
 }
 
+/// Shrinks a sample that fails because of `why`. Gives the smallest that still fails, and why it does.
+fn shrink(
+    mut tree: impl ValueTree<Value = Sample>,
+    why: String,
+    failure: impl Fn(&Sample) -> Option<String>,
+) -> (Sample, String) {
+    let mut smallest = (tree.current(), why);
+    let mut still_fails = true;
+    for _ in 0..MAX_SHRINK_STEPS {
+        if !(if still_fails { tree.simplify() } else { tree.complicate() }) {
+            break;
+        }
+        let sample = tree.current();
+        let why = failure(&sample);
+        still_fails = why.is_some();
+        smallest = why.map_or(smallest, |why| (sample, why));
+    }
+    smallest
+}
+
 /// The options that were given, with the others drawn at random. Most cases force a shape, since the cost model
 /// would leave many small loops scalar.
 fn draw_options(given: &Options, rng: &mut TestRng) -> Options {
@@ -158,5 +178,23 @@ fn draw_options(given: &Options, rng: &mut TestRng) -> Options {
         target: given.target.clone().or(Some(targets[below(targets.len())].to_string())),
         replicate_predicated: given.replicate_predicated | (below(4) == 0),
         ..given.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shrunk_sample_is_smaller_and_still_fails() {
+        let size = |sample: &Sample| sample.text().lines().count();
+        let failure = |sample: &Sample| sample.text().contains(" store ").then(|| size(sample).to_string());
+        let (strategy, mut runner) = (generate::loops(Features::all()), TestRunner::deterministic());
+        let mut trees = (0..1000).map(|_| strategy.new_tree(&mut runner).unwrap());
+        let tree =
+            trees.find(|tree| size(&tree.current()) > 50 && failure(&tree.current()).is_some()).unwrap();
+        let (smallest, why) = shrink(tree, String::new(), failure);
+        assert!(size(&smallest) < 30, "{smallest}");
+        assert_eq!(failure(&smallest), Some(why));
     }
 }

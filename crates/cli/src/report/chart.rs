@@ -54,7 +54,7 @@ impl Axes {
 
 /// The chart, unless nothing was costed.
 pub(super) fn draw(report: &LoopReport) -> Option<String> {
-    let candidates = report.candidates.iter().filter(|candidate| candidate.cost.is_finite());
+    let candidates = report.candidates.iter().filter(|candidate| candidate.cost < f64::MAX);
     let candidates = candidates.sorted_by_key(|each| (each.folds_tail, each.uf, each.vf)).collect_vec();
     if candidates.is_empty() {
         return None;
@@ -73,7 +73,7 @@ pub(super) fn draw(report: &LoopReport) -> Option<String> {
         legend_y += LEGEND_ROW;
     }
     if let Outcome::Vectorized(chosen) = &report.outcome
-        && chosen.cost.is_finite()
+        && chosen.cost < f64::MAX
     {
         let ring = |x: f64, y: f64| format!("<circle class=\"chosen\" cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"8\"/>");
         parts.push(ring(axes.x(chosen.vf), axes.y(chosen.cost)));
