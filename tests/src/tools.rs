@@ -1,0 +1,59 @@
+//! Programs that a test may need. Without one the test says that it is skipped, unless `CI` is set.
+
+use std::io::Write;
+use std::process::Command;
+
+/// A command for a program. Without the program this says that the test is skipped, and gives nothing.
+///
+/// # Panics
+///
+/// If the program is absent and `CI` is set.
+pub fn tool(program: &str) -> Option<Command> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if std::env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
+        return Some(Command::new(program));
+    }
+    assert!(std::env::var_os("CI").is_none(), "{program} is needed when CI is set");
+    // The harness would hide `eprintln!` in a test that passes.
+    writeln!(std::io::stderr(), "skipped: {program} is not installed").unwrap();
+    None
+}
+
+/// The [`tool`] of LLVM 22 with this name, such as `clang`.
+pub fn llvm_tool(name: &str) -> Option<Command> {
+    tool(&format!("{name}-22"))
+}
+
+/// Runs a command, and gives what it printed.
+///
+/// # Panics
+///
+/// If the command fails.
+pub fn stdout_of(command: &mut Command) -> Vec<u8> {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    output.stdout
+}
+
+/// Runs LLVM's verifier on IR text, if it is installed.
+///
+/// # Panics
+///
+/// If the verifier complains. It only warns of broken debug information, so a warning counts.
+pub fn assert_llvm_accepts(text: &[u8]) {
+    let Some(mut opt) = llvm_tool("opt") else { return };
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(text).unwrap();
+    let output = opt.args(["-passes=verify", "-disable-output"]).arg(file.path()).output().unwrap();
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && complaint.is_empty(),
+        "{complaint}\n{}",
+        String::from_utf8_lossy(text)
+    );
+}

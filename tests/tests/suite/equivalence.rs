@@ -1,0 +1,26 @@
+//! Whatever is vectorized is equivalent, and what is legal is vectorized.
+
+use lanefold::check::generate::{self, Features};
+use proptest::strategy::Just;
+
+use crate::cases::{any_case, cases, share_of};
+
+#[test]
+fn what_is_vectorized_is_equivalent() {
+    let shown = share_of(700, any_case(), |case| {
+        let run = case.options().run(case.sample.text());
+        run.is_vectorized() && run.is_shown_equivalent()
+    });
+    assert!(shown >= 0.5, "only a share of {shown} was vectorized and had its vector loop run");
+}
+
+#[test]
+fn legal_loops_are_accepted() {
+    let legal = cases(generate::legal_loops(Features::all()), Just("--vf 4 --uf 1".to_owned()));
+    let shown = share_of(300, legal, |case| {
+        let run = case.options().run(case.sample.text());
+        assert!(run.is_vectorized(), "{:?}", run.loops[0].reasons);
+        run.is_shown_equivalent()
+    });
+    assert!(shown >= 0.9, "only a share of {shown} had its vector loop run");
+}

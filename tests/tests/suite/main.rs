@@ -1,0 +1,8 @@
+//! Properties and native tests. They share one program, since linking takes longer than most of them do.
+
+mod cases;
+mod equivalence;
+mod interpreter;
+mod planted;
+mod sinking;
+mod stability;
