@@ -9,7 +9,7 @@ mod invariants;
 use std::ops::Index;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
-use lanefold_ir::{Effects, Flags, Function, Inst, Int, Op, Type, Value};
+use lanefold_ir::{Block, Effects, Flags, Function, Inst, Int, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -114,6 +114,7 @@ pub struct Body {
     live: EntitySet<NodeId>,
     users: SecondaryMap<NodeId, SmallVec<[NodeId; 2]>>,
     intervals: Vec<Interval>,
+    rejoins: FxHashMap<Block, Block>,
 }
 
 impl Body {
@@ -170,6 +171,11 @@ impl Body {
         let known = operand.node().and_then(|node| self.intervals.get(node.0 as usize).copied());
         let constant = || self.as_int(function, operand).map(Interval::exactly);
         known.or_else(constant).unwrap_or_else(|| Interval::full(self.type_of(function, operand)))
+    }
+
+    /// A block's immediate dominator, if the two run in exactly the same iterations.
+    pub fn runs_with(&self, block: Block) -> Option<Block> {
+        self.rejoins.get(&block).copied()
     }
 
     pub(crate) fn capacity(&self) -> usize {

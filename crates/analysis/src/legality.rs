@@ -58,7 +58,8 @@ pub struct LoopAnalysis {
     max_width: u32,
     interleave_groups: Vec<InterleaveGroup>,
     group_of: SecondaryMap<NodeId, Option<u32>>,
-    for_repeating: Option<Vec<Assumption>>,
+    for_repeating: Vec<Assumption>,
+    rereads: bool,
     refusals: Vec<Refusal>,
 }
 
@@ -180,7 +181,8 @@ impl LoopAnalysis {
         }
         Ok(LoopAnalysis {
             frame: Frame { preheader: scope.preheader, header, latch: scope.latch, exit },
-            for_repeating: (!rereads).then_some(for_repeating),
+            for_repeating,
+            rereads,
             body,
             exprs,
             iterations,
@@ -272,7 +274,14 @@ impl LoopAnalysis {
     /// What else must hold for the loads and stores of a vector's worth of iterations to be harmless when they run
     /// a second time, or `None` if they never are.
     pub fn assumptions_for_repeating(&self) -> Option<&[Assumption]> {
-        self.for_repeating.as_deref()
+        (!self.rereads).then_some(&self.for_repeating)
+    }
+
+    /// The [`assumptions`](Self::assumptions) under which the graph allows any order of `lanes` iterations' accesses,
+    /// and not only the schedule's.
+    pub fn assumptions_for_any_order(&self) -> impl Iterator<Item = &Assumption> {
+        let is_unordered = |assumption: &&Assumption| !matches!(assumption.claim(), Claim::Apart(..));
+        self.assumptions().iter().filter(is_unordered).chain(&self.for_repeating)
     }
 }
 

@@ -155,7 +155,7 @@ impl<'a> Pipeline<'a> {
         };
         let analysed = self.with_stores_forwarded(analysed);
         if !analysed.analysis.refusals().is_empty() {
-            return self.around_cycles(current, analysed, &hints, may_split);
+            return self.around_cycles(analysed, &hints, may_split);
         }
         let choice = Chooser::new(self, &analysed, &hints).choose()?;
         match self.with_phis_speculated(&analysed, &hints, &choice)? {

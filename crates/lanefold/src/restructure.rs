@@ -4,46 +4,76 @@
 use lanefold_analysis::{Permissions, Refusal};
 use lanefold_ir::{Block, LoopHints};
 use lanefold_lowering::LowerError;
-use lanefold_transforms::{interchange, may_profit_from_interchange};
+use lanefold_transforms::{distributed, interchange, may_profit_from_interchange};
 
 use crate::choose::{Chooser, WORTHWHILE};
 use crate::pipeline::{Attempt, Pipeline, Version, obstacle};
 use crate::{AnalysedLoop, Detail, LoopReport, Outcome, describe, remedies};
 
 impl Pipeline<'_> {
-    /// For a refused loop: widens what is around its serial cycles, or else reports the refusal.
+    /// For a refused loop: the cheaper of splitting its serial cycles off and widening what is around them, or else
+    /// a report of the refusal.
     pub(crate) fn around_cycles(
         &self,
-        _current: &Version,
         analysed: AnalysedLoop<'_>,
         hints: &LoopHints,
-        _may_split: bool,
+        may_split: bool,
     ) -> Result<Attempt, LowerError> {
-        let is_serial =
-            |refusal: &Refusal| matches!(refusal, Refusal::SerialCycle(_) | Refusal::StrictFloat(_));
-        let lax = analysed
-            .analysis
-            .refusals()
-            .iter()
-            .all(is_serial)
-            .then(|| analysed.edited(self.permissions | Permissions::SERIAL_CYCLES, |_| true));
-        if let Some(lax) = lax.flatten().filter(|lax| lax.analysis.refusals().is_empty()) {
-            let choice = Chooser::new(self, &lax, hints).choose()?;
-            if choice
-                .verdict
-                .as_ref()
-                .is_ok_and(|(candidate, _)| candidate.cost < SERIAL_WORTHWHILE * choice.scalar_cost)
-            {
-                return self.finish(lax, choice);
-            }
+        let cost = self.options.cost_model.scalar_cost(&analysed.function, &analysed.analysis, &self.target);
+        let split = if may_split { self.distributed(&analysed, cost)? } else { None };
+        let to_beat = split.as_ref().and_then(|split| split.cost).unwrap_or(f64::INFINITY);
+        if let Some(attempt) = self.lane_by_lane(&analysed, hints, to_beat)?.or(split) {
+            return Ok(attempt);
         }
         let mut report = describe::analysed(&analysed, self.options.detail);
-        let cost = self.options.cost_model.scalar_cost(&analysed.function, &analysed.analysis, &self.target);
         report.scalar_cost = Some(cost);
         if self.options.detail > Detail::Verdicts {
             remedies::suggest(self, &analysed, &mut report.reasons);
         }
         Ok(Attempt { report, function: None, cost: Some(cost) })
+    }
+
+    /// Splits the serial cycles off into loops of their own, and vectorizes the others.
+    fn distributed(
+        &self,
+        analysed: &AnalysedLoop<'_>,
+        scalar_cost: f64,
+    ) -> Result<Option<Attempt>, LowerError> {
+        let AnalysedLoop { module, function, info, analysis } = analysed;
+        let Ok((function, headers)) = distributed(module, function, info, analysis) else { return Ok(None) };
+        let (new, pieces) = self.pieces(Version::new(function), &headers)?;
+        let cost: Option<f64> = pieces.iter().map(|(_, cost)| *cost).sum();
+        if !pieces.iter().any(|(report, _)| report.is_vectorized())
+            || cost.is_none_or(|cost| cost >= WORTHWHILE * scalar_cost)
+        {
+            return Ok(None);
+        }
+        let report = LoopReport {
+            outcome: Outcome::Distributed(pieces.into_iter().map(|(report, _)| report).collect()),
+            scalar_cost: Some(scalar_cost),
+            ..describe::blank(module, &analysed.function, analysed.header())
+        };
+        Ok(Some(Attempt { report, function: Some(new.function), cost }))
+    }
+
+    /// Widens the loop with its serial cycles run lane by lane, if that costs less than `to_beat`.
+    fn lane_by_lane(
+        &self,
+        analysed: &AnalysedLoop<'_>,
+        hints: &LoopHints,
+        to_beat: f64,
+    ) -> Result<Option<Attempt>, LowerError> {
+        let is_serial =
+            |refusal: &Refusal| matches!(refusal, Refusal::SerialCycle(_) | Refusal::StrictFloat(_));
+        if !analysed.analysis.refusals().iter().all(is_serial) {
+            return Ok(None);
+        }
+        let lax = analysed.edited(self.permissions | Permissions::SERIAL_CYCLES, |_| true);
+        let Some(lax) = lax.filter(|lax| lax.analysis.refusals().is_empty()) else { return Ok(None) };
+        let choice = Chooser::new(self, &lax, hints).choose()?;
+        let limit = to_beat.min(SERIAL_WORTHWHILE * choice.scalar_cost);
+        let pays = choice.verdict.as_ref().is_ok_and(|(candidate, _)| candidate.cost < limit);
+        pays.then(|| self.finish(lax, choice)).transpose()
     }
 
     /// Moves the loop at `header` inside its `inner` loops, and vectorizes it there.

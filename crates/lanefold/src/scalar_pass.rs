@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use lanefold_ir::{Function, Module};
+use lanefold_analysis::FunctionInfo;
+use lanefold_ir::{Block, Function, Module};
 use lanefold_target::Target;
 use lanefold_transforms as transforms;
 
@@ -36,6 +37,24 @@ impl ScalarPass {
             run: |module, function, _| {
                 in_each_loop(function, |function, header| {
                     transforms::forward_stores(module, function, header)
+                })
+            },
+        },
+        ScalarPass {
+            name: "distribute",
+            summary: "split a loop's serial cycles from its parallel work",
+            run: |module, function, _| {
+                in_each_loop(function, |function, header| {
+                    transforms::distribute(module, function, header).is_ok()
+                })
+            },
+        },
+        ScalarPass {
+            name: "interchange",
+            summary: "move an outer loop inside its inner loops, a strip at a time",
+            run: |module, function, _| {
+                in_each_nest(function, |function, header| {
+                    transforms::interchange(module, function, header).is_ok()
                 })
             },
         },
@@ -82,9 +101,18 @@ impl ScalarPass {
 }
 
 /// Runs a loop pass on each innermost loop, made canonical first, and says whether the pass changed any.
-fn in_each_loop(function: &mut Function, pass: impl Fn(&mut Function, lanefold_ir::Block) -> bool) -> bool {
+fn in_each_loop(function: &mut Function, pass: impl Fn(&mut Function, Block) -> bool) -> bool {
     transforms::canonicalize_loops(function);
     AnalysedLoop::headers(function).into_iter().filter(|&header| pass(function, header)).count() > 0
+}
+
+/// Runs a pass on each loop that holds innermost loops and no others, and says whether it changed any.
+fn in_each_nest(function: &mut Function, pass: impl Fn(&mut Function, Block) -> bool) -> bool {
+    let loops = FunctionInfo::new(function).loops;
+    let is_innermost = |id| loops.children(id).is_empty();
+    let nests =
+        loops.loops().filter(|&id| !is_innermost(id) && loops.children(id).iter().copied().all(is_innermost));
+    nests.filter(|&id| pass(function, loops.header(id))).count() > 0
 }
 
 impl PartialEq for ScalarPass {

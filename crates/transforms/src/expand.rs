@@ -4,15 +4,19 @@ use lanefold_analysis::{Expr, Exprs, Node};
 use lanefold_ir::{Builder, CastOp, Flags, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
+use crate::dag::Copies;
+
 /// Computes each expression once, so every position that it is given must dominate the later ones.
 pub(crate) struct Expander {
     pub(crate) exprs: Exprs,
+    /// What stands for the leaves that are out of reach.
+    pub(crate) leaves: Copies,
     values: FxHashMap<Expr, Value>,
 }
 
 impl Expander {
     pub(crate) fn new(exprs: Exprs) -> Expander {
-        Expander { exprs, values: FxHashMap::default() }
+        Expander { exprs, leaves: Copies::default(), values: FxHashMap::default() }
     }
 
     pub(crate) fn expand(&mut self, builder: &mut Builder<'_>, root: Expr) -> Value {
@@ -25,9 +29,9 @@ impl Expander {
             let value = match self.exprs.node(e) {
                 Node::Int(int) => builder.function.constant(int),
                 Node::Value(value) if builder.function.type_of(value).is_ptr() => {
-                    builder.cast(CastOp::PtrToInt, value, Type::int(self.exprs.bits(e)))
+                    builder.cast(CastOp::PtrToInt, self.leaves.get(value), Type::int(self.exprs.bits(e)))
                 }
-                Node::Value(value) => value,
+                Node::Value(value) => self.leaves.get(value),
                 Node::Op(op, ty, operands) => {
                     if let Some(&missing) = operands.iter().find(|operand| !self.values.contains_key(operand))
                     {

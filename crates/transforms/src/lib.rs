@@ -6,6 +6,7 @@
 mod canonicalize;
 mod dag;
 mod dead;
+mod distribute;
 mod edges;
 mod edit;
 mod expand;
@@ -14,8 +15,10 @@ mod interchange;
 mod rematerialize;
 mod sink;
 mod speculate;
+mod strips;
 
 pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops};
+pub use distribute::{DistributeError, distribute, distributed};
 pub use forward::{forward_stores, forward_stores_in};
 pub use interchange::{InterchangeError, interchange, may_profit_from_interchange};
 pub use rematerialize::rematerialize;

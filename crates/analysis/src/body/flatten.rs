@@ -32,9 +32,9 @@ pub(crate) fn flatten<'a>(
 ) -> (Body, Vec<Addressed>) {
     let (body, blocks, edges, addresses) = Default::default();
     let mut this = Flattener { scope, invariants, evolution, iterations, body, blocks, edges, addresses };
-    let rejoins = rejoins(scope);
+    this.body.rejoins = rejoins(scope);
     for &block in scope.blocks() {
-        this.block(block, rejoins.get(&block).copied());
+        this.block(block, this.body.runs_with(block));
     }
     for phi in this.body.phis().collect_vec() {
         let node = &this.body[phi];

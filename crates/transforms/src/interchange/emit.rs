@@ -3,22 +3,17 @@
 
 use itertools::Itertools;
 use lanefold_analysis::{Expr, Nest, Piece, PieceEnd};
-use lanefold_ir::{
-    BinaryOp, Block, Builder, Flags, Function, Inst, Int, IntPredicate, Intrinsic, Module, Op, Position,
-    Type, Value,
-};
+use lanefold_ir::{BinaryOp, Block, Builder, Function, Inst, Module, Position, Value};
 use rustc_hash::FxHashMap;
 
 use super::layout::{Buffer, Layout};
 use super::piece::{self, Emitted};
 use crate::expand::Expander;
+use crate::strips::{self, Counter, Strips};
 
-/// The outer iterations in a strip: enough to hide the cost of starting a vector loop, and few enough that the
-/// buffers stay in the first-level cache.
-const WIDE_STRIP: i128 = 256;
-/// The same where each iteration reads a cache line of its own, which must still be there for the next round.
+/// The width of a strip in which each iteration reads a cache line of its own, which must still be there for the
+/// next round.
 const NARROW_STRIP: i128 = 16;
-const BUFFER_ALIGNMENT: u32 = 32;
 
 /// What the pieces share.
 pub(super) struct Frame<'a> {
@@ -40,89 +35,31 @@ pub(super) struct Frame<'a> {
 /// Replaces the nest, and returns the headers of the new innermost loops.
 pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout: &Layout) -> Vec<Block> {
     let (old_header, old_latch) = (nest.pieces[0].first(), nest.pieces[nest.pieces.len() - 1].last());
-    let width = if nest.is_strided { NARROW_STRIP } else { WIDE_STRIP };
-    let buffers = allocate(function, layout, width);
-    let head = function.add_block_after(layout.preheader, "strip");
-    let entries =
-        nest.pieces.iter().rev().map(|piece| (piece.first(), function.add_block_after(head, "piece")));
-    let entries: FxHashMap<Block, Block> = entries.collect();
-
-    let meta =
-        function.terminator(old_latch).map(|branch| function[branch].meta.location()).unwrap_or_default();
-    if let Some(jump) = function.terminator(layout.preheader) {
-        function.remove(jump);
-    }
-    let mut builder = Builder::new(function, Position::End(layout.preheader));
-    builder.meta = meta;
-    let invariants = Invariants::expand(&mut builder, nest);
-    match invariants.checks {
-        Some(checks) => builder.branch(checks, head, old_header),
-        None => builder.jump(head),
-    };
-
-    builder.position = Position::End(head);
+    let width = if nest.is_strided { NARROW_STRIP } else { strips::WIDTH };
+    let allocate = |&buffer: &Buffer| (buffer, strips::allocate(function, function[buffer.inst()].ty, width));
+    let buffers = layout.buffers.iter().map(allocate).collect();
+    let mut builder = strips::reopen(function, layout.preheader, old_latch);
+    let Invariants { count, checks, steps, ends } = Invariants::expand(&mut builder, nest);
     let has_strips = (nest.is_strided || !layout.buffers.is_empty())
         && nest.exprs.unsigned_range(nest.count).1 >= width as u128;
-    let zero = builder.number(Type::I64, 0);
-    let open = |builder: &mut Builder<'_>, start| match has_strips {
-        true => builder.phi(builder.function.type_of(start), &[(layout.preheader, start)]).into(),
-        false => start,
-    };
-    let strip = open(&mut builder, zero);
+    let strips =
+        Strips::open(&mut builder, layout.preheader, old_header, checks, count, has_strips.then_some(width));
     let starts = layout.carried.iter().filter_map(|&(phi, _)| {
         let start = builder.function[phi].incoming_from(layout.preheader)?;
-        Some((phi, open(&mut builder, start)))
+        Some((phi, strips.carry(builder.function, start)))
     });
     let carried = starts.collect();
-    let left =
-        if has_strips { builder.binary(BinaryOp::Sub, invariants.count, strip) } else { invariants.count };
-    let most = builder.number(Type::I64, width - 1);
-    let last = if has_strips {
-        builder.op(Op::Intrinsic(Intrinsic::UMin), Type::I64, Flags::empty(), &[left, most])
-    } else {
-        left
-    };
+    let entry = |piece: &Piece| (piece.first(), builder.function.add_block_after(strips.head, "piece"));
+    let entries: FxHashMap<Block, Block> = nest.pieces.iter().rev().map(entry).collect();
     builder.jump(entries[&old_header]);
 
-    let Invariants { steps, ends, .. } = invariants;
-    let mut frame =
-        Frame { module, nest, layout, buffers, steps, strip, last, counters: FxHashMap::default(), carried };
-    let mut all = frame.emit_pieces(&mut builder, &entries, &ends);
-    let Position::End(tail) = builder.position else { return all.innermost };
-    if has_strips {
-        let (width, more) = (builder.number(Type::I64, width), builder.icmp(IntPredicate::Ugt, left, most));
-        let next = builder.op(Op::Binary(BinaryOp::Add), Type::I64, Flags::NUW, &[strip, width]);
-        builder.branch(more, head, layout.exit);
-        for (phi, next) in
-            all.carried.drain(..).map(|(phi, next)| (frame.carried[&phi], next)).chain([(strip, next)])
-        {
-            phi.inst().into_iter().for_each(|phi| function[phi].add_incoming(tail, next));
-        }
-    } else {
-        builder.jump(layout.exit);
-    }
-
-    for (phi, value) in all.live_outs {
-        if invariants.checks.is_none() {
-            function[phi].blocks.clear();
-            function[phi].operands.clear();
-        }
-        function[phi].add_incoming(tail, value);
-    }
-    if invariants.checks.is_none() {
-        nest.pieces.iter().flat_map(|piece| &piece.blocks).for_each(|&block| function.remove_block(block));
-    }
+    let (strip, last, counters) = (strips.first, strips.last, FxHashMap::default());
+    let mut frame = Frame { module, nest, layout, buffers, steps, strip, last, counters, carried };
+    let all = frame.emit_pieces(&mut builder, &entries, &ends);
+    let carried = all.carried.iter().map(|(phi, next)| (frame.carried[phi], *next));
+    let old_blocks = nest.pieces.iter().flat_map(|piece| &piece.blocks).copied();
+    strips.close(&mut builder, carried, layout.exit, &all.live_outs, old_blocks);
     all.innermost
-}
-
-fn allocate(function: &mut Function, layout: &Layout, width: i128) -> FxHashMap<Buffer, Value> {
-    let Some(first) = function.all_insts().next() else { return FxHashMap::default() };
-    let mut builder = Builder::new(function, Position::Before(first));
-    let allocate = |&buffer: &Buffer| {
-        let (ty, count) = (builder.function[buffer.inst()].ty, builder.number(Type::I64, width));
-        (buffer, builder.op(Op::Alloca(ty, BUFFER_ALIGNMENT), Type::PTR, Flags::empty(), &[count]))
-    };
-    layout.buffers.iter().map(allocate).collect()
 }
 
 /// What is computed once, before the nest.
@@ -193,33 +130,5 @@ impl Frame<'_> {
             }
         }
         all
-    }
-}
-
-/// A loop that counts from zero in an `i64`.
-pub(super) struct Counter {
-    pub(super) header: Block,
-    pub(super) phi: Inst,
-}
-
-impl Counter {
-    /// Ends `preheader`, and leaves the builder in the new header.
-    pub(super) fn open(builder: &mut Builder<'_>, preheader: Block, name: &str) -> Counter {
-        let header = builder.function.add_block_after(preheader, name);
-        builder.position = Position::End(preheader);
-        builder.jump(header);
-        builder.position = Position::End(header);
-        let zero = builder.function.constant(Int::new(64, 0));
-        Counter { header, phi: builder.phi(Type::I64, &[(preheader, zero)]) }
-    }
-
-    /// Ends `latch` with a branch that leaves for `exit` after the iteration numbered `last`.
-    pub(super) fn close(&self, builder: &mut Builder<'_>, latch: Block, last: Value, exit: Block) {
-        builder.position = Position::End(latch);
-        let one = builder.number(Type::I64, 1);
-        let next = builder.op(Op::Binary(BinaryOp::Add), Type::I64, Flags::NUW, &[self.phi.into(), one]);
-        let done = builder.icmp(IntPredicate::Eq, self.phi.into(), last);
-        builder.branch(done, exit, self.header);
-        builder.function[self.phi].add_incoming(latch, next);
     }
 }

@@ -2,16 +2,14 @@
 //! the others: by computing them again, or from a buffer with one element for each iteration of a strip.
 
 use lanefold_analysis::{FunctionInfo, Loop, Nest, NestError, Piece, PieceEnd};
-use lanefold_ir::{Block, Function, Inst, Module, Op, Type, Value};
+use lanefold_ir::{Block, Function, Inst, Module, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::InterchangeError;
-use crate::edit;
+use crate::{edit, strips};
 
 /// The most instructions that may be repeated to save a buffer. It bounds the recursion that repeats them.
 const MAX_RECOMPUTED: u32 = 24;
-/// The most buffers that a nest may put on the stack.
-const MAX_BUFFERS: usize = 16;
 
 /// A strip's worth of one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,10 +89,9 @@ impl Layout {
                 planner.provide(piece, inst)?;
             }
         }
-        let fits = |ty: Type| matches!(ty, Type::Scalar(_)) && module.alloc_size(ty).is_some();
-        let mut buffered = planner.layout.buffers.iter().map(|buffer| buffer.inst()).enumerate();
-        match buffered.find(|&(index, inst)| index >= MAX_BUFFERS || !fits(function[inst].ty)) {
-            Some((_, inst)) => Err(InterchangeError::Unbuffered { inst }),
+        match strips::first_unfit(module, function, planner.layout.buffers.iter().map(|buffer| buffer.inst()))
+        {
+            Some(inst) => Err(InterchangeError::Unbuffered { inst }),
             None => Ok(planner.layout),
         }
     }

@@ -6,8 +6,9 @@ use lanefold_analysis::PieceEnd;
 use lanefold_ir::{BinaryOp, Block, Builder, CastOp, Flags, Inst, Op, Position, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::emit::{Counter, Frame};
+use super::emit::Frame;
 use super::layout::{Buffer, Source, written};
+use crate::strips::{self, Counter};
 
 /// What the pieces leave for the code around them.
 #[derive(Default)]
@@ -188,13 +189,7 @@ impl Copier<'_, '_> {
 
     /// The address and alignment of this lane's element of a buffer.
     fn element(&mut self, buffer: Buffer) -> (Value, u32) {
-        let (module, ty) = (self.frame.module, self.builder.function[buffer.inst()].ty);
-        let address = self.builder.element(
-            ty,
-            module.alloc_size(ty).unwrap_or(1),
-            self.frame.buffers[&buffer],
-            self.lane,
-        );
-        (address, module.align_of(ty).unwrap_or(1))
+        let ty = self.builder.function[buffer.inst()].ty;
+        strips::element(self.frame.module, self.builder, self.frame.buffers[&buffer], ty, self.lane)
     }
 }

@@ -1,0 +1,99 @@
+//! Splits a loop along the components of its dependence graph, so that a serial cycle keeps only itself scalar.
+//!
+//! ```text
+//! for i in 0..n:                for strip in (0..n).step_by(256):
+//!   x = in[i] + 1                 for t in strip: h = rotate(h) + in[strip + t] + 1;  hs[t] = h
+//!   h = rotate(h) + x             for t in strip: out[strip + t] = sqrt(in[strip + t] + 1) / hs[t]
+//!   out[i] = sqrt(x) / h
+//! ```
+//!
+//! Every dependence runs within a piece or to a later one, and each piece keeps the order of the source. Where that
+//! rests on runtime checks, the original loop stays as the fallback.
+
+mod checks;
+mod emit;
+mod needs;
+mod partition;
+
+use lanefold_analysis::{FunctionInfo, LoopAnalysis, Permissions, Refusal};
+use lanefold_ir::{Block, Function, Inst, Module};
+
+use crate::{CanonicalizeError, canonicalize_loop, strips};
+use checks::Checks;
+use needs::Original;
+use partition::Partition;
+
+/// Why a loop is not distributed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DistributeError {
+    /// The loop cannot be made canonical.
+    #[error(transparent)]
+    Canonicalize(#[from] CanonicalizeError),
+    /// Something other than a cycle keeps the loop scalar, or the order of its accesses is not known.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The block heads no innermost loop that leaves only at its latch, after a count known on entry.
+    #[error("the loop is not an innermost one with a single, countable exit at its latch")]
+    Shape,
+    /// The loop is marked `llvm.loop.isvectorized`, as the fallback of an earlier distribution is.
+    #[error("the loop is vector code, or the fallback of other loops")]
+    Finished,
+    /// The loop has no serial cycle, or no parallel work that can leave it.
+    #[error("the loop has no serial cycle and parallel work to separate")]
+    OnePiece,
+    /// The runtime checks could never pass, or cannot be computed before the loop.
+    #[error("no check before the loop can show that the pieces are independent")]
+    Uncheckable,
+    /// There is no room for one more value to pass between pieces.
+    #[error("a value that crosses the split does not fit in a buffer")]
+    Unbuffered {
+        /// The instruction that computes it.
+        inst: Inst,
+    },
+}
+
+/// Separates the serial cycles of the innermost loop at `header` from its parallel work, and returns the headers
+/// of the pieces in the order that they run. The original header is gone unless runtime checks need it as their
+/// fallback, which is then marked so that it is neither distributed nor vectorized.
+///
+/// # Errors
+///
+/// If there is nothing to separate, or that might change what the loop does. The function then does what it did,
+/// but the loop may have been made canonical.
+pub fn distribute(
+    module: &Module,
+    function: &mut Function,
+    header: Block,
+) -> Result<Vec<Block>, DistributeError> {
+    let find = |info: &FunctionInfo| info.loops.with_header(header).ok_or(DistributeError::Shape);
+    let mut info = FunctionInfo::new(function);
+    if canonicalize_loop(function, &info, find(&info)?)? {
+        info = FunctionInfo::new(function);
+    }
+    let analysis = LoopAnalysis::new(module, function, &info, find(&info)?, Permissions::empty())?;
+    let (new, headers) = distributed(module, function, &info, &analysis)?;
+    *function = new;
+    Ok(headers)
+}
+
+/// What [`distribute`] makes of a loop that is canonical and analysed already: a new function, and the headers
+/// of its pieces. The cycles that `analysis` refuses are the serial ones.
+///
+/// # Errors
+///
+/// As for [`distribute`], and before anything is copied.
+pub fn distributed(
+    module: &Module,
+    function: &Function,
+    info: &FunctionInfo,
+    analysis: &LoopAnalysis,
+) -> Result<(Function, Vec<Block>), DistributeError> {
+    let original = Original::new(module, function, info, analysis)?;
+    let partition = Partition::new(&original)?;
+    if let Some(inst) = strips::first_unfit(module, function, partition.buffered()) {
+        return Err(DistributeError::Unbuffered { inst });
+    }
+    let checks = Checks::new(&original)?;
+    Ok(emit::emit(&original, &partition, checks))
+}

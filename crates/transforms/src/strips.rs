@@ -1,0 +1,185 @@
+//! The frame around loops that replace another: runtime checks, a loop over strips of its iterations, and buffers
+//! with one element for each iteration of a strip.
+//!
+//! ```text
+//! if checks:
+//!   for first in (0..=count).step_by(width):
+//!     last = min(count - first, width - 1)
+//!     for lane in 0..=last: ...
+//!     for lane in 0..=last: ...
+//! else:
+//!   the old loop
+//! ```
+
+use lanefold_ir::{
+    BinaryOp, Block, Builder, Flags, Function, Inst, IntPredicate, Intrinsic, Module, Op, Position, Type,
+    Value,
+};
+
+/// The iterations in a strip: enough to hide the cost of starting a vector loop, and few enough that the buffers
+/// stay in the first-level cache.
+pub(crate) const WIDTH: i128 = 256;
+/// The most buffers that one loop may put on the stack.
+const MAX_BUFFERS: usize = 16;
+const BUFFER_ALIGNMENT: u32 = 32;
+
+/// The first of these values that is no scalar, or one buffer too many.
+pub(crate) fn first_unfit(
+    module: &Module,
+    function: &Function,
+    buffered: impl Iterator<Item = Inst>,
+) -> Option<Inst> {
+    let fits = |ty: Type| matches!(ty, Type::Scalar(_)) && module.alloc_size(ty).is_some();
+    buffered
+        .enumerate()
+        .find(|&(at, inst)| at >= MAX_BUFFERS || !fits(function[inst].ty))
+        .map(|(_, inst)| inst)
+}
+
+/// Puts a buffer of `width` elements in the entry block.
+pub(crate) fn allocate(function: &mut Function, ty: Type, width: i128) -> Value {
+    let entry = function.entry().unwrap_or_else(|| function.add_block(""));
+    let mut builder = at_start(function, entry);
+    let count = builder.number(Type::I64, width);
+    builder.op(Op::Alloca(ty, BUFFER_ALIGNMENT), Type::PTR, Flags::empty(), &[count])
+}
+
+/// The address and alignment of one lane's element of a buffer.
+pub(crate) fn element(
+    module: &Module,
+    builder: &mut Builder<'_>,
+    buffer: Value,
+    ty: Type,
+    lane: Value,
+) -> (Value, u32) {
+    let address = builder.element(ty, module.alloc_size(ty).unwrap_or(1), buffer, lane);
+    (address, module.align_of(ty).unwrap_or(1))
+}
+
+/// Takes the jump off a preheader, and gives a builder there with the location of the loop's latch.
+pub(crate) fn reopen(function: &mut Function, preheader: Block, latch: Block) -> Builder<'_> {
+    let meta = function.terminator(latch).map(|branch| function[branch].meta.location());
+    if let Some(jump) = function.terminator(preheader) {
+        function.remove(jump);
+    }
+    let mut builder = Builder::new(function, Position::End(preheader));
+    builder.meta = meta.unwrap_or_default();
+    builder
+}
+
+fn at_start(function: &mut Function, block: Block) -> Builder<'_> {
+    let first = function.insts(block).next();
+    Builder::new(function, first.map_or(Position::End(block), Position::Before))
+}
+
+/// The loop over strips. With no width, all iterations are one strip, and it is no loop.
+pub(crate) struct Strips {
+    preheader: Block,
+    pub(crate) head: Block,
+    /// The `i64` number of the strip's first iteration.
+    pub(crate) first: Value,
+    /// The `i64` position of its last iteration within it.
+    pub(crate) last: Value,
+    /// The `i64` backedges that the old loop has left at `first`.
+    left: Value,
+    width: Option<i128>,
+    has_fallback: bool,
+}
+
+impl Strips {
+    /// Ends the preheader, where the builder is, and leaves the builder in the head. `count` is the old loop's
+    /// backedge count, as an `i64`.
+    pub(crate) fn open(
+        builder: &mut Builder<'_>,
+        preheader: Block,
+        old_header: Block,
+        checks: Option<Value>,
+        count: Value,
+        width: Option<i128>,
+    ) -> Strips {
+        let head = builder.function.add_block_after(preheader, "strip");
+        match checks {
+            Some(checks) => builder.branch(checks, head, old_header),
+            None => builder.jump(head),
+        };
+        builder.position = Position::End(head);
+        let (first, has_fallback) = (builder.number(Type::I64, 0), checks.is_some());
+        let mut strips = Strips { preheader, head, first, last: count, left: count, width, has_fallback };
+        if let Some(width) = width {
+            strips.first = strips.carry(builder.function, first);
+            strips.left = builder.binary(BinaryOp::Sub, count, strips.first);
+            let operands = [strips.left, builder.number(Type::I64, width - 1)];
+            strips.last = builder.op(Op::Intrinsic(Intrinsic::UMin), Type::I64, Flags::empty(), &operands);
+        }
+        strips
+    }
+
+    /// A value that is `start` in the first strip, and in each other what [`close`](Self::close) pairs it with.
+    pub(crate) fn carry(&self, function: &mut Function, start: Value) -> Value {
+        let ty = function.type_of(start);
+        self.width.map_or(start, |_| at_start(function, self.head).phi(ty, &[(self.preheader, start)]).into())
+    }
+
+    /// Ends the builder's block with the way to the next strip or to `exit`, whose phis get `live_outs`. The old
+    /// loop's blocks are removed unless they are the fallback.
+    pub(crate) fn close(
+        &self,
+        builder: &mut Builder<'_>,
+        carried: impl IntoIterator<Item = (Value, Value)>,
+        exit: Block,
+        live_outs: &[(Inst, Value)],
+        old_blocks: impl IntoIterator<Item = Block>,
+    ) {
+        let Position::End(tail) = builder.position else { return };
+        if let Some(width) = self.width {
+            let width = builder.number(Type::I64, width);
+            let more = builder.icmp(IntPredicate::Uge, self.left, width);
+            let next = builder.op(Op::Binary(BinaryOp::Add), Type::I64, Flags::NUW, &[self.first, width]);
+            builder.branch(more, self.head, exit);
+            for (phi, next) in carried.into_iter().chain([(self.first, next)]) {
+                phi.inst().into_iter().for_each(|phi| builder.function[phi].add_incoming(tail, next));
+            }
+        } else {
+            builder.jump(exit);
+        }
+        for &(phi, value) in live_outs {
+            let phi = &mut builder.function[phi];
+            if !self.has_fallback {
+                phi.blocks.clear();
+                phi.operands.clear();
+            }
+            phi.add_incoming(tail, value);
+        }
+        if !self.has_fallback {
+            old_blocks.into_iter().for_each(|block| builder.function.remove_block(block));
+        }
+    }
+}
+
+/// A loop that counts from zero in an `i64`.
+pub(crate) struct Counter {
+    pub(crate) header: Block,
+    pub(crate) phi: Inst,
+}
+
+impl Counter {
+    /// Ends `preheader`, and leaves the builder in the new header.
+    pub(crate) fn open(builder: &mut Builder<'_>, preheader: Block, name: &str) -> Counter {
+        let header = builder.function.add_block_after(preheader, name);
+        builder.position = Position::End(preheader);
+        builder.jump(header);
+        builder.position = Position::End(header);
+        let zero = builder.number(Type::I64, 0);
+        Counter { header, phi: builder.phi(Type::I64, &[(preheader, zero)]) }
+    }
+
+    /// Ends `latch` with a branch that leaves for `exit` after the iteration numbered `last`, and returns it.
+    pub(crate) fn close(&self, builder: &mut Builder<'_>, latch: Block, last: Value, exit: Block) -> Inst {
+        builder.position = Position::End(latch);
+        let one = builder.number(Type::I64, 1);
+        let next = builder.op(Op::Binary(BinaryOp::Add), Type::I64, Flags::NUW, &[self.phi.into(), one]);
+        let done = builder.icmp(IntPredicate::Eq, self.phi.into(), last);
+        builder.function[self.phi].add_incoming(latch, next);
+        builder.branch(done, exit, self.header)
+    }
+}
