@@ -42,7 +42,7 @@ fn run(source: &str, checker: Checker) -> Result<Output, DistributeError> {
     let id = old.find_function(b"f").unwrap();
     let (mut function, mut new) = (old[id].clone(), old.clone());
     let results = innermost(&function).into_iter().map(|header| distribute(&old, &mut function, header));
-    let headers = results.fold(Err(DistributeError::Shape), |found, result| found.or(result))?;
+    let headers = results.reduce(Result::or).unwrap_or(Err(DistributeError::Shape))?;
     new.replace_function(id, function.clone());
     let text = String::from_utf8(new.print()).unwrap();
     let verdict = checker.inputs(12).fuel(100_000).check(&old, id, &parse(&text), id);
@@ -277,7 +277,7 @@ fn generated_loops_are_refined() {
     let uncountable =
         Features::SEARCHES | Features::HEADER_EXITS | Features::COUNTABLE_EXITS | Features::NESTS;
     let features =
-        any::<u64>().prop_map(move |bits| Features::from_bits_truncate(bits) - uncountable | serial);
+        any::<u64>().prop_map(move |bits| (Features::from_bits_truncate(bits) - uncountable) | serial);
     refines(features.prop_flat_map(generate::loops).prop_map(|sample| sample.to_string()), 400, 5);
 }
 
