@@ -178,6 +178,31 @@ impl Body {
         self.rejoins.get(&block).copied()
     }
 
+    /// Whether no iteration runs both nodes, because their guards take opposite sides of one branch.
+    pub(crate) fn are_exclusive(&self, a: NodeId, b: NodeId) -> bool {
+        const MAX_NESTING: usize = 8;
+        let parts = |mask| match self
+            .def(mask)
+            .filter(|node| node.origin == Origin::Mask)
+            .map(|node| (&node.op, &node.operands[..]))
+        {
+            Some((Op::Select, &[outer, inner, _])) => (Some(outer), inner),
+            _ => (None, mask),
+        };
+        let conditions = |node: NodeId| {
+            std::iter::successors(self[node].guard, |&mask| parts(mask).0)
+                .map(|mask| parts(mask).1)
+                .take(MAX_NESTING)
+        };
+        conditions(a).any(|a| conditions(b).any(|b| self.negated(a) == Some(b) || self.negated(b) == Some(a)))
+    }
+
+    /// What a mask is the opposite of, if it is made so.
+    pub(crate) fn negated(&self, mask: Operand) -> Option<Operand> {
+        let node = self.def(mask).filter(|node| node.op == Op::Binary(lanefold_ir::BinaryOp::Xor))?;
+        if let [inner, Operand::Bool(true)] = node.operands[..] { Some(inner) } else { None }
+    }
+
     pub(crate) fn capacity(&self) -> usize {
         self.nodes.len()
     }

@@ -56,6 +56,7 @@ pub struct LoopAnalysis {
     cycle_of: SecondaryMap<NodeId, Option<u32>>,
     schedule: Vec<NodeId>,
     max_width: u32,
+    forks: usize,
     interleave_groups: Vec<InterleaveGroup>,
     group_of: SecondaryMap<NodeId, Option<u32>>,
     for_repeating: Vec<Assumption>,
@@ -192,6 +193,7 @@ impl LoopAnalysis {
             cycle_of,
             schedule,
             max_width,
+            forks: scope.blocks().iter().filter(|&&block| !scope.successors(block).all_equal()).count(),
             group_of: owners(
                 interleave_groups.iter().map(|group| group.members.iter().map(|&(node, _)| node)),
             ),
@@ -213,6 +215,11 @@ impl LoopAnalysis {
     /// The flattened body.
     pub fn body(&self) -> &Body {
         &self.body
+    }
+
+    /// The branches that choose between paths within an iteration.
+    pub fn forks(&self) -> usize {
+        self.forks
     }
 
     /// The arena of every expression that this analysis names.
@@ -305,13 +312,7 @@ fn versioned<'a>(scope: Scope<'a>, invariants: &Invariants) -> (Evolution<'a>, I
         .filter_map(|data| Some(evolution.affine(*data.operands.last()?)?.step))
         .unique()
         .collect_vec();
-    // A stride that is also the bound is one only when the loop is too short to matter.
-    let bounds = evolution.exprs.leaves(iterations.backedges);
-    let is_bound = |stride: &Value| bounds == [*stride];
-    let strides = steps
-        .into_iter()
-        .filter_map(|step| evolution.symbolic_stride(step))
-        .filter(|stride| !is_bound(stride));
+    let strides = steps.into_iter().filter_map(|step| evolution.symbolic_stride(step));
     let ones = strides
         .unique()
         .filter_map(|stride| Some((stride, Int::new(function.type_of(stride).int_bits()?, 1))))
@@ -319,8 +320,13 @@ fn versioned<'a>(scope: Scope<'a>, invariants: &Invariants) -> (Evolution<'a>, I
     if ones.is_empty() {
         return (evolution, iterations);
     }
+    let unversioned = (evolution, iterations);
     let mut evolution = Evolution::new(module, function, info, id, invariants.insts.clone(), ones.clone());
     let mut iterations = Iterations::new(scope, &mut evolution);
+    // A stride that is also the bound is one only when the loop is too short to matter.
+    if evolution.exprs.unsigned_range(iterations.backedges).1 < 2 {
+        return unversioned;
+    }
     for (stride, one) in ones {
         let exprs = &mut evolution.exprs;
         let (value, one) = (exprs.value(stride, one.ty()), exprs.int(one));

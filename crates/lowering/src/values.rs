@@ -1,7 +1,7 @@
 //! Recipes that compute. A replicated value stays a list of scalars, and becomes a vector only if something needs one.
 
 use itertools::Itertools;
-use lanefold_ir::{Constant, Effects, Flags, Op, Type, Value};
+use lanefold_ir::{Constant, Effects, Flags, InstData, Op, Type, Value};
 use lanefold_vplan::{PhiKind, RecipeId, RecipeKind};
 use smallvec::SmallVec;
 
@@ -31,6 +31,17 @@ impl Lowering<'_> {
                     self.builder.function.note_read_ahead();
                 }
                 self.builder.op(op.clone(), ty, recipe.flags, &operands)
+            }
+            (&RecipeKind::Scratch(slot, align), _) => {
+                let one = self.builder.number(Type::I32, 1);
+                let function = &mut *self.builder.function;
+                let (slot, entry) = (
+                    function.create(InstData::new(Op::Alloca(slot, align), ty, &[one])),
+                    function.entry().unwrap_or(self.current),
+                );
+                let first = function.insts(entry).next();
+                function.place(slot, entry, first);
+                slot.into()
             }
             (RecipeKind::Broadcast, _) if !self.whole.contains(id) => return,
             (RecipeKind::Broadcast, &[scalar]) => {

@@ -234,9 +234,20 @@ impl Target {
                 lanes.iter().zip(0..).all(|(lane, at)| lane.is_none_or(|lane| lane % per_register == at));
             let sources =
                 lanes.iter().flatten().fold(0u64, |set, lane| set | 1 << (lane / per_register % 64));
-            if is_copy { 0 } else { sources.count_ones() * if by_parts { 3 } else { 1 } }
+            let per_part = (128 / lane_bits(result)).max(1);
+            let stays = lanes
+                .iter()
+                .zip(0..)
+                .all(|(lane, at)| lane.is_none_or(|lane| lane % per_register / per_part == at / per_part));
+            let count = if is_copy && sources.count_ones() < 2 {
+                0
+            } else {
+                sources.count_ones() * if by_parts { 3 } else { 1 }
+            };
+            (if stays { self.timing(Class::Shuffle) } else { self.timing(Class::CrossShuffle) * 0.75 })
+                * count as f32
         });
-        self.timing(Class::CrossShuffle) * (shuffles.sum::<u32>() as f32 * 0.75)
+        shuffles.reduce(|all, one| all + one).unwrap_or_default()
     }
 
     fn multiply_add(&self) -> Cost {

@@ -24,7 +24,7 @@ fn baseline(class: Class) -> Timing {
         Class::VectorLoad => (1.0, Unit::Load, 0.5, 7.0),
         Class::VectorStore => (1.0, Unit::Store, 1.0, 1.0),
         Class::MaskedLoad => (1.0, Unit::Load, 0.7, 8.0),
-        Class::MaskedStore => (18.0, Unit::Store, 6.0, 1.0),
+        Class::MaskedStore => (42.0, Unit::Store, 12.0, 1.0),
         Class::GatherLane => (5.0, Unit::Load, 1.1, 20.0),
         Class::ScatterLane => (4.0, Unit::Store, 1.5, 1.0),
         Class::ForwardingStall => (1.0, Unit::Load, 12.0, 18.0),

@@ -14,6 +14,7 @@ mod compress;
 mod extremum;
 mod invariants;
 mod linear;
+mod masked;
 mod memory;
 mod reductions;
 mod scans;

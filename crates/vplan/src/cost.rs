@@ -20,6 +20,9 @@ const LONG: u128 = 1024;
 /// The cycles that a taken branch adds to each pass of a loop, whatever else there is to do.
 const PASS_OVERHEAD: f32 = 0.4;
 
+/// The cycles from a vector load, through some arithmetic and a store, to the load of what was stored.
+const ROUND_TRIP: f32 = 12.0;
+
 /// Estimates how fast code runs, in cycles per iteration of the scalar loop. The cheapest plan wins, if it is cheaper
 /// than the scalar loop.
 pub trait CostModel: Send + Sync {
@@ -67,16 +70,19 @@ impl CostModel for TableCostModel {
 
 fn pass_cycles(plan: &Plan, prices: &Prices<'_>, block: VpBlock, region: LoopRegion) -> f32 {
     let target = prices.target;
-    let stalls = target.timing(Class::ForwardingStall) * (region.stalls * region.uf).min(2) as f32;
+    let stalls = target.timing(Class::ForwardingStall).latency() * (region.stalls.min(1) * region.uf) as f32;
     let spills =
         (target.timing(Class::VectorLoad) + target.timing(Class::VectorStore)) * prices.spills(block);
-    let work = plan.recipes(block).iter().map(|&id| prices.of(id)).sum::<Cost>() + stalls + spills;
+    let work = plan.recipes(block).iter().map(|&id| prices.of(id)).sum::<Cost>() + spills;
     let carried = plan.parameters(block).iter().map(|&phi| (phi, plan[phi].operands[1]));
     let steps = plan
         .recipes(block)
         .iter()
         .map(|&id| (id, prices.of(id).latency(), plan[id].operands.iter().copied()));
-    blend(target.throughput(work), chains::longest(carried, steps)) + PASS_OVERHEAD
+    let in_memory = region
+        .round_trip
+        .map_or(0.0, |distance| ROUND_TRIP * (region.vf * region.uf) as f32 / distance as f32);
+    blend(target.throughput(work) + stalls, chains::longest(carried, steps).max(in_memory)) + PASS_OVERHEAD
 }
 
 /// The larger of two limits, and a little of the other, since a real processor never overlaps them perfectly.

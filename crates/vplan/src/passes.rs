@@ -5,9 +5,10 @@ mod hoist;
 mod narrow;
 mod regions;
 mod reload;
-mod shortcut;
 mod simplify;
+mod skip;
 mod unroll;
+mod weave;
 
 use lanefold_target::Target;
 
@@ -46,12 +47,13 @@ macro_rules! passes {
 
 passes! {
     "simplify" => simplify::simplify,
+    "weave" => weave::weave,
     "remove-dead" => cleanup::remove_dead,
     "narrow" => narrow::narrow,
     "hoist" => hoist::hoist,
     "merge-common" => cleanup::merge_common,
     "form-regions" => regions::form_regions,
-    "shortcut-masks" => shortcut::shortcut_masks,
+    "skip-idle" => skip::skip_idle,
     "unroll" => unroll::unroll,
     "reload-splices" => reload::reload_splices,
     "clean-up" => cleanup::remove_dead,

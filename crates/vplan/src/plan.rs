@@ -48,6 +48,8 @@ pub struct LoopRegion {
     pub preheader: VpBlock,
     /// The loads, in each part, that have to wait for a recent store to reach the cache.
     pub stalls: u32,
+    /// The iterations after which a value that is stored comes back through a load to feed itself, if one does.
+    pub round_trip: Option<u32>,
 }
 
 #[derive(Clone, Debug)]

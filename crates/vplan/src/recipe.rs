@@ -53,6 +53,8 @@ pub enum RecipeKind {
     Replicate(Op),
     /// The same, in the lanes of a mask, which is the last operand. A pass turns it into a replicate region.
     MaskedReplicate(Op),
+    /// The address of a stack slot of this type and alignment, which nothing reads.
+    Scratch(Type, u32),
     /// `[scalar]` in every lane.
     Broadcast,
     /// `[lanes...]` as a vector.
@@ -185,9 +187,8 @@ impl Recipe {
         use RecipeKind::*;
         match &self.kind {
             Op(op) | Replicate(op) | MaskedReplicate(op) => op.effects(),
-            LiveIn(_) | Constant(_) | Broadcast | Pack | Permute | Splice(_) | JoinParts | SplitParts => {
-                Effects::empty()
-            }
+            LiveIn(_) | Constant(_) | Scratch(..) | Broadcast | Pack | Permute | Splice(_) | JoinParts
+            | SplitParts => Effects::empty(),
             PredicatedPhi => Effects::TRAPS,
             _ => Effects::PINNED,
         }

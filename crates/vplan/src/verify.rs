@@ -163,7 +163,7 @@ impl Verifier<'_> {
             (RecipeKind::BranchOnCond(_), &[condition, ..]) => condition == Type::I1,
             (RecipeKind::BranchOnCount(_), &[index, end]) => index == end && index.is_int(),
             (RecipeKind::JoinParts | RecipeKind::SplitParts, [first, ..]) => first.lane() == ty.lane(),
-            (RecipeKind::Parameter | RecipeKind::EndRegion, []) => true,
+            (RecipeKind::Parameter | RecipeKind::EndRegion | RecipeKind::Scratch(..), []) => true,
             (kind, _) => matches!(
                 kind,
                 RecipeKind::Replicate(_) | RecipeKind::Jump(_) | RecipeKind::Resume | RecipeKind::Exit

@@ -160,7 +160,7 @@ impl Flattener<'_, '_> {
         let mut arms = arms.into_iter();
         let Some((_, first)) = arms.next() else { return Operand::Outside(inst.into()) };
         arms.fold(first, |other, (mask, value)| {
-            let operands = self.negated(mask).map_or([mask, value, other], |mask| [mask, other, value]);
+            let operands = self.body.negated(mask).map_or([mask, value, other], |mask| [mask, other, value]);
             self.derived(inst, Origin::Blend, Op::Select, self.scope.function[inst].ty, &operands)
         })
     }
@@ -283,11 +283,6 @@ impl Flattener<'_, '_> {
             Operand::Bool(bit) => Operand::Bool(!bit),
             _ => self.mask(inst, Op::Binary(BinaryOp::Xor), &[mask, ALL]),
         }
-    }
-
-    fn negated(&self, mask: Operand) -> Option<Operand> {
-        let node = self.body.def(mask).filter(|node| node.op == Op::Binary(BinaryOp::Xor))?;
-        if let [inner, ALL] = node.operands[..] { Some(inner) } else { None }
     }
 
     fn mask(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Operand {

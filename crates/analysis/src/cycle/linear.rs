@@ -123,14 +123,10 @@ impl Classifier<'_> {
 
     /// A live node that is the opposite of a mask.
     fn negation(self, mask: Operand) -> Option<Operand> {
-        let is_not = |node: &BodyNode| {
-            node.op == Op::Binary(BinaryOp::Xor) && node.operands[..] == [mask, Operand::Bool(true)]
-        };
         self.body
             .users(mask.node()?)
             .iter()
-            .copied()
-            .find(|&user| is_not(&self.body[user]))
-            .map(Operand::Node)
+            .map(|&user| Operand::Node(user))
+            .find(|&user| self.body.negated(user) == Some(mask))
     }
 }

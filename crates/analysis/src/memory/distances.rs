@@ -10,12 +10,22 @@ use super::MemoryAccess;
 use super::groups::{Group, Member};
 use crate::{Body, Claim, Dependence, DependenceKind, Exprs, Iterations};
 
+/// The most accesses to one cell whose pairs may be listed.
+const FEW: usize = 8;
+
 /// One access to one cell.
 #[derive(Clone, Copy)]
 struct Touch {
     cell: i128,
     iteration: i128,
     member: Member,
+}
+
+impl Touch {
+    fn before(self, later: Touch) -> Dependence {
+        let distance = u64::try_from(later.iteration - self.iteration).unwrap_or(u64::MAX);
+        Dependence::new(self.member.node, later.member.node, DependenceKind::Memory, distance)
+    }
 }
 
 /// The dependences within `group`. Loads that a store may touch lose their stability.
@@ -51,7 +61,19 @@ pub(crate) fn dependences(
         }
         let comes_back = step == Some(0) && !is_overwritten;
         let next_iteration = cell.iter().filter(|_| comes_back).map(|&touch| Touch { iteration: 1, ..touch });
-        chain(cell.iter().copied().chain(next_iteration), &mut edges);
+        let in_order = cell.iter().copied().chain(next_iteration);
+        if cell.len() <= FEW && cell.iter().any(|touch| body[touch.member.node].guard.is_some()) {
+            // The arms of a branch never meet in one iteration. That breaks the chain, so every pair is asked.
+            let never_meet = |a: &Touch, b: &Touch| {
+                a.iteration == b.iteration && body.are_exclusive(a.member.node, b.member.node)
+            };
+            let pairs = in_order
+                .tuple_combinations()
+                .filter(|(a, b)| (a.member.is_store || b.member.is_store) && !never_meet(a, b));
+            edges.extend(pairs.map(|(a, b)| a.before(b)));
+        } else {
+            chain(in_order, &mut edges);
+        }
     }
     edges.retain(|edge| edge.from != edge.to && u128::from(edge.distance) <= longest);
     edges.into_iter().unique_by(|edge| (edge.from, edge.to, edge.distance)).collect()
@@ -79,10 +101,7 @@ fn chain(touches: impl Iterator<Item = Touch>, edges: &mut Vec<Dependence>) {
     let (mut last_store, mut loads) = (None, Vec::new());
     for touch in touches {
         let earlier = if touch.member.is_store { std::mem::take(&mut loads) } else { Vec::new() };
-        edges.extend(earlier.into_iter().chain(last_store).map(|from: Touch| {
-            let distance = u64::try_from(touch.iteration - from.iteration).unwrap_or(u64::MAX);
-            Dependence::new(from.member.node, touch.member.node, DependenceKind::Memory, distance)
-        }));
+        edges.extend(earlier.into_iter().chain(last_store).map(|from: Touch| from.before(touch)));
         if touch.member.is_store {
             last_store = Some(touch);
         } else {

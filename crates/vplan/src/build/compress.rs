@@ -13,6 +13,7 @@ use lanefold_target::Features;
 
 use super::Builder;
 use super::carriers::Carrier;
+use super::masked::when;
 use super::memory::lane_alignment;
 use super::stage::{Ends, Shape, Stage};
 use crate::{Pace, PhiKind, RecipeId, RecipeKind, Role};
@@ -158,12 +159,14 @@ impl<'a> Stage<'a, '_> {
             if let Some(stored) = stored {
                 let stored = emit.shuffle(stored, None, first..first + lanes);
                 let stored = emit.emit(RecipeKind::Permute, piece, &[stored, indices]);
-                let (op, operands) = if spills {
-                    (Op::Store(aligned), &[stored, address][..])
+                if spills {
+                    emit.op(Op::Store(aligned), Type::Void, &[stored, address]);
                 } else {
-                    (Op::MaskedStore(aligned), &[stored, address, used][..])
-                };
-                emit.op(op, Type::Void, operands);
+                    let any = emit.any(mask);
+                    when(emit, any, |emit| {
+                        emit.op(Op::MaskedStore(aligned), Type::Void, &[stored, address, used])
+                    });
+                }
             } else {
                 let loaded = emit.op(Op::MaskedLoad(aligned), piece, &[address, used, idle]);
                 pieces.push(emit.emit(RecipeKind::Permute, piece, &[loaded, indices]));

@@ -57,7 +57,7 @@ impl<'a> Stage<'a, '_> {
         if access.stride == Some(0) && !is_masked {
             Way::Uniform
         } else if access.is_consecutive()
-            && (!is_masked || may_mask && access.size <= 8)
+            && (!is_masked || may_mask && access.size <= 8 || self.diverts_idle_lanes(access))
             && !self.per_lane.contains(access.node)
         {
             Way::Wide
@@ -164,9 +164,7 @@ impl<'a> Stage<'a, '_> {
         let emit = &mut self.emit_as(if reads_ahead { Role::Search } else { role });
         let loaded = match (stored, mask) {
             (Some(stored), None) => return emit.op(Op::Store(aligned), Type::Void, &[stored, address]),
-            (Some(stored), Some(mask)) => {
-                return emit.op(Op::MaskedStore(aligned), Type::Void, &[stored, address, mask]);
-            }
+            (Some(stored), Some(mask)) => return self.masked_store(access, [stored, address, mask]),
             (None, Some(mask)) => {
                 let idle = emit.poison(ty);
                 emit.op(Op::MaskedLoad(aligned), ty, &[address, mask, idle])
@@ -206,6 +204,9 @@ impl<'a> Stage<'a, '_> {
             let stalls = |distance: u64| {
                 !distance.is_multiple_of(vf.into()) && distance < STORE_QUEUE_VECTORS * u64::from(vf)
             };
+            let limit = analysis.max_width();
+            self.round_trip =
+                self.round_trip.or(edges.iter().any(|edge| edge.distance == limit.into()).then_some(limit));
             self.stalls += u32::from(edges.iter().any(|edge| stalls(edge.distance)));
             return None;
         };

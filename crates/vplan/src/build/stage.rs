@@ -82,6 +82,7 @@ pub(super) struct Stage<'a, 'b> {
     /// The most passes before some accumulator could overflow.
     pub(super) capacity: u128,
     pub(super) stalls: u32,
+    pub(super) round_trip: Option<u32>,
     /// The branches out of the loop, each with the mask of the lanes that leave.
     departures: Vec<(RecipeId, RecipeId)>,
     departed: Option<VpBlock>,
@@ -156,6 +157,7 @@ impl<'a, 'b> Stage<'a, 'b> {
             delays: Vec::new(),
             capacity: u128::MAX,
             stalls: 0,
+            round_trip: None,
             departures: Vec::new(),
             departed: None,
         };
@@ -231,9 +233,9 @@ impl<'a, 'b> Stage<'a, 'b> {
         self.set_backedge(counter, next);
         let middle = self.plan.create_block("middle.block", []);
         self.emit().emit(RecipeKind::BranchOnCount(middle), Type::Void, &[next, end]);
-        let (preheader, stalls) = (self.preheader, self.stalls);
+        let (preheader, stalls, round_trip) = (self.preheader, self.stalls, self.round_trip);
         *self.plan.region_mut(region) =
-            Some(LoopRegion { vf, uf, is_unrolled: uf == 1, pace, preheader, stalls });
+            Some(LoopRegion { vf, uf, is_unrolled: uf == 1, pace, preheader, stalls, round_trip });
         middle
     }
 

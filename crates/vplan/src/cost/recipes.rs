@@ -33,6 +33,9 @@ impl<'a> Prices<'a> {
             let (recipe, often) = (&plan[id], frequency[frequency.len() - 1]);
             this.masks[id] = (recipe.ty.lane() == Type::I1).then(|| this.mask(recipe));
             this.prices[id] = this.price(id, recipe) * often;
+            if recipe.role == Role::Reduce && recipe.op() == Some(&Op::Cast(CastOp::ZExt)) {
+                this.absorb_differences(recipe.operands[0]);
+            }
             match recipe.kind {
                 RecipeKind::BranchOnMask => frequency.push(often * this.chance(recipe.operands[0])),
                 RecipeKind::EndRegion => frequency.truncate((frequency.len() - 1).max(1)),
@@ -40,6 +43,18 @@ impl<'a> Prices<'a> {
             }
         }
         this
+    }
+
+    /// The instruction that sums bytes takes their absolute differences for nothing.
+    fn absorb_differences(&mut self, bytes: RecipeId) {
+        let plan = self.plan;
+        let operands = |id: RecipeId, op: Op| (plan[id].op() == Some(&op)).then(|| &plan[id].operands[..]);
+        let Some(&[absolute]) = operands(bytes, Op::Cast(CastOp::Trunc)) else { return };
+        let Some(&[difference, _]) = operands(absolute, Op::Intrinsic(lanefold_ir::Intrinsic::Abs)) else {
+            return;
+        };
+        let Some(&[a, b]) = operands(difference, Op::Binary(BinaryOp::Sub)) else { return };
+        [bytes, absolute, difference, a, b].into_iter().for_each(|id| self.prices[id] = Cost::default());
     }
 
     pub(crate) fn of(&self, id: RecipeId) -> Cost {
@@ -88,6 +103,10 @@ impl<'a> Prices<'a> {
                     .filter(|&&operand| plan[operand].ty.is_vector() && !plan.has_scalar_lanes(operand));
                 let mut lane = self.operation(id, op);
                 (lane.result, lane.operand) = (lane.result.lane(), lane.operand.lane());
+                // A store takes its value straight from a lane.
+                let extracts = extracts.skip(usize::from(
+                    matches!(op, Op::Store(_)) && !plan.has_scalar_lanes(recipe.operands[0]),
+                ));
                 (target.cost(lane) + target.timing(Class::Transfer) * extracts.count() as f32) * lanes
                     + packing
             }
@@ -121,7 +140,7 @@ impl<'a> Prices<'a> {
             (Op::Reduce(Reduce::Add), Role::Reduce) if plan[first].op() == Some(&Op::Cast(CastOp::ZExt)) => {
                 let bytes = target.registers_for(Type::I8.vector(plan[first].ty.lanes())) as f32;
                 (target.timing(Class::VectorMultiply) + target.timing(Class::VectorAlu)) * bytes
-                    + target.timing(Class::Transfer) * 3.0
+                    + target.timing(Class::Transfer) * 4.0
             }
             (Op::Reduce(Reduce::FAdd), Role::Reduce) if recipe.flags.is_empty() => {
                 (0..plan[recipe.operands[1]].ty.lanes()).map(|_| target.timing(Class::FloatAdd)).sum::<Cost>()
@@ -193,6 +212,7 @@ impl<'a> Prices<'a> {
             (Some(Op::ICmp(IntPredicate::Ule)), _) if recipe.role == Role::Emit => 1.0,
             (Some(Op::Reduce(Reduce::Or)), &[lane]) => 1.0 - (1.0 - lane).powi(lanes),
             (Some(Op::Reduce(Reduce::And)), &[lane]) => lane.powi(lanes),
+            (Some(Op::Freeze | Op::Shuffle(_)), &[lane, ..]) => lane,
             (Some(Op::Select), &[condition, a, b]) => condition * a + (1.0 - condition) * b,
             (Some(Op::Binary(BinaryOp::And)), &[a, b]) => a * b,
             (Some(Op::Binary(BinaryOp::Or)), &[a, b]) => a + b - a * b,

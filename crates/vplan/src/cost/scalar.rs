@@ -9,6 +9,8 @@ use super::{blend, chains};
 
 /// The share of iterations that a guarded instruction runs in.
 const GUARDED: f32 = 0.5;
+/// What a branch on data costs, in predicted branches: some are taken, and some mispredicted.
+const BRANCH_SLOTS: usize = 3;
 /// The cycles from a store to a load of its value.
 const FORWARDING: f32 = 5.0;
 
@@ -31,10 +33,9 @@ pub(super) fn cycles(function: &Function, analysis: &LoopAnalysis, target: &Targ
             _ => Cost::default(),
         }
     };
-    let branches = body.nodes().filter_map(|id| {
-        body[id].guard.or(body[id].operands.first().copied().filter(|_| body[id].origin == Origin::Blend))
-    });
-    let branches = target.timing(Class::Branch) * (1 + 2 * branches.unique().count()) as f32;
+    let forks = analysis.forks();
+    let branches = target.timing(Class::Branch)
+        * (1 + BRANCH_SLOTS * forks + analysis.iterations().searches.len()) as f32;
     let throughput = target.throughput(body.nodes().map(price).sum::<Cost>() + branches).max(1.0);
 
     // A load of what the last iteration stored is a phi in all but name.

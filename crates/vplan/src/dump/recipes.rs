@@ -88,6 +88,7 @@ impl<'a> Printer<'a> {
                 });
                 if is_exit { "exit" } else { "resume" }.to_owned()
             }
+            RecipeKind::Scratch(..) => "scratch".to_owned(),
             RecipeKind::Broadcast => "broadcast".to_owned(),
             RecipeKind::Pack => "buildvector".to_owned(),
             RecipeKind::Permute => "permute".to_owned(),

@@ -25,14 +25,17 @@ pub(super) fn remove_dead(plan: &mut Plan, _: &Target) {
     }
 }
 
-/// Works within each block, and before there are regions, so that the earlier recipe always dominates.
+/// Works within each block, and outside regions, so that the earlier recipe always dominates.
 pub(super) fn merge_common(plan: &mut Plan, _: &Target) {
-    let (mut seen, mut block) = (FxHashMap::default(), None);
+    let (mut seen, mut block, mut depth) = (FxHashMap::default(), None, 0);
     plan.rewrite(|emit, id| {
         if block.replace(emit.block()) != block {
             seen.clear();
         }
-        let recipe = Some(&emit.plan[id]).filter(|recipe| recipe.effects().is_empty())?;
+        let recipe = &emit.plan[id];
+        depth += i32::from(recipe.kind == RecipeKind::BranchOnMask)
+            - i32::from(recipe.kind == RecipeKind::EndRegion);
+        (depth == 0 && recipe.effects().is_empty()).then_some(())?;
         Some(
             *seen
                 .entry((recipe.kind.clone(), recipe.ty, recipe.flags, recipe.operands.clone()))
