@@ -31,6 +31,11 @@ fn rematerialize(bencher: Bencher, length: usize) {
 }
 
 #[divan::bench(args = LENGTHS, sample_count = 20)]
+fn distribute(bencher: Bencher, length: usize) {
+    measure(bencher, chains::after_cycle(length), chains::distribute);
+}
+
+#[divan::bench(args = LENGTHS, sample_count = 20)]
 fn speculate_safe_chain(bencher: Bencher, length: usize) {
     measure(bencher, chains::on_recurrence(length, "add i32 %old, 1"), passes::speculate_phis);
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use lanefold_ir::{Function, Module};
+
 /// `%x1` to `%x{length}`, each computed from the one before, and the name of the last.
 fn chain(length: usize, link: impl Fn(usize, &str) -> String) -> (String, String) {
     let mut text = String::new();
@@ -57,6 +59,35 @@ pub(crate) fn on_recurrence(length: usize, root: &str) -> String {
           ret void
         }}"
     )
+}
+
+/// A countable loop that computes a chain from the value of a serial cycle.
+pub(crate) fn after_cycle(length: usize) -> String {
+    let (chain, last) = doubling(length);
+    format!(
+        "define void @f(ptr %a, i64 %n) {{
+        entry:
+          br label %loop
+        loop:
+          %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+          %old = phi i32 [ 3, %entry ], [ %x0, %loop ]
+          %x0 = mul i32 %old, %old
+          {chain}
+          %at = getelementptr inbounds i32, ptr %a, i64 %i
+          store i32 {last}, ptr %at
+          %next = add nuw i64 %i, 1
+          %more = icmp ne i64 %next, %n
+          br i1 %more, label %loop, label %done
+        done:
+          ret void
+        }}"
+    )
+}
+
+/// Distributes the loop of [`after_cycle`].
+pub(crate) fn distribute(module: &Module, function: &mut Function) -> bool {
+    let header = function.blocks().nth(1);
+    header.is_some_and(|header| lanefold_transforms::distribute(module, function, header).is_ok())
 }
 
 /// Loops in a row, each with no preheader and a value that the next one uses.

@@ -100,5 +100,6 @@ fn long_chains_need_no_deep_stack() {
     assert!(changes(speculate_phis, chains::on_recurrence(LENGTH, "add i32 %old, 1")));
     assert!(changes(speculate::recurrences, chains::on_recurrence(LENGTH, "add i32 %old, 1")));
     assert!(!changes(speculate_phis, chains::on_recurrence(LENGTH, "and i32 %old, %new")));
+    assert!(changes(chains::distribute, chains::after_cycle(LENGTH)));
     assert!(changes(sink::neon, chains::products(LENGTH)));
 }
