@@ -19,6 +19,8 @@ mod body;
 mod control;
 mod counter;
 mod features;
+mod fields;
+mod filter;
 mod flow;
 mod genome;
 mod linear;

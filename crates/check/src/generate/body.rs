@@ -65,6 +65,8 @@ pub(super) struct Body {
     pub(super) header: Label,
     /// The loop's counter, until [`Body::index`] has widened it.
     pub(super) counter: Value,
+    /// The trip count that the counter was made for, if it is a constant.
+    pub(super) trips: Option<i64>,
     /// How far the index moves in one iteration.
     pub(super) step: i64,
     pub(super) carried: Vec<Carried>,
@@ -88,6 +90,7 @@ impl Body {
             n: Value::new(Name::Word("%n"), I64),
             header: ENTRY,
             counter: I64.constant(0),
+            trips: None,
             step: 1,
             carried: Vec::new(),
             live_outs: Vec::new(),

@@ -1,9 +1,9 @@
-//! Control flow inside a loop: guards, branches, switches, further exits and filters.
+//! Control flow inside a loop: guards, branches, switches and further exits.
 
 use super::arithmetic::INT_PREDICATES;
-use super::body::{Body, Next};
+use super::body::Body;
 use super::features::Features as F;
-use super::value::{I1, I32, I64, Ty, Value};
+use super::value::{I1, I64, Ty, Value};
 use super::writer::{ENTRY, Label};
 
 /// How deep branches nest.
@@ -179,54 +179,6 @@ impl Body {
             self.leave(is_zero, false, None);
             let quotient = self.w.op("udiv", x.ty.constant(100), x);
             self.offer(quotient);
-        }
-    }
-
-    /// A cursor that advances only under a condition, and the accesses through it.
-    pub(super) fn filter(&mut self) {
-        let (ty, array) = (self.element_type(), self.new_array());
-        let (x, condition) = (self.operand(ty), self.condition());
-        let start =
-            self.dice.pick(&[I64.constant(0), I64.constant(0), I32.constant(0), I64.constant(2), array]);
-        let cursor = self.carry("%cursor", start);
-        let step = if self.may(F::NEAR_MISSES, 8) { self.dice.pick(&[2, -1]) } else { 1 };
-        let advance = |body: &mut Body| match cursor.ty {
-            Ty::Ptr => body.w.offset(cursor, step * ty.bytes()),
-            _ => body.w.op_by("add nsw", cursor, step),
-        };
-        let address = |body: &mut Body, position: Value| match position.ty {
-            Ty::Ptr => position,
-            _ => {
-                let index = body.w.resize("sext", position, I64);
-                body.w.element(ty, array, index)
-            }
-        };
-        if self.may(F::CONFLICTING_STORES, 15) {
-            // The branchless spelling stores every time, one element past the last match too.
-            let (target, advanced) = (address(self, cursor), advance(self));
-            self.w.store(x, target);
-            let next = self.w.select(condition, advanced, cursor);
-            return self.close_as_result(cursor, next);
-        }
-        let (from, expands, advances_first) = (self.w.at, self.dice.chance(30), self.dice.chance(15));
-        let ((advanced, value), taken) = self.when(condition, |body| {
-            let advanced = advance(body);
-            let target = address(body, if advances_first { advanced } else { cursor });
-            if expands {
-                return (advanced, body.w.load(ty, target));
-            }
-            body.w.store(x, target);
-            (advanced, x)
-        });
-        let next = self.w.phi(&[(advanced, taken), (cursor, from)]);
-        if expands {
-            let blend = self.w.phi(&[(value, taken), (x, from)]);
-            self.offer(blend.after(condition));
-        }
-        if self.dice.chance(25) {
-            self.close(cursor, Next::Value(next))
-        } else {
-            self.close_as_result(cursor, next)
         }
     }
 }

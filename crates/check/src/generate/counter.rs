@@ -60,15 +60,17 @@ impl Body {
         let ty = self.choose(&[(20, ALWAYS, I64), (4, narrow, I32), (1, narrow, I16), (1, narrow, I8)]);
         self.n.ty = if ty == I64 && self.may(narrow, 12) { I32 } else { ty };
         self.w.param(self.n, "");
-        let count = if self.may(F::CONSTANT_TRIP_COUNTS, 10) {
-            let is_short = self.may(F::NEAR_MISSES, 20);
-            ty.constant(if is_short {
-                self.dice.between(1, 17)
+        self.trips = self.may(F::CONSTANT_TRIP_COUNTS, 10).then(|| {
+            if self.may(F::NEAR_MISSES, 30) {
+                let any = self.dice.between(1, 17);
+                self.dice.pick(&[any, any, 8, 16])
             } else {
-                self.dice.pick(&[32, 33, 37, 47, 48, 63, 64, 100])
-            })
-        } else {
-            self.w.within(ENTRY, |w| w.resize("zext", self.n, ty))
+                self.dice.pick(&[32, 32, 33, 37, 47, 48, 63, 64, 64, 100])
+            }
+        });
+        let count = match self.trips {
+            Some(trips) => ty.constant(trips),
+            None => self.w.within(ENTRY, |w| w.resize("zext", self.n, ty)),
         };
         let start = self.choose::<fn(&mut Body, Value) -> Counter>(&[
             (70, ALWAYS, Body::count_up),

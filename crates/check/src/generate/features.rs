@@ -55,7 +55,7 @@ bitflags::bitflags! {
         const MIXED_ACCESSES = 1 << 23;
         /// Arrays walked from the end.
         const REVERSED = 1 << 24;
-        /// Strides from 2 to 8, in groups and with gaps.
+        /// Strides from 2 to 8, in groups and with gaps; channel swaps and complex products.
         const STRIDES = 1 << 25;
         /// Strides known only at run time.
         const RUNTIME_STRIDES = 1 << 26;
@@ -77,11 +77,11 @@ bitflags::bitflags! {
         const BRANCHES = 1 << 34;
         /// `switch`, with shared targets.
         const SWITCHES = 1 << 35;
-        /// Reductions, plain or conditional, with one link or several.
+        /// Reductions, plain or conditional, with one link or several; capped sums.
         const REDUCTIONS = 1 << 36;
         /// Byte sums, counts, absolute differences, widening dot products and packed flags.
         const WIDENING_REDUCTIONS = 1 << 37;
-        /// Reductions whose running value is used, in a register or through memory; keep-last.
+        /// Reductions whose running value is used, in a register or through memory; keep-last; running extremes.
         const SCANS = 1 << 38;
         /// `x = a * x + b`.
         const LINEAR_RECURRENCES = 1 << 39;
@@ -91,7 +91,7 @@ bitflags::bitflags! {
         const SELECTIONS = 1 << 41;
         /// Exits that depend on data.
         const SEARCHES = 1 << 42;
-        /// Conditional inductions, with compressing stores and expanding loads.
+        /// Conditional inductions, with compressing stores and expanding loads; partitions.
         const FILTERS = 1 << 43;
         /// Nests of two loops.
         const NESTS = 1 << 44;

@@ -24,6 +24,7 @@ const FAMILIES: &[Choice<Family>] = &[
     (7, F::BACKWARD_DEPENDENCES, Body::backward_dependence),
     (2, F::MIXED_ACCESSES, Body::mixed_accesses),
     (6, F::STRIDES, Body::interleaved_group),
+    (4, F::STRIDES, Body::fieldwise),
     (2, F::CONFLICTING_STORES, Body::update_in_place),
     (7, F::WIDENING_REDUCTIONS, Body::widening_reduction),
     (11, F::SCANS, Body::scan),
@@ -32,7 +33,7 @@ const FAMILIES: &[Choice<Family>] = &[
     (11, F::SELECTIONS, Body::selection),
     (3, F::COUNTABLE_EXITS, Body::countable_exit),
     (7, F::SEARCHES, Body::search),
-    (6, F::FILTERS, Body::filter),
+    (9, F::FILTERS, Body::filter),
     (4, F::NESTS, Body::inner_loop),
     (4, F::CYCLES, Body::serial_cycle),
 ];
@@ -67,7 +68,9 @@ pub(super) fn render(genome: &Genome, features: F) -> String {
     let frame = body.dice;
     for &gene in &genome.genes {
         body.dice = gene;
-        body.add(FAMILIES);
+        // Packing flags into one word takes a constant trip count, which is rare.
+        let fills_word = body.trips.is_some_and(|trips| trips <= 64) && body.may(F::WIDENING_REDUCTIONS, 15);
+        if fills_word { body.packed_word() } else { body.add(FAMILIES) }
     }
     body.choose_previous_values();
     body.dice = frame;

@@ -21,7 +21,7 @@ struct Access {
 type Pattern = fn(&mut Body, Access) -> Value;
 
 impl Body {
-    fn pointer_param(&mut self, attributes: &str) -> Value {
+    pub(super) fn pointer_param(&mut self, attributes: &str) -> Value {
         let pointer = self.w.name("%a", Ty::Ptr);
         self.w.param(pointer, attributes)
     }

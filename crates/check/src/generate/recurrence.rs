@@ -9,7 +9,7 @@ use super::value::{I1, I8, I64, Value};
 
 impl Body {
     /// A header phi that outranks every value so far.
-    fn ranked(&mut self, start: Value) -> Value {
+    pub(super) fn ranked(&mut self, start: Value) -> Value {
         let phi = Value { rank: self.carried.len() as u32 + 1, ..self.w.name("%rec", start.ty) };
         self.carried.push(Carried { phi, start, next: Next::Value(phi) });
         phi

@@ -33,6 +33,7 @@ impl Body {
             }),
             (3, ALWAYS, Body::any_of),
             (2, F::MIXED_WIDTHS, Body::masked_sum),
+            (3, F::INTRINSICS, |body| body.capped_sum(Body::close_as_result)),
             (3, F::FLOATS, Body::ordered_sum),
             (5, F::FLOATS | F::REASSOCIATION, |body| body.float_fold(Body::close_as_result)),
             (3, F::NEAR_MISSES, |body| body.broken_fold(Body::close_as_result)),
@@ -46,6 +47,8 @@ impl Body {
                 body.close_as_running(phi, next);
             }),
             (4, ALWAYS, Body::keep_last),
+            (3, F::FLOATS, |body| body.float_extreme(Body::close_as_running)),
+            (1, F::INTRINSICS, |body| body.capped_sum(Body::close_as_running)),
             (3, F::BACKWARD_DEPENDENCES, Body::scan_through_memory),
             (3, F::FLOATS | F::REASSOCIATION, |body| body.float_fold(Body::close_as_running)),
             (2, F::NEAR_MISSES, |body| body.broken_fold(Body::close_as_running)),
@@ -113,6 +116,47 @@ impl Body {
         let middle = self.w.op(first.0, phi, first.1);
         let next = self.w.op(second.0, middle, second.1);
         self.close_as_result(phi, next);
+    }
+
+    /// `t = min(t + x, cap)`, where `x` is narrow and not negative. `t` may be kept in 16 bits, by its type or by
+    /// a mask. In a near miss, the term may be negative, or the sum may wrap or lose bits.
+    fn capped_sum(&mut self, close: fn(&mut Body, Value, Value)) {
+        let (storage, mask) = self.choose(&[
+            (3, ALWAYS, (I32, None)),
+            (2, F::MIXED_WIDTHS, (I16, None)),
+            (2, F::MIXED_WIDTHS, (I32, Some(0xffff))),
+        ]);
+        let start = if self.may(F::NEAR_MISSES, 30) {
+            self.invariant(storage)
+        } else {
+            storage.constant(self.dice.pick(&[0, 0, 7, 200]))
+        };
+        let phi = self.carry("%acc", start);
+        let (extend, narrow) = self.choose(&[
+            (8, ALWAYS, ("zext", I8)),
+            (4, ALWAYS, ("zext", I16)),
+            (1, F::NEAR_MISSES, ("sext", I8)),
+            (1, F::NEAR_MISSES, ("zext", I32)),
+        ]);
+        let x = self.widened(extend, narrow, I32);
+        let total = match mask {
+            Some(mask) => self.w.op_by("and", phi, mask),
+            None => self.w.resize("zext", phi, I32),
+        };
+        let (left, right) = self.dice.order(total, x);
+        let add =
+            if self.may(F::POISON_FLAGS, 60) { self.dice.pick(&["add nuw nsw", "add nsw"]) } else { "add" };
+        let sum = self.w.op(add, left, right);
+        let cap = self.choose(&[
+            (4, ALWAYS, 0xffff),
+            (4, ALWAYS, 1000),
+            (2, ALWAYS, 255),
+            (1, F::NEAR_MISSES, 0x1_0000),
+            (1, F::NEAR_MISSES, -2),
+        ]);
+        let capped = self.w.op_by(self.dice.pick(&["@umin", "@smin"]), sum, cap);
+        let next = self.w.resize("zext", capped, storage);
+        close(self, phi, next);
     }
 
     /// A float sum without flags, whose order must be kept.
@@ -248,7 +292,10 @@ impl Body {
                 let condition = self.condition();
                 self.w.cast(extend, condition, wide)
             }
-            2 => return self.packed_flags(wide),
+            2 => {
+                let is_masked = !self.dice.chance(30);
+                return self.packed_flags(wide, is_masked);
+            }
             kind => {
                 let other = if self.dice.chance(20) { "sext" } else { extend };
                 let inner = if narrow == I8 && self.dice.chance(25) { I16 } else { wide };
@@ -265,18 +312,42 @@ impl Body {
         self.close_as_result(phi, next);
     }
 
-    /// `bits |= zext(c) << i`.
-    fn packed_flags(&mut self, ty: Ty) {
+    /// Flags packed into a word that is just wide enough for the loop's constant trip count.
+    pub(super) fn packed_word(&mut self) {
+        let fits = |ty: &Ty| self.trips.is_some_and(|trips| trips <= ty.bits().into());
+        let ty = [I8, I16, I32].into_iter().find(fits).unwrap_or(I64);
+        let is_masked = self.dice.chance(10);
+        self.packed_flags(ty, is_masked);
+    }
+
+    /// `bits |= zext(c) << i`, or `if (c) bits |= 1 << i`. Unless `i` is masked, only loops of at most one word
+    /// are defined.
+    fn packed_flags(&mut self, ty: Ty, is_masked: bool) {
         let (condition, index) = (self.condition(), self.index());
-        let (bit, position) = (self.w.cast("zext", condition, ty), self.w.resize("zext", index, ty));
-        // Without the mask, only loops of at most one word are defined.
-        let position = if self.dice.chance(30) {
-            position
-        } else {
-            self.w.op_by("and", position, i64::from(ty.bits()) - 1)
+        let position = self.w.resize("zext", index, ty);
+        let position =
+            if is_masked { self.w.op_by("and", position, i64::from(ty.bits()) - 1) } else { position };
+        let start = if self.dice.chance(20) { self.argument(ty) } else { ty.constant(0) };
+        let phi = self.carry("%bits", start);
+        let one = ty.constant(if self.may(F::NEAR_MISSES, 8) { 3 } else { 1 });
+        let shl = if self.may(F::POISON_FLAGS, 50) { "shl nuw" } else { "shl" };
+        let next = match self.dice.below(3) {
+            0 => {
+                let bit = self.w.cast("zext", condition, ty);
+                let shifted = self.w.op(shl, bit, position);
+                self.w.op("or", shifted, phi)
+            }
+            1 => {
+                let bit = self.w.op(shl, one, position);
+                let (yes, no) = self.dice.order(bit, ty.constant(0));
+                let term = self.w.select(condition, yes, no);
+                self.w.op("or", term, phi)
+            }
+            _ => self.either(condition, phi, |body| {
+                let bit = body.w.op(shl, one, position);
+                body.w.op("or", phi, bit)
+            }),
         };
-        let (phi, shifted) = (self.carry("%bits", ty.constant(0)), self.w.op("shl", bit, position));
-        let next = self.w.op("or", shifted, phi);
         self.close_as_result(phi, next);
     }
 

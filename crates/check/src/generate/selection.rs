@@ -13,7 +13,7 @@ impl Body {
         self.add(&[
             (4, ALWAYS, Body::find_last),
             (6, ALWAYS, Body::arg_extreme),
-            (2, F::FLOATS, Body::float_extreme),
+            (3, F::FLOATS, |body| body.float_extreme(Body::close_as_result)),
         ]);
     }
 
@@ -55,16 +55,16 @@ impl Body {
         self.carry_any("%best", ty)
     }
 
-    fn float_extreme(&mut self) {
+    pub(super) fn float_extreme(&mut self, close: fn(&mut Body, Value, Value)) {
         let ty = self.float_type();
         let (best, x) = (self.best_so_far(ty), self.operand(ty));
         let count = if self.may(F::NEAR_MISSES, 50) { FLOAT_PREDICATES.len() } else { ORDERINGS / 2 };
         let (left, right) = self.dice.order(x, best);
         let condition = self.w.compare(self.dice.pick(&FLOAT_PREDICATES[..count]), left, right);
         // With the arms the other way round, a NaN replaces the best so far.
-        let (taken, kept) = if self.may(F::NEAR_MISSES, 25) { (best, x) } else { (x, best) };
+        let (taken, kept) = self.dice.order(x, best);
         let next = self.either(condition, kept, |_| taken);
-        self.close_as_result(best, next);
+        close(self, best, next);
     }
 
     /// A strict predicate keeps the first of ties, and the others the last.
@@ -75,13 +75,21 @@ impl Body {
         let kind =
             self.dice.below(if is_float && !self.features.contains(F::NEAR_MISSES) { 4 } else { ORDERINGS });
         let predicate = if is_float { FLOAT_PREDICATES[kind % 6] } else { INT_PREDICATES[kind] };
-        let is_better = self.w.compare(predicate, x, best);
         let (next_best, mut next_position);
-        if self.may(F::BRANCHES, 20) {
-            let (from, ((), taken)) = (self.w.at, self.when(is_better, |_| ()));
+        if is_float && self.dice.chance(30) {
+            // A NaN fails the test, and so replaces the best so far.
+            let stays = self.w.compare(predicate, best, x);
+            next_best = self.w.select(stays, best, x);
+            next_position = self.w.select(stays, position, payload);
+        } else if self.may(F::BRANCHES, 30) {
+            let (is_better, from) = (self.w.compare(predicate, x, best), self.w.at);
+            let loads = payload.ty != Ty::Ptr && self.dice.chance(50);
+            let (payload, taken) =
+                self.when(is_better, |body| if loads { body.load(payload.ty) } else { payload });
             next_best = self.w.phi(&[(x, taken), (best, from)]);
             next_position = self.w.phi(&[(payload, taken), (position, from)]);
         } else {
+            let is_better = self.w.compare(predicate, x, best);
             next_best = if !is_float && self.dice.chance(50) {
                 // A near miss pairs the compare with another order's extreme.
                 let kind = kind + usize::from(self.may(F::NEAR_MISSES, 8)) * 2;
