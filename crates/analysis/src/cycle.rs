@@ -39,14 +39,19 @@ pub enum CycleKind {
     Serial,
 }
 
-/// The low bits that a cycle keeps of each result, when it ends by narrowing it.
+/// A last step of a cycle that commutes with the rest, and so can wait until a result is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Wrap {
-    /// The bits kept.
-    pub bits: u32,
-    /// Whether the rest are copies of the sign, and not zeros.
-    pub is_signed: bool,
+pub enum Wrap {
+    /// It keeps this many low bits, and fills the rest with the sign or with zeros.
+    Narrow {
+        /// The bits kept.
+        bits: u32,
+        /// Whether the rest are copies of the sign.
+        is_signed: bool,
+    },
+    /// It takes the unsigned minimum with an invariant. The additions before it then saturate.
+    Cap(Operand),
 }
 
 /// Nodes that feed themselves through header phis.
@@ -61,7 +66,7 @@ pub struct Cycle {
     pub nodes: Vec<NodeId>,
     /// The node that holds the first phi's next value before `wrap` applies.
     pub result: NodeId,
-    /// How the result is narrowed, if it is.
+    /// What happens to the result last, if that can wait.
     pub wrap: Option<Wrap>,
     /// Whether anything else in the loop uses its running value.
     pub is_observed: bool,
@@ -156,7 +161,8 @@ impl Classifier<'_> {
             let parallel = self
                 .kind(&cycle)
                 .map(|kind| Cycle { kind, ..cycle.clone() })
-                .or_else(|| self.wrapped(&cycle));
+                .or_else(|| self.wrapped(&cycle))
+                .or_else(|| self.capped(&cycle));
             let is_ordered = !cycle.is_observed && self.is_ordered(&cycle);
             return parallel.unwrap_or(Cycle {
                 kind: if is_ordered { CycleKind::Ordered } else { CycleKind::Serial },
@@ -206,10 +212,25 @@ impl Classifier<'_> {
         };
         let result =
             result.node().filter(|&result| result != cycle.phi() && self.body[result].ty == last.ty)?;
-        let narrowed = Cycle { result, wrap: Some(Wrap { bits, is_signed }), ..cycle.clone() };
+        let narrowed = Cycle { result, wrap: Some(Wrap::Narrow { bits, is_signed }), ..cycle.clone() };
         let fold = self.fold(&narrowed).filter(|operator| operator.is_modular()).map(CycleKind::Fold);
         let kind = fold.or_else(|| self.linear(&narrowed).map(CycleKind::Linear))?;
         Some(Cycle { kind, ..narrowed })
+    }
+
+    /// `min(x + t, cap)`, where the sum does not wrap: a saturating sum, capped at the end.
+    fn capped(self, cycle: &Cycle) -> Option<Cycle> {
+        let last = &self.body[cycle.result];
+        let (Op::Intrinsic(Intrinsic::UMin), &[Operand::Node(result), cap]) = (&last.op, &last.operands[..])
+        else {
+            return None;
+        };
+        let sum = Cycle { result, wrap: Some(Wrap::Cap(cap)), ..cycle.clone() };
+        let never_wraps = sum.links().all(|link| {
+            self.body[link].op == Op::Binary(BinaryOp::Add) && self.body[link].flags.contains(Flags::NUW)
+        });
+        let is_capped = self.body.is_invariant(cap) && never_wraps && self.fold(&sum) == Some(Operator::Add);
+        is_capped.then_some(Cycle { kind: CycleKind::Fold(Operator::UAddSat), ..sum })
     }
 
     fn find_sums_of_sums(self, cycles: &mut [Cycle]) {
@@ -262,6 +283,11 @@ impl Classifier<'_> {
     fn is_ordered(self, cycle: &Cycle) -> bool {
         let lax = Classifier { permissions: self.permissions | Permissions::REASSOCIATE, ..self };
         matches!(lax.fold(cycle), Some(Operator::FAdd | Operator::FMul))
+    }
+
+    /// Whether the loop neither stores nor leaves on data, so that running it again, or later, changes nothing.
+    fn only_reads(self) -> bool {
+        !self.body.nodes().any(|node| matches!(self.body[node].op, Op::Store(_) | Op::Branch))
     }
 
     /// Whether a float node has `flags`, or the user has allowed what they would.

@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
-use lanefold_ir::{Block, Function, Inst, Int, IntPredicate, Module, Op, Value};
+use lanefold_ir::{Block, Function, Inst, Int, IntPredicate, Module, Op};
 
 use crate::body::{Invariants, flatten};
 use crate::cycle::Classifier;
@@ -11,9 +11,9 @@ use crate::iterations::is_false;
 use crate::memory::{self, Checks, Group};
 use crate::scope::Scope;
 use crate::{
-    Aliasing, Assumption, Body, Claim, Cycle, CycleKind, Dependence, DependenceGraph, DependenceKind,
-    Evolution, Exprs, FunctionInfo, InterleaveGroup, Iterations, Loop, MemoryAccess, NodeId, Operand,
-    Refusal, Variance, blockers, set_of,
+    Address, Aliasing, Assumption, Body, Claim, Cycle, CycleKind, Dependence, DependenceGraph,
+    DependenceKind, Evolution, Exprs, FunctionInfo, InterleaveGroup, Iterations, Loop, MemoryAccess, NodeId,
+    Operand, Refusal, Variance, blockers, set_of,
 };
 
 bitflags! {
@@ -127,9 +127,13 @@ impl LoopAnalysis {
         let exit = exit.filter(|_| {
             !cycles.iter().any(|cycle| !cycle.is_observed && classifier.has_inner_live_out(cycle))
         });
-        accesses
-            .iter_mut()
-            .for_each(|access| memory::refine_indirect(scope, &body, &cycles, &mut evolution, access));
+        accesses.iter_mut().for_each(|access| {
+            memory::refine_indirect(scope, &body, &cycles, iterations.is_exact, &mut evolution, access)
+        });
+        let leaves_a_reject = |access: &MemoryAccess| {
+            matches!(access.address, Address::Packed(_)) && body[access.node].guard.is_none()
+        };
+        let exit = exit.filter(|_| !accesses.iter().any(leaves_a_reject));
         let cycle_of = owners(cycles.iter().map(|cycle| cycle.nodes.iter().copied()));
 
         in_memory.iter().for_each(|&edge| graph.add(edge));
@@ -156,8 +160,14 @@ impl LoopAnalysis {
         let groups = Group::all(&accesses, &mut exprs);
         let mut position = SecondaryMap::new();
         schedule.iter().zip(0..).for_each(|(&node, at)| position[node] = at);
-        let interleave_groups =
-            memory::interleave_groups(&groups, &body, &accesses, &ordering, &mut position);
+        let interleave_groups = memory::interleave_groups(
+            &groups,
+            &body,
+            &accesses,
+            &ordering,
+            |node| cycle_of[node].is_some(),
+            &mut position,
+        );
         let mut checks = Checks {
             body: &body,
             accesses: &mut accesses,

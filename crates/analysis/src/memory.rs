@@ -39,6 +39,9 @@ pub enum Address {
 pub struct Packed {
     /// The phi of the conditional induction that the address follows.
     pub counter: NodeId,
+    /// The mask of the iterations that step the counter. A store may run in the others too, since the next iteration
+    /// overwrites it; the last iteration is then the scalar loop's.
+    pub when: crate::Operand,
     /// The address of the first access.
     pub first: Affine,
     /// The bytes per unit of the counter.
@@ -85,6 +88,8 @@ pub struct MemoryAccess {
     pub speculation: Speculation,
     /// For a load, whether no store of the loop touches its memory, once the runtime checks have passed.
     pub is_stable: bool,
+    /// For a load, whether it reads what was there before the loop. A store may follow.
+    pub is_unchanged: bool,
     /// For a store, whether only the last iteration's need happen.
     pub is_overwritten: bool,
     class: AliasClass,
@@ -115,6 +120,7 @@ impl MemoryAccess {
             is_regular: !matches!(ty.scalar(), Some(Scalar::Int(bits)) if bits < 8 || !bits.is_power_of_two()),
             speculation: Speculation::Never,
             is_stable: !is_store,
+            is_unchanged: !is_store,
             is_overwritten: false,
             class,
         })

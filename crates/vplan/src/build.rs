@@ -9,6 +9,7 @@
 //! same on, so stages compose freely. Inductions are never handed on: each is a formula of that number.
 
 mod algebra;
+mod bits;
 mod carriers;
 mod compress;
 mod extremum;

@@ -53,7 +53,7 @@ pub enum RecipeKind {
     Replicate(Op),
     /// The same, in the lanes of a mask, which is the last operand. A pass turns it into a replicate region.
     MaskedReplicate(Op),
-    /// The address of a stack slot of this type and alignment, which nothing reads.
+    /// The address of a stack slot of this type and alignment, whose contents never matter.
     Scratch(Type, u32),
     /// `[scalar]` in every lane.
     Broadcast,

@@ -29,9 +29,11 @@ pub struct Extremum {
     pub wins: Op,
     /// Whether the last of equal values wins, and not the first.
     pub takes_ties: bool,
+    /// Whether the scalar loop lets NaN win, and so differs if it meets one. Such a loop only reads, and may start over.
+    pub lets_nan_win: bool,
     /// Masks that must each have this value too, outermost first.
     pub guards: Vec<(Operand, bool)>,
-    /// For each phi, the value that it takes on a win.
+    /// For each phi, the value that it takes on a win. One that is a load in the cycle can wait for the last winner.
     pub values: Vec<Operand>,
 }
 
@@ -95,29 +97,34 @@ impl Classifier<'_> {
             values.push(value);
         }
         let (wins, phis) = (wins?, [leader.phi()].into_iter().chain(phis).collect());
+        let lets_nan_win = ordered(&wins) != wins;
+        (!lets_nan_win || self.only_reads()).then_some(())?;
+        let wins = ordered(&wins);
         let takes_ties = {
             use {FloatPredicate::*, IntPredicate as I};
             matches!(wins, Op::FCmp(Oge | Ole) | Op::ICmp(I::Sge | I::Sle | I::Uge | I::Ule))
         };
-        let inputs = values.iter().chain(guards.iter().map(|(mask, _)| mask)).copied().collect_vec();
-        let kind = CycleKind::Extremum(Extremum { operator, wins, takes_ties, guards, values });
+        let is_load = |value: &&Operand| body.def(**value).is_some_and(|node| matches!(node.op, Op::Load(_)));
+        let inputs = values
+            .iter()
+            .skip(1)
+            .filter(|value| !is_load(value))
+            .chain([&new])
+            .chain(guards.iter().map(|(mask, _)| mask))
+            .copied()
+            .collect_vec();
+        let kind = CycleKind::Extremum(Extremum { operator, wins, takes_ties, lets_nan_win, guards, values });
         let joined = Cycle { kind, phis, nodes, is_observed: false, ..leader.clone() };
         let is_closed =
             self.outside_uses(&joined).next().is_none() && !inputs.iter().any(|&input| joined.holds(input));
         is_closed.then_some(joined)
     }
 
-    /// `mask == sense` as an ordered comparison of `new` with `best`.
+    /// `mask == sense` as a comparison of `new` with `best`.
     fn wins(self, mask: Operand, sense: bool, new: Operand, best: Operand) -> Option<Op> {
-        use FloatPredicate::*;
         let compare = self.body.def(mask)?;
-        match comparison(compare, sense, new, best)? {
-            Op::FCmp(unordered @ (Ugt | Uge | Ult | Ule)) => {
-                let ordered = FloatPredicate::ALL[unordered as usize - Uno as usize];
-                compare.flags.contains(Flags::NNAN).then_some(Op::FCmp(ordered))
-            }
-            other => Some(other),
-        }
+        let wins = comparison(compare, sense, new, best)?;
+        Some(if compare.flags.contains(Flags::NNAN) { ordered(&wins) } else { wins })
     }
 
     /// Everything that depends on `phi` but final stores, sorted, unless some of it has effects or there is much of it.
@@ -125,7 +132,9 @@ impl Classifier<'_> {
         let (mut seen, mut pending) = (FxHashSet::from_iter([phi]), vec![phi]);
         while let Some(node) = pending.pop() {
             let data = &self.body[node];
-            (seen.len() <= 4 * MAX_STEPS && (data.op == Op::Phi || data.effects.is_empty())).then_some(())?;
+            let can_wait = matches!(data.op, Op::Load(_)) && data.operands.is_empty() && self.only_reads();
+            (seen.len() <= 4 * MAX_STEPS && (data.op == Op::Phi || data.effects.is_empty() || can_wait))
+                .then_some(())?;
             let users = self.body.users(node).iter().filter(|&&user| !self.final_stores.contains(user));
             pending.extend(users.filter(|&&user| seen.insert(user)));
         }
@@ -175,5 +184,15 @@ impl Classifier<'_> {
             }
         }
         None
+    }
+}
+
+/// The same comparison, but false for NaN.
+fn ordered(compare: &Op) -> Op {
+    match *compare {
+        Op::FCmp(predicate) => {
+            Op::FCmp(FloatPredicate::ALL[predicate as usize % FloatPredicate::Uno as usize])
+        }
+        _ => compare.clone(),
     }
 }

@@ -4,7 +4,7 @@ use lanefold_ir::{BinaryOp, CastOp, Flags, GepStep, Op, Type};
 use smallvec::SmallVec;
 
 use super::{Classifier, Cycle, is_multiply_add};
-use crate::{BodyNode, Operand};
+use crate::{BodyNode, NodeId, Operand};
 
 /// What is known of the coefficients in `x = a * x + b`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,8 +101,14 @@ impl Classifier<'_> {
                     .copied()
                     .filter(|&when| body.type_of(self.function, when) == Type::I1)?;
                 // A counter that is used as data is a plain scan, and faster as one.
-                let guards = body.users(when.node()?).iter().any(|&user| body[user].guard == Some(when));
-                guards.then_some(Counter { when, step: 1, no_wrap: last.flags })
+                let is_index =
+                    |node: NodeId| body.users(node).iter().any(|&user| matches!(body[user].op, Op::Gep(_)));
+                let indexes = is_index(cycle.phi())
+                    || body
+                        .users(cycle.phi())
+                        .iter()
+                        .any(|&user| !cycle.holds(Operand::Node(user)) && is_index(user));
+                indexes.then_some(Counter { when, step: 1, no_wrap: last.flags })
             }
             _ => None,
         }

@@ -33,7 +33,7 @@ pub enum Operator {
     FAdd,
     /// Float multiplication that may be reassociated.
     FMul,
-    /// Float minimum, where there is no NaN and the sign of zero does not matter.
+    /// `new < old ? new : old`. It commutes only where there is no NaN and the sign of zero does not matter.
     FMin,
     /// Float maximum, likewise.
     FMax,
@@ -150,7 +150,7 @@ impl Classifier<'_> {
                     continue;
                 }
                 (Op::Select, [true, first, second]) if first != second => {
-                    self.select_extremum(node, *second)?
+                    self.select_extremum(node, *second, cycle.is_observed)?
                 }
                 (Op::Binary(BinaryOp::Sub), [true, false]) => Operator::Add,
                 (Op::Binary(BinaryOp::FSub), [true, false]) => Operator::FAdd,
@@ -183,13 +183,16 @@ impl Classifier<'_> {
     }
 
     /// The operator of `select (compare new, old), new, old`, in any of its spellings.
-    fn select_extremum(self, select: &BodyNode, new_if_true: bool) -> Option<Operator> {
+    fn select_extremum(self, select: &BodyNode, new_if_true: bool, keeps_order: bool) -> Option<Operator> {
         let &[condition, if_true, if_false] = &select.operands[..] else { return None };
         let (new, old) = if new_if_true { (if_true, if_false) } else { (if_false, if_true) };
         let compare = self.body.def(condition)?;
         let is_tame = select.ty.is_int()
             || (compare.flags | select.flags | self.function.attributes().float_flags)
                 .contains(Flags::NNAN | Flags::NSZ);
-        Operator::of_comparison(&comparison(compare, new_if_true, new, old)?).filter(|_| is_tame)
+        let wins = comparison(compare, new_if_true, new, old)?;
+        // "The first of the greatest, NaN aside" is associative, though it does not commute. A scan keeps the order.
+        let is_exact = keeps_order && matches!(wins, Op::FCmp(FloatPredicate::Olt | FloatPredicate::Ogt));
+        Operator::of_comparison(&wins).filter(|_| is_tame || is_exact)
     }
 }

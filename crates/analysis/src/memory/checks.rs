@@ -106,20 +106,41 @@ impl Checks<'_> {
         let windows = [step, -step]
             .map(|growth| Some(Window { low: low - other_high + 1, high: high - other_low - 1, growth }));
         self.for_repeating.push(Assumption::new(claim, Condition::Outside { difference, windows }));
-        in_order.iter().for_each(|(_, member)| self.accesses[member.access].is_stable = false);
+        for (_, member) in in_order {
+            (self.accesses[member.access].is_stable, self.accesses[member.access].is_unchanged) =
+                (false, false);
+        }
     }
 
-    /// A condition that the two groups share no byte, if their extents are known.
+    /// A condition that the two groups share no byte, or none that matters, if their extents are known.
     fn disjoint(&mut self, first: &Group, second: &Group) -> Option<Expr> {
         let (lines, is_bounded) = ([first.bound()?, second.bound()?], self.iterations.is_bounded);
         if !is_bounded && lines.iter().any(|&line| self.step(line) != Some(0)) {
             return None;
         }
         let ((a, a_length), (b, b_length)) = (self.extent(first, lines[0]), self.extent(second, lines[1]));
+        if self.trails(first, second, lines) {
+            second.members.iter().for_each(|member| self.accesses[member.access].is_stable = false);
+            let (lead, reach) = (self.exprs.sub(a, b), self.exprs.offset(b_length, -1));
+            let lead = self.exprs.offset(lead, -1);
+            return Some(self.exprs.icmp(IntPredicate::Uge, lead, reach));
+        }
         let (ahead, behind) = (self.exprs.sub(b, a), self.exprs.sub(a, b));
         let ahead = self.exprs.icmp(IntPredicate::Uge, ahead, a_length);
         let behind = self.exprs.icmp(IntPredicate::Uge, behind, b_length);
         Some(self.exprs.and(ahead, behind))
+    }
+
+    /// Whether `writer` is a filter's output and `reader` its input, so that the output, once behind, stays behind.
+    fn trails(&self, writer: &Group, reader: &Group, lines: [Line; 2]) -> bool {
+        let store = writer.members[0];
+        let comes_first = |load: &Member| {
+            !load.is_store && load.node < store.node && self.position[load.node] < self.position[store.node]
+        };
+        let is_packed = matches!(self.accesses[store.access].address, super::Address::Packed(_));
+        let reads_a_step = reader.exact().is_some()
+            && reader.members.iter().all(|load| self.accesses[load.access].is_consecutive());
+        is_packed && lines[0].step == lines[1].step && reads_a_step && reader.members.iter().all(comes_first)
     }
 
     /// The lowest address that a group touches in the whole loop, and the bytes from there to its end.

@@ -57,7 +57,7 @@ pub(crate) fn dependences(
     for cell in cells {
         for touch in cell {
             let access = &mut accesses[touch.member.access];
-            (access.is_stable, access.is_overwritten) = (false, is_overwritten);
+            (access.is_stable, access.is_unchanged, access.is_overwritten) = (false, false, is_overwritten);
         }
         let comes_back = step == Some(0) && !is_overwritten;
         let next_iteration = cell.iter().filter(|_| comes_back).map(|&touch| Touch { iteration: 1, ..touch });

@@ -15,6 +15,7 @@ pub(crate) fn refine_indirect(
     scope: Scope<'_>,
     body: &Body,
     cycles: &[Cycle],
+    is_exact: bool,
     evolution: &mut Evolution<'_>,
     access: &mut MemoryAccess,
 ) {
@@ -23,7 +24,10 @@ pub(crate) fn refine_indirect(
     };
     let mut walk =
         Walk { function: scope.function, body, evolution, pointer_bits: scope.module.pointer_bits() };
-    if let Some(packed) = walk.packed(access, address, cycles) {
+    let guard = body[access.node].guard;
+    let runs_in_step =
+        |packed: &Packed| guard == Some(packed.when) || guard.is_none() && access.is_store && is_exact;
+    if let Some(packed) = walk.packed(access, address, cycles).filter(runs_in_step) {
         access.address = Address::Packed(packed);
     } else if let Some((first, length)) = walk.within(address) {
         access.address = Address::Within(first, length);
@@ -79,10 +83,10 @@ impl<'a> Walk<'a, '_> {
                 _ => return None,
             }
         }
-        let is_packed =
-            body[access.node].guard == Some(when) && scale.checked_mul(step) == Some(access.size.into());
+        let is_packed = scale.checked_mul(step) == Some(access.size.into());
         (is_packed && access.is_regular && first.base.is_some()).then_some(Packed {
             counter: phi,
+            when,
             first,
             scale,
             is_signed,

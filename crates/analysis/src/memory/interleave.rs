@@ -30,6 +30,7 @@ pub(crate) fn interleave_groups(
     body: &Body,
     accesses: &[MemoryAccess],
     graph: &DependenceGraph,
+    is_on_cycle: impl Fn(NodeId) -> bool,
     position: &mut SecondaryMap<NodeId, u32>,
 ) -> Vec<InterleaveGroup> {
     let mut found = Vec::new();
@@ -37,7 +38,8 @@ pub(crate) fn interleave_groups(
     for (is_store, group) in [false, true].into_iter().cartesian_product(groups) {
         let candidates = group.members.iter().copied().filter(|member| {
             let access = &accesses[member.access];
-            let is_plain = body[member.node].guard.is_none() || access.speculation == Speculation::Readable;
+            let is_plain = (body[member.node].guard.is_none() || access.speculation == Speculation::Readable)
+                && !is_on_cycle(member.node);
             member.is_store == is_store && is_plain && factor(access).is_some()
         });
         let key =

@@ -1,7 +1,7 @@
 //! Arithmetic on recipes for either integers or floats. Float operations here always belong to a cycle that may be
 //! reassociated.
 
-use lanefold_analysis::{Operator, Wrap};
+use lanefold_analysis::Operator;
 use lanefold_ir::{BinaryOp, Flags, FloatPredicate, Intrinsic, Op, Reduce, Type};
 
 use crate::{Emitter, RecipeId};
@@ -102,12 +102,6 @@ pub(super) fn dot(emit: &mut Emitter<'_>, lanes: RecipeId, weights: RecipeId) ->
     let (products, ty) = (multiply(emit, lanes, weights), emit.ty(lanes).lane());
     let zero = identity(emit, sum_of(ty), ty);
     fold_lanes(emit, sum_of(ty), zero, products)
-}
-
-pub(super) fn wrap(emit: &mut Emitter<'_>, wrap: Option<Wrap>, value: RecipeId) -> RecipeId {
-    let Some(wrap) = wrap else { return value };
-    let (ty, low) = (emit.ty(value), emit.resize(value, Type::int(wrap.bits), false));
-    emit.resize(low, ty, wrap.is_signed)
 }
 
 /// A vector of `filler` with `value` in one lane.

@@ -187,7 +187,7 @@ impl<'a, 'b> Stage<'a, 'b> {
 
     /// Narrows a result as its cycle does, unless the loop was left before any iteration had run.
     fn wrap_result(&mut self, cycle: &Cycle, value: RecipeId) -> RecipeId {
-        let wrapped = algebra::wrap(&mut self.emit_as(Role::Result), cycle.wrap, value);
+        let wrapped = self.wrap(cycle, value);
         match self.plan.parameters(self.block).first() {
             Some(&done) if wrapped != value => {
                 let (first, start) = (self.first, self.start(cycle.phi()));

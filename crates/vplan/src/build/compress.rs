@@ -21,32 +21,42 @@ use crate::{Pace, PhiKind, RecipeId, RecipeKind, Role};
 const TABLE_LANES: u32 = 8;
 
 impl Builder<'_> {
-    /// The mask of the loop's one compressing store, if it is worth and safe to compute it ahead of the loop.
-    pub(super) fn look_back_mask(&self, vf: u32) -> Option<NodeId> {
+    /// The masks of the loop's compressing stores, if it is worth and safe to compute them all ahead of the loop.
+    pub(super) fn look_back_masks(&self, vf: u32) -> Option<Vec<NodeId>> {
         let (analysis, body) = (self.analysis, self.body);
-        let stores = analysis
-            .accesses()
-            .iter()
-            .filter(|access| access.is_store && matches!(access.address, Address::Packed(_)));
-        let store = stores
-            .exactly_one()
-            .ok()
-            .filter(|store| self.uses_table(store, vf) && analysis.iterations().searches.is_empty())?;
-        let mask = body[store.node].guard?.node()?;
+        let masks = analysis.accesses().iter().filter_map(|access| match &access.address {
+            Address::Packed(packed) if access.is_store => {
+                Some(packed.when.node().filter(|_| self.uses_table(access, vf)))
+            }
+            _ => None,
+        });
+        let masks = masks
+            .unique()
+            .collect::<Option<Vec<_>>>()
+            .filter(|masks| !masks.is_empty() && analysis.iterations().searches.is_empty())?;
+        let slice = analysis
+            .graph()
+            .slice(masks.iter().copied())
+            .into_iter()
+            .filter(|&id| body[id].variance == Variance::Varying)
+            .collect_vec();
+        let recurrences = slice.iter().filter(|&&id| body[id].backedge().is_some()).count();
+        // A recurrence's first lane is made up, so nothing that may trap can depend on it.
+        let is_safe = |id: NodeId| {
+            recurrences == 0
+                || body[id].op == Op::Phi
+                || body[id].effects.is_empty()
+                || body[id].inputs().next().is_none()
+        };
         let is_free = |id: NodeId| match analysis.access(id) {
             Some(load) => {
-                load.is_stable
+                load.is_unchanged
                     && !matches!(load.address, Address::Packed(_))
                     && analysis.interleave_group(id).is_none()
             }
-            None => body[id].formula.is_some() || body[id].op != Op::Phi,
+            None => analysis.cycle_of(id).is_none(),
         };
-        analysis
-            .graph()
-            .slice([mask])
-            .into_iter()
-            .all(|id| body[id].variance != Variance::Varying || is_free(id))
-            .then_some(mask)
+        (recurrences < vf as usize && slice.into_iter().all(|id| is_safe(id) && is_free(id))).then_some(masks)
     }
 
     fn uses_table(&self, access: &MemoryAccess, vf: u32) -> bool {
@@ -56,11 +66,17 @@ impl Builder<'_> {
             && !(self.target.has(Features::COMPRESS) && access.size >= 4)
     }
 
-    /// An iteration after which the compressing store is known to write at least a table's worth of lanes.
+    /// An iteration after which every compressing store is known to write at least a table's worth of lanes.
     pub(super) fn look_back(&mut self, shape: Shape, ends: Ends) -> RecipeId {
+        self.look_back_masks(shape.vf).into_iter().flatten().fold(ends.total, |limit, mask| {
+            let own = self.look_back_at(mask, shape, ends);
+            self.emit().intrinsic(Intrinsic::UMin, &[limit, own])
+        })
+    }
+
+    fn look_back_at(&mut self, mask: NodeId, shape: Shape, ends: Ends) -> RecipeId {
         let (index, vf) = (self.index, shape.vf);
         let (found, zero) = (self.plan.create_block("look.back.end", [index]), self.emit().number(index, 0));
-        let Some(mask) = self.look_back_mask(vf) else { return zero };
         let end = self.emit().binary_by(BinaryOp::And, ends.total, -i128::from(vf));
         let is_too_short = self.emit().icmp_with(IntPredicate::Ult, end, shape.width().into());
         self.emit().branch(is_too_short, found, &[zero]);
@@ -69,9 +85,20 @@ impl Builder<'_> {
         let (last, counter) = (stage.before().binary_by(BinaryOp::Sub, ends.total, vf.into()), stage.counter);
         let iteration = stage.emit().binary(BinaryOp::Sub, last, counter);
         stage.iteration = iteration;
-        stage.analysis.graph().slice([mask]).into_iter().for_each(|node| stage.widen(node));
+        let slice = crate::set_of(stage.analysis.graph().slice([mask]));
+        stage
+            .analysis
+            .schedule()
+            .iter()
+            .filter(|&&node| slice.contains(node))
+            .for_each(|&node| stage.widen(node));
         let (mask, seen) =
             (stage.vector(Operand::Node(mask)), stage.phi(PhiKind::Reduction, false, zero, index));
+        let sighted = Constant::Vector(
+            (0..vf).map(|lane| Constant::number(Type::I1, (lane >= stage.blind_lanes).into())).collect(),
+        );
+        let sighted = stage.plan.constant(sighted, Type::I1.vector(vf));
+        let mask = stage.emit().both(sighted, mask);
         let matches = stage.population(mask, index);
         let now_seen = stage.emit().binary(BinaryOp::Add, seen, matches);
         stage.set_backedge(seen, now_seen);
@@ -125,14 +152,11 @@ impl<'a> Stage<'a, '_> {
         });
     }
 
-    pub(super) fn packed(
-        &mut self,
-        access: &MemoryAccess,
-        packed: &Packed,
-        mask: Option<RecipeId>,
-        stored: Option<RecipeId>,
-    ) {
-        let (Some(mask), Some(mut address)) = (mask, self.packed_address(packed)) else { return };
+    pub(super) fn packed(&mut self, access: &MemoryAccess, packed: &Packed, stored: Option<RecipeId>) {
+        let (Some(mask), Some(mut address)) = (self.mask(Some(packed.when)), self.packed_address(packed))
+        else {
+            return;
+        };
         let (vf, ty) = (self.vf, access.ty.vector(self.vf));
         let can_mask = self.target.has_masked(access.size * 8) && !self.options.replicates_predicated;
         let spills = access.is_store && self.shape.may_spill_over;
@@ -140,7 +164,10 @@ impl<'a> Stage<'a, '_> {
             let emit = &mut self.emit_as(Role::Compress);
             let idle = emit.poison(ty);
             self.values[access.node] = Some(match stored {
-                Some(stored) => emit.op(Op::CompressStore, Type::Void, &[stored, address, mask]),
+                Some(stored) => {
+                    let any = emit.any(mask);
+                    when(emit, any, |emit| emit.op(Op::CompressStore, Type::Void, &[stored, address, mask]))
+                }
                 None => emit.op(Op::ExpandLoad, ty, &[address, mask, idle]),
             });
             return;
@@ -158,7 +185,7 @@ impl<'a> Stage<'a, '_> {
             let (used, idle) = (emit.icmp(IntPredicate::Slt, ranks, narrow_count), emit.poison(piece));
             if let Some(stored) = stored {
                 let stored = emit.shuffle(stored, None, first..first + lanes);
-                let stored = emit.emit(RecipeKind::Permute, piece, &[stored, indices]);
+                let stored = permute(emit, stored, indices);
                 if spills {
                     emit.op(Op::Store(aligned), Type::Void, &[stored, address]);
                 } else {
@@ -169,7 +196,7 @@ impl<'a> Stage<'a, '_> {
                 }
             } else {
                 let loaded = emit.op(Op::MaskedLoad(aligned), piece, &[address, used, idle]);
-                pieces.push(emit.emit(RecipeKind::Permute, piece, &[loaded, indices]));
+                pieces.push(permute(emit, loaded, indices));
             }
             let bytes = emit.binary_by(BinaryOp::Mul, count, access.size.into());
             address = emit.advance(address, bytes);
@@ -210,12 +237,25 @@ impl<'a> Stage<'a, '_> {
         let table: Arc<[u8]> =
             (0..1 << lanes).cartesian_product(0..lanes).map(|(bits, at)| entry(bits, at)).collect();
         let (table, bits) = (self.plan.constant(Constant::Table(table), Type::PTR), self.mask_bits(mask));
-        let offset = Type::int(self.module.pointer_bits());
+        // Back ends permute whole registers only, and eight bytes are less than one.
+        let least = if self.target.has(Features::PERMUTE) { 32 } else { 16 };
+        let (offset, lane) = (
+            Type::int(self.module.pointer_bits()),
+            Type::int(if access.size == 1 { least } else { access.size * 8 }),
+        );
         let emit = &mut self.emit_as(Role::Compress);
         let row = emit.resize(bits, offset, false);
         let row = emit.binary_by(BinaryOp::Mul, row, lanes.into());
         let row = emit.advance(table, row);
         let indices = emit.op(Op::Load(Access::aligned(1)), Type::I8.vector(lanes), &[row]);
-        emit.resize(indices, Type::int(access.size * 8), false)
+        emit.resize(indices, lane, false)
     }
+}
+
+/// Permutes integers in lanes as wide as the indices', and anything else as it is.
+fn permute(emit: &mut crate::Emitter<'_>, vector: RecipeId, indices: RecipeId) -> RecipeId {
+    let ty = emit.ty(vector);
+    let wide = if ty.is_int() { emit.resize(vector, emit.ty(indices), false) } else { vector };
+    let permuted = emit.emit(RecipeKind::Permute, emit.ty(wide), &[wide, indices]);
+    emit.resize(permuted, ty, false)
 }

@@ -1,13 +1,13 @@
 //! Argmin and argmax. Each lane keeps its own best value, what came with it, and a stamp that says when: one more
 //! than the iteration, counted from the stage's first, or zero for the start. Stamps settle ties between lanes.
 
-use lanefold_analysis::{Affine, Cycle, Extremum, Operand, Operator};
-use lanefold_ir::{BinaryOp, Flags, FloatPredicate, IntPredicate, Op, Type};
+use lanefold_analysis::{Address, Affine, Cycle, Extremum, Operand, Operator};
+use lanefold_ir::{Access, BinaryOp, Flags, FloatPredicate, IntPredicate, Op, Type};
 
 use super::algebra;
 use super::carriers::{Carrier, Results};
 use super::stage::Stage;
-use crate::{Pace, PhiKind, RecipeId, Role};
+use crate::{Emitter, Pace, PhiKind, RecipeId, RecipeKind, Role};
 
 impl<'a> Stage<'a, '_> {
     pub(super) fn extremum(&mut self, cycle: &'a Cycle, extremum: &'a Extremum) {
@@ -29,7 +29,7 @@ impl<'a> Stage<'a, '_> {
 
         let mut updates = Vec::new();
         let phis = cycle.phis.iter().zip(&extremum.values).map(|(&node, &value)| {
-            (node == cycle.phi() || self.formula_of(value).is_none()).then(|| {
+            (node == cycle.phi() || self.formula_of(cycle, value).is_none()).then(|| {
                 let start = self.start(node);
                 let start = self.before().spread(start, vf);
                 updates.push((self.named_phi(PhiKind::Reduction, true, start, node), self.vector(value)));
@@ -44,6 +44,9 @@ impl<'a> Stage<'a, '_> {
             Flags::empty(),
             &[new, best],
         );
+        if extremum.lets_nan_win {
+            self.watch_for_nan(cycle, new);
+        }
         let mut guards = Vec::from_iter(self.header_mask);
         for &(guard, sense) in &extremum.guards {
             let guard = self.value(guard);
@@ -92,7 +95,17 @@ impl<'a> Stage<'a, '_> {
         let mut lanes = values.iter();
         for (&node, &value) in cycle.phis.iter().zip(&extremum.values) {
             let start = self.start(node);
-            let winner = match self.formula_of(value).filter(|_| node != cycle.phi()) {
+            let winner = match self.formula_of(cycle, value).filter(|_| node != cycle.phi()) {
+                Some(address) if cycle.holds(value) => {
+                    let (line, load) = (self.line(address), self.body.def(value).map(|load| load.op.clone()));
+                    let align = if let Some(Op::Load(access)) = load { access.align } else { 1 };
+                    let emit = &mut self.emit_as(Role::Result);
+                    let ty = emit.ty(start);
+                    let (address, nowhere) =
+                        (line.at(emit, iteration), emit.emit(RecipeKind::Scratch(ty, align), Type::PTR, &[]));
+                    let address = emit.select(is_start, nowhere, address);
+                    emit.op(Op::Load(Access::aligned(align)), ty, &[address])
+                }
                 Some(formula) => self.line(formula).at(&mut self.emit_as(Role::Result), iteration),
                 None => lanes.next().map_or(start, |&lanes| self.emit_as(Role::Result).lane_at(lanes, lane)),
             };
@@ -104,7 +117,30 @@ impl<'a> Stage<'a, '_> {
         }
     }
 
-    fn formula_of(&self, value: Operand) -> Option<&'a Affine> {
-        self.body.def(value)?.formula.as_deref()
+    /// The formula of a value that needs no lanes: its own or, for a load in the cycle, its address's.
+    fn formula_of(&self, cycle: &Cycle, value: Operand) -> Option<&'a Affine> {
+        match self.analysis.access(value.node()?).map(|load| &load.address) {
+            Some(Address::Affine(address)) if cycle.holds(value) => Some(address),
+            _ => self.body.def(value)?.formula.as_deref(),
+        }
+    }
+
+    /// Notes whether the start or any of `values` is NaN, in which case the stage's work is thrown away.
+    fn watch_for_nan(&mut self, cycle: &Cycle, values: RecipeId) {
+        let (start, vf) = (self.start(cycle.phi()), self.vf);
+        let ty = if self.body[cycle.phi()].ty == Type::F32 { Type::I32 } else { Type::I64 };
+        let is_nan = |emit: &mut Emitter<'_>, value| {
+            let is_nan =
+                emit.lanewise(Op::FCmp(FloatPredicate::Uno), Type::I1, Flags::empty(), &[value, value]);
+            let is_nan = emit.freeze(is_nan);
+            let lanes = emit.resize(is_nan, ty, true);
+            emit.spread(lanes, vf)
+        };
+        let (at_start, now) =
+            (is_nan(&mut self.before(), start), is_nan(&mut self.emit_as(Role::Extremum), values));
+        let phi = self.phi(PhiKind::Reduction, false, at_start, ty.vector(vf));
+        let seen = self.emit_as(Role::Extremum).binary(BinaryOp::Or, phi, now);
+        self.set_backedge(phi, seen);
+        self.spoilers.push(seen);
     }
 }

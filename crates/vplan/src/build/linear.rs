@@ -56,8 +56,7 @@ impl<'a> Stage<'a, '_> {
         let start = multiply_add(before, factors, start, terms);
         let phi = self.accumulator(PhiKind::Induction, start, node);
         if is_ahead {
-            let (next, value) =
-                (self.body[node].operands[1], algebra::wrap(&mut self.emit(), cycle.wrap, phi));
+            let (next, value) = (self.body[node].operands[1], self.wrap(cycle, phi));
             next.node().into_iter().for_each(|next| self.values[next] = Some(value));
         } else {
             self.publish(cycle, phi, None);
@@ -111,7 +110,7 @@ impl<'a> Stage<'a, '_> {
             };
             a = multiply(&mut self.emit_as(Role::Linear), a, earlier);
         }
-        self.finish_scan(cycle, history, |stage, previous| {
+        self.finish_scan(cycle, history, None, |stage, previous| {
             multiply_add(&mut stage.emit_as(Role::Linear), a, previous, b)
         });
     }

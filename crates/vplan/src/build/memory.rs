@@ -74,7 +74,7 @@ impl<'a> Stage<'a, '_> {
         let mask = self.mask(node.guard.filter(|_| access.speculation != Speculation::Readable));
         let stored = node.operands.first().filter(|_| access.is_store).map(|&value| self.vector(value));
         let line = match &access.address {
-            Address::Packed(packed) => return self.packed(access, packed, mask, stored),
+            Address::Packed(packed) => return self.packed(access, packed, stored),
             Address::Affine(affine) => Some(self.line(affine)),
             _ => None,
         };

@@ -2,7 +2,7 @@
 //!
 //! A sum of narrow terms takes a form that keeps them narrow, and that back ends know: see `docs/recipes.md`.
 
-use lanefold_analysis::{Cycle, Interval, NodeId, Operand, Operator};
+use lanefold_analysis::{Cycle, Interval, NodeId, Operand, Operator, Wrap};
 use lanefold_ir::{BinaryOp, CastOp, Flags, Int, Op, Type};
 use lanefold_target::Family;
 use rustc_hash::FxHashMap;
@@ -21,9 +21,31 @@ impl<'a> Stage<'a, '_> {
             let is_extreme =
                 matches!(cycle.kind, lanefold_analysis::CycleKind::Fold(Operator::FMin | Operator::FMax));
             let kept = if is_extreme { Flags::NNAN } else { Flags::empty() };
-            self.values[link] = Some(self.compute(link, self.body[link].flags - (Flags::POISONING - kept)));
+            let value = match (cycle.wrap, &self.body[link].operands[..]) {
+                (Some(Wrap::Cap(_)), &[a, b]) => {
+                    let (a, b) = (self.value(a), self.value(b));
+                    algebra::combine(&mut self.emit(), Operator::UAddSat, a, b)
+                }
+                _ => self.compute(link, self.body[link].flags - (Flags::POISONING - kept)),
+            };
+            self.values[link] = Some(value);
         }
         self.vector(Operand::Node(cycle.result))
+    }
+
+    /// The last step of a cycle, which was put off.
+    pub(super) fn wrap(&mut self, cycle: &Cycle, value: RecipeId) -> RecipeId {
+        match cycle.wrap {
+            Some(Wrap::Narrow { bits, is_signed }) => {
+                let (ty, low) = (self.plan[value].ty, self.emit().resize(value, Type::int(bits), false));
+                self.emit().resize(low, ty, is_signed)
+            }
+            Some(Wrap::Cap(cap)) => {
+                let cap = self.invariant(cap);
+                algebra::combine(&mut self.emit(), Operator::UMin, value, cap)
+            }
+            _ => value,
+        }
     }
 
     /// What each iteration contributes to a fold: the fold itself, run on the identity.
@@ -135,33 +157,8 @@ impl<'a> Stage<'a, '_> {
         self.carriers.push(Carrier::Lanes { cycle, operator: Operator::Add, phi });
     }
 
-    /// `bits |= flag << i`: the flags of a whole vector are one mask.
-    fn packed_bits(&mut self, cycle: &'a Cycle, operator: Operator) -> Option<()> {
-        let (body, ty) = (self.body, self.body[cycle.phi()].ty);
-        (matches!(operator, Operator::Or | Operator::Add | Operator::Xor) && self.shape.pace == Pace::Whole)
-            .then_some(())?;
-        let shift = body.def(self.only_term(cycle)?).filter(|term| term.op == Op::Binary(BinaryOp::Shl))?;
-        let &[flag, position] = &shift.operands[..] else { return None };
-        let formula = body.def(position)?.formula.as_ref()?;
-        let step = self.exprs.as_int(formula.step)?.signed();
-        (step.abs() == 1 && body.interval(self.function, flag).unsigned_bits()? <= 1 && ty != Type::I1)
-            .then_some(())?;
-        let (flags, line, vf, iteration) = (self.vector(flag), self.line(formula), self.vf, self.iteration);
-        let mask = self.emit().cast(CastOp::Trunc, flags, Type::I1);
-        let mask = if step < 0 { self.emit().reverse(mask) } else { mask };
-        let bits = self.mask_bits(mask);
-        self.in_loop(cycle, |stage, total| {
-            let emit = &mut stage.emit_as(Role::Reduce);
-            let lowest = emit.binary_by(BinaryOp::Add, iteration, if step < 0 { vf - 1 } else { 0 }.into());
-            let (bits, position) = (emit.resize(bits, ty, false), line.at(emit, lowest));
-            let bits = emit.binary(BinaryOp::Shl, bits, position);
-            algebra::combine(emit, operator, total, bits)
-        });
-        Some(())
-    }
-
     /// The term of a cycle that is just `x = x op term`.
-    fn only_term(&self, cycle: &Cycle) -> Option<Operand> {
+    pub(super) fn only_term(&self, cycle: &Cycle) -> Option<Operand> {
         let is_plain = cycle.nodes.len() == 2 && self.body[cycle.result].op != Op::Binary(BinaryOp::Sub);
         cycle.inputs(self.body).next().filter(|_| is_plain)
     }

@@ -20,14 +20,22 @@ use crate::{PhiKind, RecipeId, RecipeKind, Role};
 
 impl<'a> Stage<'a, '_> {
     pub(super) fn scan(&mut self, cycle: &'a Cycle, operator: Operator) {
-        let (mut window, ty) = (self.terms(cycle, operator), self.body[cycle.phi()].ty);
+        let (terms, ty) = (self.terms(cycle, operator), self.body[cycle.phi()].ty);
+        // The sum before a term is found by taking the term away again, and must not catch its poison.
+        let is_invertible =
+            operator == Operator::Add && cycle.wrap.is_none() && self.body.users(cycle.phi()).len() > 1;
+        let terms = if is_invertible { self.emit().freeze(terms) } else { terms };
         let identity = algebra::identity(&mut self.emit(), operator, ty);
-        let history = self.history(cycle, identity);
+        // Nothing beats a start that is NaN, not even the identity, so a minimum or maximum repeats its start.
+        let (filler, mut window) =
+            (if operator.is_idempotent() { self.start(cycle.phi()) } else { identity }, terms);
+        let history = self.history(cycle, filler);
         for distance in self.doublings() {
             let earlier = self.delayed(window, distance, history);
             window = algebra::combine(&mut self.emit_as(Role::Scan), operator, earlier, window);
         }
-        self.finish_scan(cycle, history, |stage, previous| {
+
+        self.finish_scan(cycle, history, is_invertible.then_some(terms), |stage, previous| {
             algebra::combine(&mut stage.emit_as(Role::Scan), operator, previous, window)
         });
     }
@@ -53,18 +61,23 @@ impl<'a> Stage<'a, '_> {
     }
 
     /// Carries the results from vector to vector with `step`, and gives every node of the cycle its true value.
+    /// The phi is the result one lane earlier or, more cheaply, the result less its `addends`.
     pub(super) fn finish_scan(
         &mut self,
         cycle: &'a Cycle,
         history: RecipeId,
+        addends: Option<RecipeId>,
         step: impl FnOnce(&mut Self, RecipeId) -> RecipeId,
     ) {
         let (node, ty) = (cycle.phi(), self.plan[history].ty);
         let phi = self.named_phi(PhiKind::Scan, false, history, node);
         let results = step(self, phi);
-        let results = algebra::wrap(&mut self.emit(), cycle.wrap, results);
+        let results = self.wrap(cycle, results);
         self.set_backedge(phi, results);
-        let exclusive = self.emit().emit(RecipeKind::Splice(1), ty, &[phi, results]);
+        let exclusive = match addends {
+            Some(addends) => self.emit_as(Role::Scan).binary(BinaryOp::Sub, results, addends),
+            None => self.emit().emit(RecipeKind::Splice(1), ty, &[phi, results]),
+        };
         self.publish(cycle, exclusive, Some(results));
         self.carriers.push(Carrier::LastLane { node, phi });
     }
@@ -132,7 +145,7 @@ impl<'a> Stage<'a, '_> {
             value = prefer(self, offers, value, earlier);
             offers = self.emit_as(Role::Scan).binary(BinaryOp::Or, offers, earlier_offers);
         }
-        self.finish_scan(cycle, history, |stage, previous| prefer(stage, offers, value, previous));
+        self.finish_scan(cycle, history, None, |stage, previous| prefer(stage, offers, value, previous));
     }
 
     /// The mask of the iterations that offer a value, that value, and whether it is invariant.

@@ -55,7 +55,7 @@ impl Builder<'_> {
             return vec![Shape { uf, ..single(vf, Pace::Folded) }];
         }
         let mut shapes =
-            vec![Shape { uf, may_spill_over: self.look_back_mask(vf).is_some(), ..single(vf, Pace::Whole) }];
+            vec![Shape { uf, may_spill_over: self.look_back_masks(vf).is_some(), ..single(vf, Pace::Whole) }];
         let register = vf.min(self.target.vector_bits() / self.traits.narrowest_bits).max(1);
         let left = if shapes[0].may_spill_over { most } else { most.min((vf * uf).into()) };
         let epilogue = |vf, pace| Shape { most: left, ..single(vf, pace) };

@@ -81,6 +81,10 @@ pub(super) struct Stage<'a, 'b> {
     pub(super) delays: Vec<(RecipeId, Operand)>,
     /// The most passes before some accumulator could overflow.
     pub(super) capacity: u128,
+    /// Vectors in which a negative lane, after the loop, means that the scalar loop must do the stage over.
+    pub(super) spoilers: Vec<RecipeId>,
+    /// When looking back, the leading lanes that are wrong because their recurrences have no earlier vector.
+    pub(super) blind_lanes: u32,
     pub(super) stalls: u32,
     pub(super) round_trip: Option<u32>,
     /// The branches out of the loop, each with the mask of the lanes that leave.
@@ -125,6 +129,12 @@ impl<'a, 'b> Stage<'a, 'b> {
         let middle = stage.close(end);
         stage.depart(ends);
         stage.enter(middle);
+        for spoiler in std::mem::take(&mut stage.spoilers) {
+            let emit = &mut stage.emit();
+            let lanes = emit.icmp_with(IntPredicate::Slt, spoiler, 0);
+            let is_spoiled = emit.any(lanes);
+            emit.branch(is_spoiled, ends.scalar, &start.0);
+        }
         let done = if shape.pace == Pace::Whole { end } else { ends.total };
         let (progress, live_outs) = stage.settle(done, end);
         if needs_flushes {
@@ -156,6 +166,8 @@ impl<'a, 'b> Stage<'a, 'b> {
             inductions: Vec::new(),
             delays: Vec::new(),
             capacity: u128::MAX,
+            spoilers: Vec::new(),
+            blind_lanes: 0,
             stalls: 0,
             round_trip: None,
             departures: Vec::new(),
@@ -272,8 +284,15 @@ impl<'a, 'b> Stage<'a, 'b> {
 
     /// The fix-up of a first-order recurrence: the phi holds the previous vector, and its users read a splice.
     fn recurrence(&mut self, id: NodeId) {
-        let (node, start) = (&self.body[id], self.start(id));
+        let (node, vf) = (&self.body[id], self.vf);
         let previous = self.vector(node.operands[1]);
+        if self.shape.pace == Pace::LookingBack {
+            self.blind_lanes += 1;
+            self.values[id] =
+                Some(self.emit().emit(RecipeKind::Splice(1), node.ty.vector(vf), &[previous, previous]));
+            return;
+        }
+        let start = self.start(id);
         let phi = self.named_phi(PhiKind::Recurrence, false, start, id);
         self.set_backedge(phi, previous);
         let ty = self.plan[phi].ty;
