@@ -227,14 +227,18 @@ impl<'a> Stage<'a, '_> {
         let Address::Affine(affine) = &first.address else { return };
         let (line, vf, factor) = (self.line(affine), self.vf, group.factor);
         let (address, aligned) = (self.lowest(first, line, self.iteration), lane_alignment(first));
-        let record = |lane: u32| if first.stride < Some(0) { vf - 1 - lane } else { lane };
+        // The back end knows the shuffles of records that ascend, and would take any other apart lane by lane.
+        let in_order = |emit: &mut crate::Emitter<'_>, field| {
+            if first.stride < Some(0) { emit.reverse(field) } else { field }
+        };
         if first.is_store {
             let fields =
                 group.members.iter().map(|&(node, _)| self.vector(self.body[node].operands[0])).collect_vec();
             let emit = &mut self.emit_as(Role::Interleave);
+            let fields = fields.into_iter().map(|field| in_order(emit, field)).collect_vec();
             let joined = emit.emit(RecipeKind::JoinParts, first.ty.vector(vf * factor), &fields);
             let records =
-                emit.shuffle(joined, None, (0..vf * factor).map(|at| at % factor * vf + record(at / factor)));
+                emit.shuffle(joined, None, (0..vf * factor).map(|at| at % factor * vf + at / factor));
             emit.op(Op::Store(aligned), Type::Void, &[records, address]);
             return;
         }
@@ -249,10 +253,11 @@ impl<'a> Stage<'a, '_> {
             emit.op(Op::Load(aligned), first.ty.vector(half), &[address])
         });
         for &(node, field) in &group.members {
-            let lanes = (0..vf)
-                .map(|lane| record(lane) * factor + field)
-                .map(|at| if at < half { at } else { at + gap });
-            self.values[node] = Some(self.emit_as(Role::Interleave).shuffle(low, high, lanes));
+            let lanes =
+                (0..vf).map(|lane| lane * factor + field).map(|at| if at < half { at } else { at + gap });
+            let emit = &mut self.emit_as(Role::Interleave);
+            let field = emit.shuffle(low, high, lanes);
+            self.values[node] = Some(in_order(emit, field));
         }
     }
 }
