@@ -3,9 +3,10 @@
 //! A branch on poison is undefined, so the flags in a guard's operands hold whenever the loop is entered.
 
 use lanefold_ir::{BinaryOp, Flags, Function, IntPredicate, Op, Type, Value};
+use rustc_hash::FxHashSet;
 
-use super::Evolution;
 use super::line::WIDE;
+use super::{Evolution, MAX_OUTSIDE_DEPTH, transfer};
 
 /// How many dominators of the header to look at.
 const MAX_DOMINATORS: usize = 24;
@@ -14,7 +15,7 @@ const MAX_PARTS: usize = 16;
 
 impl Evolution<'_> {
     pub(super) fn learn_from_guards(&mut self) {
-        let guards = self.guards();
+        let guards = self.relevant(self.guards());
         // A fact can change the canonical form of what another is about, so the second round restates them.
         for _ in 0..2 {
             for &(condition, truth) in guards.iter().rev() {
@@ -39,6 +40,34 @@ impl Evolution<'_> {
             is_guard.then(|| conjuncts(function, branch.operands[0], branch.blocks[0] == block))
         };
         dominators.take(MAX_DOMINATORS).filter_map(guard).flatten().collect()
+    }
+
+    /// The guards that speak of a value that the loop or a nearer such guard reads. Most do not.
+    fn relevant(&self, mut guards: Vec<(Value, bool)>) -> Vec<(Value, bool)> {
+        let insts = self.info.loops.blocks(self.id).iter().flat_map(|&block| self.function.insts(block));
+        let operands = insts.flat_map(|inst| self.function[inst].operands.iter().copied());
+        let mut read = self.sources(operands.filter(|&value| self.varying(value).is_none()).collect());
+        guards.retain(|&(condition, _)| {
+            let sources = self.sources(vec![condition]);
+            let is_relevant = !sources.is_disjoint(&read);
+            if is_relevant {
+                read.extend(sources);
+            }
+            is_relevant
+        });
+        guards
+    }
+
+    /// Some values from outside the loop, and all that their formulas may be made of, short of constants.
+    fn sources(&self, mut level: Vec<Value>) -> FxHashSet<Value> {
+        let mut found = FxHashSet::default();
+        for _ in 0..=MAX_OUTSIDE_DEPTH {
+            level.retain(|&value| !matches!(value, Value::Const(_)) && found.insert(value));
+            let defs = level.iter().filter_map(|&value| self.function.def(value));
+            let understood = defs.filter(|data| transfer::understands(&data.op));
+            level = understood.flat_map(|data| data.operands.iter().copied()).collect();
+        }
+        found
     }
 
     fn learn(&mut self, condition: Value, truth: bool) -> Option<()> {

@@ -23,6 +23,12 @@ pub(super) struct Sum {
 impl Exprs {
     /// `a + b`.
     pub fn add(&mut self, a: Expr, b: Expr) -> Expr {
+        match (self.as_int(a), self.as_int(b)) {
+            (Some(x), Some(y)) => return self.number(x.bits(), x.signed().wrapping_add(y.signed())),
+            (Some(x), None) if x.is_zero() => return b,
+            (None, Some(y)) if y.is_zero() => return a,
+            _ => {}
+        }
         let (left, right) = (self.as_sum(a), self.as_sum(b));
         let terms = left.terms.len() + right.terms.len();
         if terms > MAX_TERMS && !left.terms.is_empty() && !right.terms.is_empty() {
@@ -46,6 +52,11 @@ impl Exprs {
 
     /// `a * factor`.
     pub fn scale(&mut self, a: Expr, factor: i128) -> Expr {
+        match self.as_int(a) {
+            Some(x) => return self.number(x.bits(), x.signed().wrapping_mul(factor)),
+            None if factor == 1 => return a,
+            None => {}
+        }
         let Sum { terms, constant } = self.as_sum(a);
         let terms = terms.into_iter().map(|(term, coefficient)| (term, coefficient.wrapping_mul(factor)));
         self.sum(self.bits(a), terms, constant.signed().wrapping_mul(factor))
@@ -53,10 +64,15 @@ impl Exprs {
 
     /// `a * b`.
     pub fn mul(&mut self, a: Expr, b: Expr) -> Expr {
+        match (self.as_int(a), self.as_int(b)) {
+            (Some(x), _) => return self.scale(b, x.signed()),
+            (_, Some(y)) => return self.scale(a, y.signed()),
+            _ => {}
+        }
         let (left, right) = (self.as_sum(a), self.as_sum(b));
         let is_large =
             self.is_large(a) || self.is_large(b) || left.terms.len() * right.terms.len() > MAX_TERMS;
-        if is_large && !left.terms.is_empty() && !right.terms.is_empty() {
+        if is_large {
             return self.intern(Kind::Product(smallvec![a.min(b), a.max(b)]), self.bits(a));
         }
         // (x + c)(y + d) = xy + c(y + d) + dx
@@ -127,7 +143,7 @@ impl Exprs {
     pub(super) fn as_sum(&self, e: Expr) -> Sum {
         match (self.as_int(e), &self.data[e].kind) {
             (Some(constant), _) => Sum { terms: smallvec![], constant },
-            (_, Kind::Sum(sum)) => sum.clone(),
+            (_, Kind::Sum(sum)) => Sum { terms: SmallVec::from_slice(&sum.terms), constant: sum.constant },
             _ => Sum { terms: smallvec![(e, 1)], constant: Int::new(self.bits(e), 0) },
         }
     }

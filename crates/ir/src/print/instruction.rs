@@ -32,7 +32,8 @@ impl FunctionPrinter<'_, '_> {
         if let Op::Load(Access { align, .. }) | Op::Store(Access { align, .. }) | Op::Alloca(_, align) =
             data.op
         {
-            write!(self.printer.out, ", align {align}");
+            self.put(", align ");
+            self.printer.out.number(align.into());
         }
     }
 
@@ -61,7 +62,9 @@ impl FunctionPrinter<'_, '_> {
                     pick.map_or(Constant::Poison(Type::I32), |lane| Int::new(32, lane.into()).into())
                 };
                 self.typed_list(operands);
-                write!(self.printer.out, ", <{} x i32> ", picks.len());
+                self.put(", ");
+                self.printer.ty(Type::I32.vector(picks.len() as u32));
+                self.put(" ");
                 self.printer.constant(&Constant::Vector(picks.iter().map(lane).collect()));
             }
             (Op::Phi, _) => {

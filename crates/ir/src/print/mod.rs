@@ -28,6 +28,17 @@ impl Out {
         _ = std::io::Write::write_fmt(&mut self.0, arguments);
     }
 
+    /// Writes a number in decimal. Most of vector code is numbers, and `write!` takes several times as long.
+    fn number(&mut self, mut number: u64) {
+        let (mut digits, mut first) = ([0; 20], 20);
+        while first == digits.len() || number > 0 {
+            first -= 1;
+            digits[first] = b'0' + (number % 10) as u8;
+            number /= 10;
+        }
+        self.0.extend_from_slice(&digits[first..]);
+    }
+
     /// Writes bytes in quotes, with escapes.
     fn quoted(&mut self, bytes: &[u8]) {
         self.put("\"");

@@ -131,7 +131,7 @@ impl<'f> Names<'f> {
         };
         match (text, number, local) {
             (Some(text), ..) => out.name(text),
-            (_, Some(number), _) => write!(out, "{number}"),
+            (_, Some(number), _) => out.number(number.into()),
             (.., Local::Arg(arg)) => write!(out, "{arg}"),
             (.., Local::Block(block)) => write!(out, "b{}", block.as_u32()),
             (.., Local::Inst(inst)) => write!(out, "v{}", inst.as_u32()),

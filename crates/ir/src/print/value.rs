@@ -37,7 +37,10 @@ impl<'m> Printer<'m> {
     pub(super) fn ty(&mut self, ty: Type) {
         match ty {
             Type::Void => self.out.put("void"),
-            Type::Scalar(Scalar::Int(bits)) => write!(self.out, "i{bits}"),
+            Type::Scalar(Scalar::Int(bits)) => {
+                self.out.put("i");
+                self.out.number(bits.into());
+            }
             Type::Scalar(Scalar::F32) => self.out.put("float"),
             Type::Scalar(Scalar::F64) => self.out.put("double"),
             Type::Scalar(Scalar::Ptr) => self.out.put("ptr"),
@@ -50,7 +53,9 @@ impl<'m> Printer<'m> {
     }
 
     fn sequence(&mut self, open: &str, count: u64, element: Type, close: &str) {
-        write!(self.out, "{open}{count} x ");
+        self.out.put(open);
+        self.out.number(count);
+        self.out.put(" x ");
         self.ty(element);
         self.out.put(close);
     }
@@ -78,7 +83,10 @@ impl<'m> Printer<'m> {
     pub(super) fn constant(&mut self, constant: &Constant) {
         match constant {
             Constant::Int(int) if int.bits() == 1 => write!(self.out, "{}", !int.is_zero()),
-            Constant::Int(int) => write!(self.out, "{}", int.signed()),
+            Constant::Int(int) => match u64::try_from(int.signed()) {
+                Ok(number) => self.out.number(number),
+                Err(_) => write!(self.out, "{}", int.signed()),
+            },
             Constant::F32(bits) => self.float(widen_float(*bits)),
             Constant::F64(bits) => self.float(*bits),
             Constant::Null => self.out.put("null"),
