@@ -1,5 +1,7 @@
-//! One loop, taken through the vectorizer a step at a time. It owns a copy of its function, so the module changes
+//! One loop, taken through the vectorizer a step at a time. It works on a copy of its function, so the module changes
 //! only when the caller puts a lowered function back.
+
+use std::borrow::Cow;
 
 use lanefold_analysis::{FunctionInfo, LoopAnalysis, Permissions, Refusal};
 use lanefold_ir::{Block, Function, Inst, Module};
@@ -7,6 +9,8 @@ use lanefold_lowering::{LowerError, lower};
 use lanefold_target::Target;
 use lanefold_transforms::canonicalize_loop;
 use lanefold_vplan::{PASSES, Plan, PlanError, PlanOptions};
+
+use crate::version::{Change, Version};
 
 /// An innermost loop in canonical form, with its analysis.
 ///
@@ -30,8 +34,8 @@ use lanefold_vplan::{PASSES, Plan, PlanError, PlanOptions};
 #[derive(Clone, Debug)]
 pub struct AnalysedLoop<'a> {
     pub(crate) module: &'a Module,
-    pub(crate) function: Function,
-    pub(crate) info: FunctionInfo,
+    pub(crate) function: Cow<'a, Function>,
+    pub(crate) info: Cow<'a, FunctionInfo>,
     pub(crate) analysis: LoopAnalysis,
 }
 
@@ -53,27 +57,51 @@ impl<'a> AnalysedLoop<'a> {
         Self::with_info(module, function.clone(), &FunctionInfo::new(function), header, permissions)
     }
 
-    pub(crate) fn with_info(
+    /// Borrows the version if the loop is canonical there.
+    pub(crate) fn in_version(
+        module: &'a Module,
+        Version { function, info, canonical }: &'a Version,
+        header: Block,
+        permissions: Permissions,
+    ) -> Result<Self, Refusal> {
+        if canonical.contains(header) {
+            Self::of_canonical(module, Cow::Borrowed(function), Cow::Borrowed(info), header, permissions)
+        } else {
+            Self::with_info(module, function.clone(), info, header, permissions)
+        }
+    }
+
+    fn with_info(
         module: &'a Module,
         mut function: Function,
         info: &FunctionInfo,
         header: Block,
         permissions: Permissions,
     ) -> Result<Self, Refusal> {
-        let beyond = Refusal::ControlFlow(function.terminator(header).unwrap_or(Inst::from_u32(0)));
-        let id = info.loops.with_header(header).ok_or_else(|| beyond.clone())?;
+        let id = info.loops.with_header(header).ok_or_else(|| beyond(&function, header))?;
         let blocks = function.block_capacity();
-        canonicalize_loop(&mut function, info, id).map_err(|_| beyond.clone())?;
+        canonicalize_loop(&mut function, info, id).map_err(|_| beyond(&function, header))?;
         let info =
             if function.block_capacity() == blocks { info.clone() } else { FunctionInfo::new(&function) };
-        let analysis = LoopAnalysis::new(
-            module,
-            &function,
-            &info,
-            info.loops.with_header(header).ok_or(beyond)?,
-            permissions,
-        )?;
+        Self::of_canonical(module, Cow::Owned(function), Cow::Owned(info), header, permissions)
+    }
+
+    fn of_canonical(
+        module: &'a Module,
+        function: Cow<'a, Function>,
+        info: Cow<'a, FunctionInfo>,
+        header: Block,
+        permissions: Permissions,
+    ) -> Result<Self, Refusal> {
+        let id = info.loops.with_header(header).ok_or_else(|| beyond(&function, header))?;
+        let analysis = LoopAnalysis::new(module, &function, &info, id, permissions)?;
         Ok(AnalysedLoop { module, function, info, analysis })
+    }
+
+    /// The same loop, analysed again.
+    pub(crate) fn with_permissions(&self, permissions: Permissions) -> Option<Self> {
+        Self::of_canonical(self.module, self.function.clone(), self.info.clone(), self.header(), permissions)
+            .ok()
     }
 
     /// The same loop after `edit`, which must keep the control flow, or `None` if that changed nothing.
@@ -82,7 +110,7 @@ impl<'a> AnalysedLoop<'a> {
         permissions: Permissions,
         edit: impl FnOnce(&mut Function) -> bool,
     ) -> Option<Self> {
-        let mut function = self.function.clone();
+        let mut function = self.function().clone();
         edit(&mut function)
             .then(|| Self::with_info(self.module, function, &self.info, self.header(), permissions).ok())?
     }
@@ -109,7 +137,20 @@ impl<'a> AnalysedLoop<'a> {
     }
 
     /// The function with one of this loop's plans lowered into it.
-    pub fn lower(mut self, plan: &Plan) -> Result<Function, LowerError> {
-        lower(plan, &mut self.function).map(|()| self.function)
+    pub fn lower(self, plan: &Plan) -> Result<Function, LowerError> {
+        let mut function = self.function.into_owned();
+        lower(plan, &mut function).map(|()| function)
     }
+
+    /// Leaves the plan to be lowered later, unless it is for an edited function.
+    pub(crate) fn into_change(self, plan: Plan) -> Result<Change, LowerError> {
+        Ok(match self.function {
+            Cow::Borrowed(_) => Change::Plan(plan.into()),
+            Cow::Owned(_) => Change::Function(self.lower(&plan)?.into()),
+        })
+    }
+}
+
+fn beyond(function: &Function, header: Block) -> Refusal {
+    Refusal::ControlFlow(function.terminator(header).unwrap_or(Inst::from_u32(0)))
 }

@@ -22,6 +22,7 @@ mod report;
 mod restructure;
 mod scalar_pass;
 mod vectorizer;
+mod version;
 
 pub use lanefold_analysis as analysis;
 pub use lanefold_check as check;

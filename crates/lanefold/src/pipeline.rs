@@ -1,10 +1,12 @@
 //! Decides what runs on each loop of a function.
 //!
-//! Every attempt works on a copy of the function, which replaces it only if a loop was vectorized. So a refusal
-//! leaves no trace, and nor does a rewritten function that fails to verify.
+//! All work is on a copy of the function, which replaces it only if a loop was vectorized. So refusals leave no
+//! trace, and nor does a rewritten function that fails to verify.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use cranelift_entity::EntitySet;
+use itertools::Either::{Left, Right};
 use itertools::Itertools;
 use lanefold_analysis::{FunctionInfo, Permissions, Refusal, blockers};
 use lanefold_ir::{Block, Function, LoopHints, Module};
@@ -14,6 +16,7 @@ use lanefold_transforms::{forward_stores_in, sink_operands, speculate_recurrence
 
 use crate::choose::{Choice, Chooser};
 use crate::describe::{self, Obstacle};
+use crate::version::{Change, Version};
 use crate::{AnalysedLoop, Detail, Fault, LoopReport, Outcome, Vectorizer};
 
 pub(crate) struct Processed {
@@ -23,26 +26,16 @@ pub(crate) struct Processed {
     pub(crate) fault: Option<Fault>,
 }
 
-/// A function, and the analyses that hold for it.
-#[derive(Clone)]
-pub(crate) struct Version {
-    pub(crate) function: Function,
-    pub(crate) info: FunctionInfo,
-}
-
-impl Version {
-    pub(crate) fn new(function: Function) -> Version {
-        Version { info: FunctionInfo::new(&function), function }
-    }
-}
-
 /// What one try at a loop came to.
 pub(crate) struct Attempt {
     pub(crate) report: LoopReport,
-    pub(crate) function: Option<Function>,
+    pub(crate) change: Option<Change>,
     /// The cycles per iteration that the loop now takes, if it could be analysed.
     pub(crate) cost: Option<f64>,
 }
+
+/// The report of each loop, with its header.
+type Reports = Vec<(Block, LoopReport)>;
 
 pub(crate) struct Pipeline<'a> {
     pub(crate) options: &'a Vectorizer,
@@ -75,13 +68,7 @@ impl<'a> Pipeline<'a> {
         original: &Function,
     ) -> Result<(Option<Function>, Vec<LoopReport>), LowerError> {
         let info = FunctionInfo::new(original);
-        let headers = info
-            .loops
-            .loops()
-            .sorted_by_key(|&id| info.loops.children(id).is_empty())
-            .map(|id| info.loops.header(id));
-        let headers = headers.collect_vec();
-        if headers.is_empty() {
+        if info.loops.loops().len() == 0 {
             return Ok((None, Vec::new()));
         }
         let target = options.target.clone().unwrap_or_else(|| Target::for_function(module, original));
@@ -90,37 +77,90 @@ impl<'a> Pipeline<'a> {
         permissions.set(Permissions::READ_AHEAD, options.reads_ahead && may_read_ahead(&target, original));
         let pipeline = Pipeline { options, module, target, permissions };
 
-        let (mut current, mut is_changed) = (Version { function: original.clone(), info }, false);
-        let (mut reports, mut taken) = (Vec::new(), Vec::new());
-        for header in headers {
-            let Some(id) = current.info.loops.with_header(header).filter(|_| !taken.contains(&header)) else {
-                continue;
-            };
-            let inner = current
-                .info
-                .loops
-                .children(id)
-                .iter()
-                .map(|&child| current.info.loops.header(child))
-                .collect_vec();
-            let attempt = if inner.is_empty() {
-                Some(pipeline.innermost(&current, header, true)?)
-            } else {
-                pipeline.interchanged(&current, header, &inner)?
-            };
-            let Some(Attempt { report, function, .. }) = attempt else { continue };
-            reports.push((header, report));
-            if let Some(function) = function {
-                (current, is_changed) = (Version::new(function), true);
-                taken.extend(inner);
-            }
-        }
-        if is_changed {
-            sink_operands(&mut current.function, &pipeline.target);
+        let mut reports = Vec::new();
+        let first = Version { function: original.clone(), info, canonical: EntitySet::new() };
+        let (current, left) = pipeline.nests(first, &mut reports)?;
+        let function = pipeline.innermost_loops(current, &left, &mut reports)?;
+        let is_changed = reports.iter().any(|(_, report)| report.is_vectorized());
+        let mut function = is_changed.then_some(function);
+        if let Some(function) = &mut function {
+            sink_operands(function, &pipeline.target);
         }
         reports
             .sort_by_key(|&(header, ref report)| (report.place.span.as_ref().map(|span| span.start), header));
-        Ok((is_changed.then_some(current.function), reports.into_iter().map(|(_, report)| report).collect()))
+        Ok((function, reports.into_iter().map(|(_, report)| report).collect()))
+    }
+
+    /// Interchanges the nests that gain by it, and gives the headers of the innermost loops that it left alone.
+    fn nests(
+        &self,
+        mut current: Version,
+        reports: &mut Reports,
+    ) -> Result<(Version, Vec<Block>), LowerError> {
+        let loops = &current.info.loops;
+        let (mut left, outer): (Vec<_>, Vec<_>) = loops.loops().partition_map(|id| {
+            if loops.children(id).is_empty() { Left(loops.header(id)) } else { Right(loops.header(id)) }
+        });
+        for header in outer {
+            let loops = &current.info.loops;
+            let Some(id) = loops.with_header(header) else { continue };
+            let inner = loops.children(id).iter().map(|&child| loops.header(child)).collect_vec();
+            if let Some(Attempt { report, change: Some(change), .. }) =
+                self.interchanged(&current, header, &inner)?
+            {
+                reports.push((header, report));
+                current = current.after(change)?;
+                left.retain(|header| !inner.contains(header));
+            }
+        }
+        Ok((current, left))
+    }
+
+    /// Vectorizes the loops at `headers`. Their plans wait to be lowered together, until a loop needs an edit.
+    fn innermost_loops(
+        &self,
+        mut current: Version,
+        mut headers: &[Block],
+        reports: &mut Reports,
+    ) -> Result<Function, LowerError> {
+        let mut plans = Vec::new();
+        self.prepare(&mut current, headers);
+        while let [header, rest @ ..] = headers {
+            if current.info.loops.with_header(*header).is_none() {
+                headers = rest;
+                continue;
+            }
+            let Attempt { report, change, .. } = self.innermost(&current, *header, true)?;
+            match change {
+                None => {}
+                Some(Change::Plan(plan)) => plans.push(*plan),
+                Some(edit) if plans.is_empty() => {
+                    current = current.after(edit)?;
+                    self.prepare(&mut current, rest);
+                }
+                // The waiting plans do not know of this edit, so they go first and the loop is tried again.
+                Some(_) => {
+                    current = Version::new(current.lower(plans.drain(..))?);
+                    self.prepare(&mut current, headers);
+                    continue;
+                }
+            }
+            reports.push((*header, report));
+            headers = rest;
+        }
+        current.lower(plans)
+    }
+
+    /// Makes canonical, all at once, those of the loops that stand a chance.
+    fn prepare(&self, current: &mut Version, headers: &[Block]) {
+        let Version { function, info: FunctionInfo { loops, .. }, .. } = &*current;
+        let has_chance = |&header: &Block| {
+            obstacle(function, &self.hints(current, header)).is_none()
+                && loops
+                    .with_header(header)
+                    .is_some_and(|id| blockers(function, loops.blocks(id)).next().is_none())
+        };
+        current.canonicalize(&headers.iter().copied().filter(has_chance).collect_vec());
     }
 
     /// Vectorizes one innermost loop. A loop that is itself a piece of another may not be split again.
@@ -130,9 +170,9 @@ impl<'a> Pipeline<'a> {
         header: Block,
         may_split: bool,
     ) -> Result<Attempt, LowerError> {
-        let (module, Version { function, info }) = (self.module, current);
+        let (module, Version { function, info, .. }) = (self.module, current);
         let hints = self.hints(current, header);
-        let refused = |report| Ok(Attempt { report, function: None, cost: None });
+        let refused = |report| Ok(Attempt { report, change: None, cost: None });
         if let Some(obstacle) = obstacle(function, &hints) {
             return refused(describe::left_alone(module, function, header, obstacle));
         }
@@ -141,8 +181,7 @@ impl<'a> Pipeline<'a> {
         if !blockers.is_empty() && self.options.detail == Detail::Verdicts {
             return refused(describe::refused(module, function, header, &blockers));
         }
-        let analysed = match AnalysedLoop::with_info(module, function.clone(), info, header, self.permissions)
-        {
+        let analysed = match AnalysedLoop::in_version(module, current, header, self.permissions) {
             Ok(analysed) => analysed,
             Err(refusal) => {
                 return refused(describe::refused(
@@ -164,7 +203,7 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    /// Lowers the chosen plan, if there is one.
+    /// Reports the choice, and turns its plan into a change.
     pub(crate) fn finish(&self, analysed: AnalysedLoop<'_>, choice: Choice) -> Result<Attempt, LowerError> {
         let mut report = describe::analysed(&analysed, self.options.detail);
         (report.scalar_cost, report.notes, report.candidates, report.plans) =
@@ -172,11 +211,11 @@ impl<'a> Pipeline<'a> {
         match choice.verdict {
             Ok((candidate, plan)) => {
                 report.outcome = Outcome::Vectorized(candidate);
-                Ok(Attempt { report, function: Some(analysed.lower(&plan)?), cost: Some(candidate.cost) })
+                Ok(Attempt { report, change: Some(analysed.into_change(plan)?), cost: Some(candidate.cost) })
             }
             Err(obstacle) => {
                 report.reasons.push(obstacle.reason(&report.place));
-                Ok(Attempt { report, function: None, cost: Some(choice.scalar_cost) })
+                Ok(Attempt { report, change: None, cost: Some(choice.scalar_cost) })
             }
         }
     }
@@ -224,7 +263,7 @@ impl<'a> Pipeline<'a> {
             .then_some((edited, choice)))
     }
 
-    pub(crate) fn hints(&self, Version { function, info }: &Version, header: Block) -> LoopHints {
+    pub(crate) fn hints(&self, Version { function, info, .. }: &Version, header: Block) -> LoopHints {
         let latches = info.loops.with_header(header).map_or(&[][..], |id| info.loops.latches(id));
         let hints = latches
             .iter()

@@ -7,7 +7,8 @@ use lanefold_lowering::LowerError;
 use lanefold_transforms::{distributed, interchange, may_profit_from_interchange};
 
 use crate::choose::{Chooser, WORTHWHILE};
-use crate::pipeline::{Attempt, Pipeline, Version, obstacle};
+use crate::pipeline::{Attempt, Pipeline, obstacle};
+use crate::version::{Change, Version};
 use crate::{AnalysedLoop, Detail, LoopReport, Outcome, describe, remedies};
 
 impl Pipeline<'_> {
@@ -30,7 +31,7 @@ impl Pipeline<'_> {
         if self.options.detail > Detail::Verdicts {
             remedies::suggest(self, &analysed, &mut report.reasons);
         }
-        Ok(Attempt { report, function: None, cost: Some(cost) })
+        Ok(Attempt { report, change: None, cost: Some(cost) })
     }
 
     /// Splits the serial cycles off into loops of their own, and vectorizes the others.
@@ -53,7 +54,7 @@ impl Pipeline<'_> {
             scalar_cost: Some(scalar_cost),
             ..describe::blank(module, &analysed.function, analysed.header())
         };
-        Ok(Some(Attempt { report, function: Some(new.function), cost }))
+        Ok(Some(Attempt { report, change: Some(Change::Function(new.function.into())), cost }))
     }
 
     /// Widens the loop with its serial cycles run lane by lane, if that costs less than `to_beat`.
@@ -68,7 +69,7 @@ impl Pipeline<'_> {
         if !analysed.analysis.refusals().iter().all(is_serial) {
             return Ok(None);
         }
-        let lax = analysed.edited(self.permissions | Permissions::SERIAL_CYCLES, |_| true);
+        let lax = analysed.with_permissions(self.permissions | Permissions::SERIAL_CYCLES);
         let Some(lax) = lax.filter(|lax| lax.analysis.refusals().is_empty()) else { return Ok(None) };
         let choice = Chooser::new(self, &lax, hints).choose()?;
         let limit = to_beat.min(SERIAL_WORTHWHILE * choice.scalar_cost);
@@ -126,15 +127,17 @@ impl Pipeline<'_> {
         let outcome = Outcome::Interchanged(pieces.into_iter().map(|(report, _)| report).collect());
         let report =
             LoopReport { outcome, is_innermost: false, ..describe::blank(module, &current.function, header) };
-        Ok(Some(Attempt { report, function: Some(new.function), cost: after }))
+        Ok(Some(Attempt { report, change: Some(Change::Function(new.function.into())), cost: after }))
     }
 
     /// Vectorizes each of the loops that a transform made, and gives each one's report and cost.
     fn pieces(&self, mut current: Version, headers: &[Block]) -> Result<(Version, Vec<Piece>), LowerError> {
         let mut pieces = Vec::new();
         for &header in headers {
-            let Attempt { report, function, cost } = self.innermost(&current, header, false)?;
-            current = function.map_or(current, Version::new);
+            let Attempt { report, change, cost } = self.innermost(&current, header, false)?;
+            if let Some(change) = change {
+                current = current.after(change)?;
+            }
             pieces.push((report, cost));
         }
         Ok((current, pieces))

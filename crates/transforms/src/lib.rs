@@ -17,7 +17,7 @@ mod sink;
 mod speculate;
 mod strips;
 
-pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops};
+pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops, canonicalize_loops_at};
 pub use distribute::{DistributeError, distribute, distributed};
 pub use forward::{forward_stores, forward_stores_in};
 pub use interchange::{InterchangeError, interchange, may_profit_from_interchange};

@@ -74,6 +74,22 @@ pub fn canonicalize_loops(function: &mut Function) -> bool {
     canonicalize(function, &info, &headers)
 }
 
+/// Does [`canonicalize_loop`] to the loops at `headers` and brings `info` up to date. Returns the headers of
+/// those that allowed it.
+pub fn canonicalize_loops_at(
+    function: &mut Function,
+    info: &mut FunctionInfo,
+    headers: &[Block],
+) -> Vec<Block> {
+    let allows =
+        |&header: &Block| info.loops.with_header(header).is_some_and(|l| check(function, info, l).is_ok());
+    let headers: Vec<Block> = headers.iter().copied().filter(allows).collect();
+    if !headers.is_empty() && canonicalize(function, info, &headers) {
+        *info = FunctionInfo::new(function);
+    }
+    headers
+}
+
 fn check(function: &Function, info: &FunctionInfo, l: Loop) -> Result<(), CanonicalizeError> {
     let header = info.loops.header(l);
     let inward = info.cfg.predecessors(header).iter().map(|&from| (from, header));
