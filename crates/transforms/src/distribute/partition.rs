@@ -11,7 +11,7 @@ use lanefold_ir::{BinaryOp, Inst, Intrinsic, Op};
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::DistributeError;
 use super::needs::{Original, Part};
@@ -20,6 +20,8 @@ use super::needs::{Original, Part};
 const CHEAP: u32 = 4;
 /// The last piece takes all the turns from there on. Each piece walks the loop, so this keeps the time linear.
 const MAX_PIECES: usize = 8;
+
+type Graph = DiGraphMap<Part, (), FxBuildHasher>;
 
 /// One of the new loops.
 #[derive(Default)]
@@ -91,11 +93,11 @@ impl Partition {
 }
 
 /// The live parts, with an edge to each from those that may not be in a later piece.
-fn graph(original: &Original<'_>) -> Result<DiGraphMap<Part, ()>, DistributeError> {
+fn graph(original: &Original<'_>) -> Result<Graph, DistributeError> {
     let Original { function, analysis, body, .. } = *original;
     let live = original.slice(original.results(), |_| true);
     let analysed: FxHashSet<Inst> = analysis.accesses().iter().map(|access| body[access.node].inst).collect();
-    let mut graph = DiGraphMap::new();
+    let mut graph = Graph::default();
     for &part in live.iter().sorted() {
         graph.add_node(part);
         graph.extend(original.needs(part).into_iter().map(|needed| (needed, part)));
@@ -122,7 +124,7 @@ fn graph(original: &Original<'_>) -> Result<DiGraphMap<Part, ()>, DistributeErro
 }
 
 /// The first piece that holds each part, and the number of pieces. The components are in topological order.
-fn homes(graph: &DiGraphMap<Part, ()>, components: &[(Role, Vec<Part>)]) -> (FxHashMap<Part, usize>, usize) {
+fn homes(graph: &Graph, components: &[(Role, Vec<Part>)]) -> (FxHashMap<Part, usize>, usize) {
     let neighbours = |parts: &[Part], direction, turns: &FxHashMap<Part, usize>| {
         let neighbours = parts.iter().flat_map(|&part| graph.neighbors_directed(part, direction));
         neighbours.filter_map(|other| turns.get(&other).copied()).minmax().into_option()
