@@ -42,6 +42,9 @@ pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout
     let Invariants { count, checks, steps, ends } = Invariants::expand(&mut builder, nest);
     let has_strips = (nest.is_strided || !layout.buffers.is_empty())
         && nest.exprs.unsigned_range(nest.count).1 >= width as u128;
+    if checks.is_some() {
+        mark_as_fallback(builder.function, nest, old_latch);
+    }
     let strips =
         Strips::open(&mut builder, layout.preheader, old_header, checks, count, has_strips.then_some(width));
     let starts = layout.carried.iter().filter_map(|&(phi, _)| {
@@ -95,6 +98,16 @@ impl Invariants {
         let checks = nest.requires.iter().map(|&condition| expand(condition, 1, false)).collect_vec();
         let checks = checks.into_iter().reduce(|all, check| builder.binary(BinaryOp::And, all, check));
         Invariants { count, checks, steps, ends }
+    }
+}
+
+/// Keeps a later run away from the original nest, which runs only when the checks fail.
+fn mark_as_fallback(function: &mut Function, nest: &Nest, outer_latch: Block) {
+    let inner = nest.pieces.iter().filter(|piece| matches!(piece.end, PieceEnd::Repeat(..)));
+    for latch in inner.map(Piece::last).chain([outer_latch]) {
+        if let Some(branch) = function.terminator(latch) {
+            function[branch].meta = function[branch].meta.vectorized();
+        }
     }
 }
 
