@@ -72,6 +72,10 @@ impl Body {
         };
         if !self.may(F::NEAR_MISSES, 12) {
             self.allow_reassociation();
+            // Powers of the factor may change the sign of a zero, so `reassoc` alone is not enough.
+            if self.w.math == "reassoc " && !self.may(F::NEAR_MISSES, 100) {
+                self.w.math = "reassoc nsz ";
+            }
         }
         if self.dice.chance(50) {
             return (phi, self.w.call("fmuladd", &[a, phi, b]));

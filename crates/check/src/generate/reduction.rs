@@ -108,11 +108,12 @@ impl Body {
         self.close_as_result(phi, next);
     }
 
-    /// A narrow sum in a wide phi, masked before or after the addition.
+    /// A narrow sum in a wide phi, masked after the addition. Masked before it, the result keeps a carry.
     fn masked_sum(&mut self) {
         let (phi, x) = (self.carry_any("%acc", I32), self.operand(I32));
         let mask = self.choose(&[(4, ALWAYS, 0xff), (3, ALWAYS, 0xffff), (1, F::NEAR_MISSES, 0xfe)]);
-        let (first, second) = self.dice.order(("and", I32.constant(mask)), ("add", x));
+        let (mask, add) = (("and", I32.constant(mask)), ("add", x));
+        let (first, second) = if self.may(F::NEAR_MISSES, 50) { (mask, add) } else { (add, mask) };
         let middle = self.w.op(first.0, phi, first.1);
         let next = self.w.op(second.0, middle, second.1);
         self.close_as_result(phi, next);
