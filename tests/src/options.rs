@@ -22,7 +22,8 @@ pub struct Run {
     pub after: Module,
     /// What became of each loop.
     pub loops: Vec<LoopReport>,
-    checker: Checker,
+    /// The checker that will judge it.
+    pub checker: Checker,
 }
 
 impl Options {

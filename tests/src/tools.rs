@@ -3,19 +3,24 @@
 use std::io::Write;
 use std::process::Command;
 
+/// Whether a program is on the `PATH`.
+pub fn is_installed(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
+}
+
 /// A command for a program. Without the program this says that the test is skipped, and gives nothing.
 ///
 /// # Panics
 ///
 /// If the program is absent and `CI` is set.
 pub fn tool(program: &str) -> Option<Command> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    if std::env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
+    if is_installed(program) {
         return Some(Command::new(program));
     }
     assert!(std::env::var_os("CI").is_none(), "{program} is needed when CI is set");
     // The harness would hide `eprintln!` in a test that passes.
-    writeln!(std::io::stderr(), "skipped: {program} is not installed").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped: {program} is not installed");
     None
 }
 

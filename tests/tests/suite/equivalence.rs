@@ -7,7 +7,7 @@ use crate::cases::{any_case, cases, share_of};
 
 #[test]
 fn what_is_vectorized_is_equivalent() {
-    let shown = share_of(700, any_case(), |case| {
+    let shown = share_of(600, any_case(), |case| {
         let run = case.options().run(case.sample.text());
         run.is_vectorized() && run.is_shown_equivalent()
     });

@@ -3,6 +3,7 @@
 mod cases;
 mod equivalence;
 mod interpreter;
+mod native;
 mod planted;
 mod sinking;
 mod stability;

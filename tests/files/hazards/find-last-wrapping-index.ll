@@ -1,0 +1,35 @@
+; Catches finding the last match as a maximum when the recorded index is an i8 that wraps, and so also passes through
+; any sentinel.
+; flags: --vf 4 --uf 2 --tail epilogue
+; cost: 2
+; expect: VF 4, UF 2
+; flags: --vf 8 --uf 1 --tail fold
+; cost: 2
+; expect: VF 8, UF 1, folded
+
+target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-pc-linux-gnu"
+
+define i8 @kernel(ptr %in, i8 %start, i64 %n) #0 {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %loop ]
+  %c = phi i8 [ %start, %entry ], [ %c.next, %loop ]
+  %where = phi i8 [ 77, %entry ], [ %where.next, %loop ]
+  %x.at = getelementptr inbounds i32, ptr %in, i64 %i
+  %x = load i32, ptr %x.at, align 4
+  %hit = icmp eq i32 %x, 0
+  %where.next = select i1 %hit, i8 %c, i8 %where
+  %c.next = add i8 %c, 1
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  %r = phi i8 [ %where.next, %loop ]
+  ret i8 %r
+}
+
+attributes #0 = { nounwind "target-cpu"="x86-64-v3" }

@@ -1,0 +1,37 @@
+; Catches assuming that a variable stride is one, positive or non-zero. At zero every iteration updates the same
+; element.
+; flags: --vf 4 --uf 2 --tail epilogue
+; cost: 2
+; expect: VF 4, UF 2
+; flags: --vf 8 --uf 1 --tail fold
+; cost: 2
+; expect: VF 8, UF 1, folded
+
+target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-pc-linux-gnu"
+
+define void @kernel(ptr noalias %a, ptr noalias %in, i64 %stride, i64 %n) #0 {
+entry:
+  %middle = shl nsw i64 %n, 1
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %loop ]
+  %offset = mul nsw i64 %i, %stride
+  %j = add nsw i64 %offset, %middle
+  %old.at = getelementptr inbounds i32, ptr %a, i64 %j
+  %old = load i32, ptr %old.at, align 4
+  %x.at = getelementptr inbounds i32, ptr %in, i64 %i
+  %x = load i32, ptr %x.at, align 4
+  %y = add i32 %old, %x
+  %a.to = getelementptr inbounds i32, ptr %a, i64 %j
+  store i32 %y, ptr %a.to, align 4
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}
+
+attributes #0 = { nounwind "target-cpu"="x86-64-v3" }

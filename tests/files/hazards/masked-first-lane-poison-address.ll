@@ -1,0 +1,40 @@
+; Catches keeping nuw and inbounds on the address of a masked load whose first lane is off, which makes the whole
+; address poison. The fixed count lets later passes see it.
+; flags: --vf 4 --uf 2 --tail epilogue
+; cost: 2
+; expect: VF 4, UF 2
+; flags: --vf 8 --uf 1 --tail fold
+; cost: 2
+; expect: VF 8, UF 1, folded
+
+target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-pc-linux-gnu"
+
+define void @kernel(ptr noalias %out, ptr noalias %in, i64 %lag, i64 %n) #0 {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+  %later = icmp uge i64 %i, %lag
+  br i1 %later, label %read, label %latch
+
+read:
+  %j = sub nuw nsw i64 %i, %lag
+  %x.at = getelementptr inbounds i32, ptr %in, i64 %j
+  %x = load i32, ptr %x.at, align 4
+  br label %latch
+
+latch:
+  %y = phi i32 [ %x, %read ], [ -1, %loop ]
+  %out.to = getelementptr inbounds i32, ptr %out, i64 %i
+  store i32 %y, ptr %out.to, align 4
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, 16
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}
+
+attributes #0 = { nounwind "target-cpu"="x86-64-v3" }

@@ -1,0 +1,37 @@
+; Catches turning a conditional store into load, blend and store. The condition never holds and the array is mapped
+; read-only.
+; flags: --vf 4 --uf 2 --tail epilogue
+; cost: 2
+; expect: VF 4, UF 2
+; flags: --vf 8 --uf 1 --tail fold
+; cost: 2
+; expect: VF 8, UF 1, folded
+
+target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-pc-linux-gnu"
+
+define void @kernel(ptr %a, i64 %n) #0 {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+  %x.at = getelementptr inbounds i32, ptr %a, i64 %i
+  %x = load i32, ptr %x.at, align 4
+  %over = icmp sgt i32 %x, 5000
+  br i1 %over, label %clamp, label %latch
+
+clamp:
+  store i32 5000, ptr %x.at, align 4
+  br label %latch
+
+latch:
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}
+
+attributes #0 = { nounwind "target-cpu"="x86-64-v3" }

@@ -1,0 +1,44 @@
+; Catches losing or misaligning the mask when a division guarded by one phi, and fed by another, sinks below both
+; previous values.
+; flags: --vf 4 --uf 2 --tail epilogue
+; cost: 2
+; expect: VF 4, UF 2
+; flags: --vf 8 --uf 1 --tail fold
+; cost: 2
+; expect: VF 8, UF 1, folded
+
+target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-pc-linux-gnu"
+
+define void @kernel(ptr noalias %out, ptr noalias %in, ptr noalias %by, i64 %n) #0 {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+  %top = phi i32 [ 100, %entry ], [ %x, %latch ]
+  %bottom = phi i32 [ 0, %entry ], [ %d, %latch ]
+  %safe = icmp ne i32 %bottom, 0
+  br i1 %safe, label %divide, label %latch
+
+divide:
+  %q = sdiv i32 %top, %bottom
+  br label %latch
+
+latch:
+  %y = phi i32 [ %q, %divide ], [ -1, %loop ]
+  %x.at = getelementptr inbounds i32, ptr %in, i64 %i
+  %x = load i32, ptr %x.at, align 4
+  %d.at = getelementptr inbounds i32, ptr %by, i64 %i
+  %d = load i32, ptr %d.at, align 4
+  %out.to = getelementptr inbounds i32, ptr %out, i64 %i
+  store i32 %y, ptr %out.to, align 4
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}
+
+attributes #0 = { nounwind "target-cpu"="x86-64-v3" }

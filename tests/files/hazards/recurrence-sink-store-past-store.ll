@@ -1,0 +1,42 @@
+; Catches sinking a store of the phi below a later conditional store to the same element, so that the wrong one wins.
+; flags: --vf 4 --uf 2 --tail epilogue
+; cost: 2
+; expect: VF 4, UF 2
+; flags: --vf 8 --uf 1 --tail fold
+; cost: 2
+; expect: VF 8, UF 1, folded
+
+target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-pc-linux-gnu"
+
+define void @kernel(ptr noalias %out, ptr noalias %in, ptr noalias %flag, i64 %n) #0 {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+  %prev = phi i32 [ 1, %entry ], [ %x, %latch ]
+  %out.to = getelementptr inbounds i32, ptr %out, i64 %i
+  store i32 %prev, ptr %out.to, align 4
+  %f.at = getelementptr inbounds i32, ptr %flag, i64 %i
+  %f = load i32, ptr %f.at, align 4
+  %set = icmp ne i32 %f, 0
+  br i1 %set, label %mark, label %latch
+
+mark:
+  %out.to2 = getelementptr inbounds i32, ptr %out, i64 %i
+  store i32 5555, ptr %out.to2, align 4
+  br label %latch
+
+latch:
+  %x.at = getelementptr inbounds i32, ptr %in, i64 %i
+  %x = load i32, ptr %x.at, align 4
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}
+
+attributes #0 = { nounwind "target-cpu"="x86-64-v3" }

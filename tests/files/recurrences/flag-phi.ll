@@ -1,0 +1,32 @@
+; The phi is an i1 that guards a store.
+; flags: --vf 4 --uf 1 --tail epilogue
+; expect: VF 4, UF 1
+; says: %old: first-order recurrence
+; flags: --vf 2 --uf 3 --tail fold --replicate-predicated
+; expect: VF 2, UF 3, folded
+
+define void @f(ptr noalias %out, ptr noalias %in, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+  %old = phi i1 [ false, %entry ], [ %high, %latch ]
+  br i1 %old, label %mark, label %latch
+
+mark:
+  %out.to = getelementptr inbounds i32, ptr %out, i64 %i
+  store i32 1, ptr %out.to
+  br label %latch
+
+latch:
+  %x.at = getelementptr inbounds i32, ptr %in, i64 %i
+  %x = load i32, ptr %x.at
+  %high = icmp sgt i32 %x, 0
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}

@@ -1,0 +1,25 @@
+; The previous value does not change, so only the first iteration differs.
+; flags: --vf 4 --uf 1 --tail epilogue
+; expect: VF 4, UF 1
+; flags: --vf 4 --uf 2 --tail fold
+; expect: VF 4, UF 2, folded
+
+define i32 @kernel(ptr noalias %out, ptr noalias %in, i32 %start, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %loop ]
+  %old = phi i32 [ 1, %entry ], [ %start, %loop ]
+  %from = getelementptr inbounds i32, ptr %in, i64 %i
+  %x = load i32, ptr %from, align 4
+  %product = mul i32 %x, %old
+  %to = getelementptr inbounds i32, ptr %out, i64 %i
+  store i32 %product, ptr %to, align 4
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret i32 %old
+}

@@ -1,0 +1,24 @@
+; A flag that any iteration may raise.
+; flags: --vf 4 --uf 1 --tail epilogue
+; expect: VF 4, UF 1
+; flags: --vf 2 --uf 3 --tail fold
+; expect: VF 2, UF 3, folded
+
+define i32 @f(ptr noalias %in, i32 %start, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %loop ]
+  %acc = phi i32 [ %start, %entry ], [ %next, %loop ]
+  %x.at = getelementptr inbounds i32, ptr %in, i64 %i
+  %x = load i32, ptr %x.at
+  %bad = icmp ugt i32 %x, 99
+  %next = select i1 %bad, i32 1, i32 %acc
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret i32 %next
+}

@@ -1,0 +1,24 @@
+; The last index that matches.
+; flags: --vf 4 --uf 1 --tail epilogue
+; expect: VF 4, UF 1
+; flags: --vf 2 --uf 3 --tail fold
+; expect: VF 2, UF 3, folded
+
+define i64 @f(ptr noalias %in, i64 %start, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %loop ]
+  %acc = phi i64 [ %start, %entry ], [ %next, %loop ]
+  %x.at = getelementptr inbounds i32, ptr %in, i64 %i
+  %x = load i32, ptr %x.at
+  %hit = icmp eq i32 %x, 0
+  %next = select i1 %hit, i64 %i, i64 %acc
+  %i.next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %i.next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret i64 %next
+}
