@@ -21,6 +21,8 @@ pub use checker::Checker;
 pub use datum::{Datum, Number};
 pub use error::{ArgumentError, RunError, Undefined};
 pub use interpreter::{Interpreter, Outcome};
+/// The version of proptest whose strategies [`generate`] gives.
+pub use proptest;
 pub use verdict::{Coverage, Difference, Doubt, Mismatch, Verdict};
 
 pub mod generate;
