@@ -3,17 +3,18 @@
 use bitflags::bitflags;
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
-use lanefold_ir::{Block, Function, Inst, Int, IntPredicate, Module, Op};
+use lanefold_ir::{Block, Function, Inst, Module, Op};
 
 use crate::body::{Invariants, flatten};
 use crate::cycle::Classifier;
 use crate::iterations::is_false;
 use crate::memory::{self, Checks, Group};
 use crate::scope::Scope;
+use crate::strides::versioned;
 use crate::{
     Address, Aliasing, Assumption, Body, Claim, Cycle, CycleKind, Dependence, DependenceGraph,
-    DependenceKind, Evolution, Exprs, FunctionInfo, InterleaveGroup, Iterations, Loop, MemoryAccess, NodeId,
-    Operand, Refusal, Variance, blockers, set_of,
+    DependenceKind, Exprs, FunctionInfo, InterleaveGroup, Iterations, Loop, MemoryAccess, NodeId, Operand,
+    Refusal, Variance, blockers, set_of,
 };
 
 bitflags! {
@@ -307,43 +308,6 @@ fn owners(sets: impl Iterator<Item = impl Iterator<Item = NodeId>>) -> Secondary
     let mut owners = SecondaryMap::new();
     sets.zip(0..).for_each(|(set, at)| set.for_each(|node| owners[node] = Some(at)));
     owners
-}
-
-/// The loop's evolution and count, on the assumption that each symbolic stride is one.
-fn versioned<'a>(scope: Scope<'a>, invariants: &Invariants) -> (Evolution<'a>, Iterations) {
-    let Scope { module, function, info, id, .. } = scope;
-    let mut evolution = Evolution::new(module, function, info, id, invariants.insts.clone(), Vec::new());
-    let iterations = Iterations::new(scope, &mut evolution);
-    let accesses = scope
-        .insts()
-        .map(|inst| &function[inst])
-        .filter(|data| matches!(data.op, Op::Load(_) | Op::Store(_)));
-    let steps = accesses
-        .filter_map(|data| Some(evolution.affine(*data.operands.last()?)?.step))
-        .unique()
-        .collect_vec();
-    let strides = steps.into_iter().filter_map(|step| evolution.symbolic_stride(step));
-    let ones = strides
-        .unique()
-        .filter_map(|stride| Some((stride, Int::new(function.type_of(stride).int_bits()?, 1))))
-        .collect_vec();
-    if ones.is_empty() {
-        return (evolution, iterations);
-    }
-    let unversioned = (evolution, iterations);
-    let mut evolution = Evolution::new(module, function, info, id, invariants.insts.clone(), ones.clone());
-    let mut iterations = Iterations::new(scope, &mut evolution);
-    // A stride that is also the bound is one only when the loop is too short to matter.
-    if evolution.exprs.unsigned_range(iterations.backedges).1 < 2 {
-        return unversioned;
-    }
-    for (stride, one) in ones {
-        let exprs = &mut evolution.exprs;
-        let (value, one) = (exprs.value(stride, one.ty()), exprs.int(one));
-        let is_one = exprs.icmp(IntPredicate::Eq, value, one);
-        iterations.assume(exprs, Claim::UnitStride(stride), is_one);
-    }
-    (evolution, iterations)
 }
 
 /// The graph with each classified cycle cut at its phis, which wait for the cycle's inputs instead.

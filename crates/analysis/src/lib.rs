@@ -19,6 +19,7 @@ mod nest;
 mod recurrence;
 mod refusal;
 mod scope;
+mod strides;
 mod trip_count;
 
 pub use alias::{AliasClass, Aliasing};

@@ -1,7 +1,7 @@
 //! Ways to vector code for a loop that cannot be widened as it stands. Each is kept only if the cost model says that
 //! it pays, even when VF is forced.
 
-use lanefold_analysis::{Permissions, Refusal};
+use lanefold_analysis::{Permissions, Refusal, blockers};
 use lanefold_ir::{Block, LoopHints};
 use lanefold_lowering::LowerError;
 use lanefold_transforms::{distributed, interchange, may_profit_from_interchange};
@@ -93,6 +93,7 @@ impl Pipeline<'_> {
             .all(|&header| obstacle(&current.function, &self.hints(current, header)).is_none());
         if !(is_two_deep
             && is_allowed
+            && blockers(&current.function, loops.blocks(id)).next().is_none()
             && may_profit_from_interchange(module, &current.function, &current.info, id))
         {
             return Ok(None);

@@ -2,6 +2,7 @@
 //!
 //! A branch on poison is undefined, so the flags in a guard's operands hold whenever the loop is entered.
 
+use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Flags, Function, IntPredicate, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
@@ -10,6 +11,8 @@ use super::{Evolution, MAX_OUTSIDE_DEPTH, transfer};
 
 /// How many dominators of the header to look at.
 const MAX_DOMINATORS: usize = 24;
+/// How many guards to learn from.
+const MAX_GUARDS: usize = 8;
 /// How many parts of one condition to look at.
 const MAX_PARTS: usize = 16;
 
@@ -39,15 +42,15 @@ impl Evolution<'_> {
             let is_guard = branch.op == Op::Branch && entries.find(is_entry).is_none();
             is_guard.then(|| conjuncts(function, branch.operands[0], branch.blocks[0] == block))
         };
-        dominators.take(MAX_DOMINATORS).filter_map(guard).flatten().collect()
+        dominators.take(MAX_DOMINATORS).filter_map(guard).flatten().unique().collect()
     }
 
     /// The guards that speak of a value that the loop or a nearer such guard reads. Most do not.
-    fn relevant(&self, mut guards: Vec<(Value, bool)>) -> Vec<(Value, bool)> {
+    fn relevant(&self, guards: Vec<(Value, bool)>) -> Vec<(Value, bool)> {
         let insts = self.info.loops.blocks(self.id).iter().flat_map(|&block| self.function.insts(block));
         let operands = insts.flat_map(|inst| self.function[inst].operands.iter().copied());
         let mut read = self.sources(operands.filter(|&value| self.varying(value).is_none()).collect());
-        guards.retain(|&(condition, _)| {
+        let relevant = guards.into_iter().filter(|&(condition, _)| {
             let sources = self.sources(vec![condition]);
             let is_relevant = !sources.is_disjoint(&read);
             if is_relevant {
@@ -55,7 +58,7 @@ impl Evolution<'_> {
             }
             is_relevant
         });
-        guards
+        relevant.take(MAX_GUARDS).collect()
     }
 
     /// Some values from outside the loop, and all that their formulas may be made of, short of constants.
