@@ -37,7 +37,8 @@ pub fn lower(plan: &Plan, function: &mut Function) -> Result<(), LowerError> {
         return Err(LowerError::Unfinished);
     };
     function.remove(entry);
-    function[latch].meta = function[latch].meta.vectorized();
+    let meta = &mut function[latch].meta;
+    *meta = if plan.has_checks() { meta.fallback() } else { meta.vectorized() };
     let mut lowering = Lowering {
         plan,
         builder: Builder::new(function, Position::End(frame.preheader)),

@@ -70,6 +70,7 @@ pub struct Plan {
     frame: Frame,
     /// The least and the most iterations that the loop may run.
     pub(crate) trip_counts: (u128, u128),
+    pub(crate) has_checks: bool,
 }
 
 /// The recipes that use each value, as they were when it was made.
@@ -85,8 +86,15 @@ impl Index<RecipeId> for Users {
 
 impl Plan {
     pub(crate) fn new(frame: Frame, trip_counts: (u128, u128)) -> Plan {
-        let (blocks, order, leaves) = Default::default();
-        Plan { recipes: PrimaryMap::with_capacity(128), blocks, order, leaves, frame, trip_counts }
+        Plan {
+            recipes: PrimaryMap::with_capacity(128),
+            blocks: PrimaryMap::with_capacity(16),
+            order: Vec::with_capacity(16),
+            leaves: FxHashMap::with_capacity_and_hasher(32, Default::default()),
+            frame,
+            trip_counts,
+            has_checks: false,
+        }
     }
 
     /// The blocks around the scalar loop.
@@ -97,6 +105,18 @@ impl Plan {
     /// The number of iterations, if it is known.
     pub fn trip_count(&self) -> Option<u128> {
         Some(self.trip_counts.0).filter(|&least| least == self.trip_counts.1)
+    }
+
+    /// Whether a runtime check may leave all the iterations to the scalar loop.
+    pub fn has_checks(&self) -> bool {
+        self.has_checks
+    }
+
+    /// A side table with a slot for every recipe, so that filling it never grows it.
+    pub(crate) fn table<T: Clone + Default>(&self) -> SecondaryMap<RecipeId, T> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.recipes.len());
+        table
     }
 
     /// The blocks, in order. The first continues the scalar loop's preheader.
@@ -146,7 +166,7 @@ impl Plan {
 
     /// The def-use chains.
     pub fn users(&self) -> Users {
-        let mut users = Users(SecondaryMap::with_capacity(self.recipes.len()));
+        let mut users = Users(self.table());
         self.all_recipes()
             .for_each(|user| self[user].operands.iter().for_each(|&value| users.0[value].push(user)));
         users

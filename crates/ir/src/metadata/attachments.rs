@@ -51,6 +51,8 @@ impl Attachment {
 pub struct Meta {
     pub(crate) span: Span,
     pub(crate) is_vectorized: bool,
+    /// Whether a vectorized loop may still run long, and so is worth unrolling.
+    pub(crate) is_fallback: bool,
     dbg: PackedOption<MetaId>,
     tbaa: PackedOption<MetaId>,
     rest: Option<Arc<Vec<(Attachment, MetaId)>>>,
@@ -101,7 +103,13 @@ impl Meta {
     /// The same, for the latch of a loop that is never to be vectorized again. It prints a fresh `!llvm.loop`
     /// that has the old properties, less the vectorizer's hints, and `llvm.loop.isvectorized`.
     pub fn vectorized(&self) -> Meta {
-        Meta { is_vectorized: true, ..self.clone() }
+        Meta { is_vectorized: true, is_fallback: false, ..self.clone() }
+    }
+
+    /// Like [`vectorized`](Self::vectorized), for a loop that does all the work when a runtime check fails. LLVM
+    /// stays free to unroll it.
+    pub fn fallback(&self) -> Meta {
+        Meta { is_fallback: true, ..self.vectorized() }
     }
 
     /// Takes `!llvm.loop` away, if it is there, and gives it with the location: what a loop's new latch gets.
@@ -110,7 +118,9 @@ impl Meta {
         if node.is_none() && !self.is_vectorized {
             return None;
         }
-        let mut taken = Meta { is_vectorized: std::mem::take(&mut self.is_vectorized), ..self.location() };
+        let is_vectorized = std::mem::take(&mut self.is_vectorized);
+        let mut taken =
+            Meta { is_vectorized, is_fallback: std::mem::take(&mut self.is_fallback), ..self.location() };
         if let (Some(node), Some(rest)) = (node, &mut self.rest) {
             taken.attach(Attachment::Loop, node);
             Arc::make_mut(rest).retain(|&(kind, _)| kind != Attachment::Loop);

@@ -48,7 +48,8 @@ impl Module {
         let is_spent = |name: &[u8]| {
             name.starts_with(b"vectorize.")
                 || name.starts_with(b"interleave.")
-                || matches!(name, b"isvectorized" | b"unroll.runtime.disable")
+                || name == b"isvectorized"
+                || name == b"unroll.runtime.disable" && !meta.is_fallback
         };
         let items = meta.get(Attachment::Loop).map(|node| self.items(node)).unwrap_or_default();
         let properties = items.iter().skip(1).filter_map(Item::node);

@@ -20,7 +20,7 @@ pub(super) struct Appendix {
     tables: Out,
     next_table: usize,
     nodes: Out,
-    /// The first of the two properties that every vectorized loop shares, and the last node so far.
+    /// The first of the two properties that vectorized loops share, and the last node so far.
     node_numbers: Option<(u64, u64)>,
 }
 
@@ -56,7 +56,11 @@ impl Appendix {
             self.nodes.put(module.reference(property).of(&module.source));
             self.nodes.put(", ");
         }
-        writeln!(self.nodes, "!{shared}, !{}}}", *shared + 1);
+        if meta.is_fallback {
+            writeln!(self.nodes, "!{shared}}}");
+        } else {
+            writeln!(self.nodes, "!{shared}, !{}}}", *shared + 1);
+        }
         *last
     }
 }

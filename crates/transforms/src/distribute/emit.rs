@@ -18,7 +18,7 @@ pub(super) fn emit(original: &Original<'_>, partition: &Partition, checks: Check
     };
     let buffers: FxHashMap<Inst, Value> = partition.buffered().map(allocate).collect();
     let has_strips = (checks.needs_strips || !buffers.is_empty()) && checks.may_fill_a_strip();
-    function[original.backedge].meta = function[original.backedge].meta.vectorized();
+    function[original.backedge].meta = function[original.backedge].meta.fallback();
 
     let mut builder = strips::reopen(&mut function, frame.preheader, frame.latch);
     let ((count, checks), width) = (checks.expand(&mut builder), has_strips.then_some(strips::WIDTH));

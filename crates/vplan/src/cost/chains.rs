@@ -21,6 +21,9 @@ pub(super) fn longest<Id: EntityRef, Operands: Iterator<Item = Id>>(
                 None => chains.push((phi, length + latency)),
             }
         }
+        if chains.is_empty() {
+            continue;
+        }
         chains.sort_unstable_by_key(|&(phi, _)| std::cmp::Reverse(phi));
         chains.truncate(REMEMBERED);
         since[id] = chains;

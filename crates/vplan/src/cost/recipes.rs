@@ -24,8 +24,8 @@ impl<'a> Prices<'a> {
         let mut this = Prices {
             plan,
             target,
-            prices: SecondaryMap::new(),
-            masks: SecondaryMap::new(),
+            prices: plan.table(),
+            masks: plan.table(),
             whole: crate::set_of(plan.needed_whole()),
         };
         let mut frequency = vec![1.0];
