@@ -72,6 +72,10 @@ impl Assumption {
         let low = windows.iter().flatten().map(|window| window.low + reach(window).min(0)).min().unwrap_or(1);
         let high =
             windows.iter().flatten().map(|window| window.high + reach(window).max(0)).max().unwrap_or(0);
+        // Windows that cover every difference cannot be written down.
+        if (high - low + 1).max(0) >> exprs.bits(difference) != 0 {
+            return exprs.int(Int::new(1, 0));
+        }
         let shifted = exprs.offset(difference, -low);
         let length = exprs.int(Int::new(exprs.bits(difference), (high - low + 1).max(0)));
         exprs.icmp(IntPredicate::Uge, shifted, length)

@@ -13,6 +13,7 @@ mod bits;
 mod carriers;
 mod compress;
 mod extremum;
+mod filters;
 mod invariants;
 mod linear;
 mod masked;

@@ -18,6 +18,9 @@ use super::carriers::Carrier;
 use super::stage::Stage;
 use crate::{PhiKind, RecipeId, RecipeKind, Role};
 
+/// The part of a register that cheap shuffles stay within.
+const HALF_BITS: u32 = 128;
+
 impl<'a> Stage<'a, '_> {
     pub(super) fn scan(&mut self, cycle: &'a Cycle, operator: Operator) {
         let (terms, ty) = (self.terms(cycle, operator), self.body[cycle.phi()].ty);
@@ -30,14 +33,64 @@ impl<'a> Stage<'a, '_> {
         let (filler, mut window) =
             (if operator.is_idempotent() { self.start(cycle.phi()) } else { identity }, terms);
         let history = self.history(cycle, filler);
+        let addends = is_invertible.then_some(terms);
+        if self.target.vector_bits() > HALF_BITS
+            && self.module.store_size(ty.vector(self.vf)) == Some((2 * HALF_BITS / 8).into())
+            && self.vf >= 4
+        {
+            let results = self.scan_by_halves(cycle, operator, terms, filler);
+            return self.finish_scan(cycle, history, addends, |_, _| results);
+        }
         for distance in self.doublings() {
             let earlier = self.delayed(window, distance, history);
             window = algebra::combine(&mut self.emit_as(Role::Scan), operator, earlier, window);
         }
 
-        self.finish_scan(cycle, history, is_invertible.then_some(terms), |stage, previous| {
+        self.finish_scan(cycle, history, addends, |stage, previous| {
             algebra::combine(&mut stage.emit_as(Role::Scan), operator, previous, window)
         });
+    }
+
+    /// The same where shuffles across a register's halves are slow: each half is scanned alone, and then gets the
+    /// total of all halves before it, which is that of two halves earlier joined to the two in between.
+    fn scan_by_halves(
+        &mut self,
+        cycle: &Cycle,
+        operator: Operator,
+        terms: RecipeId,
+        filler: RecipeId,
+    ) -> RecipeId {
+        let (vf, half, ty, start) = (self.vf, self.vf / 2, self.plan[terms].ty, self.start(cycle.phi()));
+        // Zeros are shifted in for free, and a term that may count twice needs nothing shifted in at all.
+        let ignores_sign = operator == Operator::FAdd
+            && cycle.links().all(|link| self.body[link].flags.contains(lanefold_ir::Flags::NSZ));
+        let emit = &mut self.emit_as(Role::Scan);
+        let identity = if ignores_sign { emit.number(ty, 0) } else { algebra::identity(emit, operator, ty) };
+        let mut within = terms;
+        for distance in (0..half.ilog2()).map(|level| 1 << level) {
+            let short = |lane: u32| if operator.is_idempotent() { lane } else { vf + lane };
+            let earlier = emit.shuffle(
+                within,
+                Some(identity),
+                (0..vf).map(|lane| if lane % half < distance { short(lane) } else { lane - distance }),
+            );
+            within = algebra::combine(emit, operator, earlier, within);
+        }
+        let totals = emit.shuffle(within, None, (0..vf).map(|lane| lane / half * half + half - 1));
+
+        let before = &mut self.before();
+        let (filler, start) = (before.spread(filler, vf), before.spread(start, vf));
+        let history = before.shuffle(filler, Some(start), half..vf + half);
+        let (two_back, outside) =
+            (self.phi(PhiKind::Recurrence, false, history, ty), self.phi(PhiKind::Scan, false, filler, ty));
+        let emit = &mut self.emit_as(Role::Scan);
+        let one_back = emit.emit(RecipeKind::Splice(half), ty, &[two_back, totals]);
+        let between = algebra::combine(emit, operator, two_back, one_back);
+        let earlier = algebra::combine(emit, operator, outside, between);
+        let results = algebra::combine(emit, operator, earlier, within);
+        self.set_backedge(two_back, totals);
+        self.set_backedge(outside, earlier);
+        results
     }
 
     pub(super) fn doublings(&self) -> impl Iterator<Item = u32> + use<> {

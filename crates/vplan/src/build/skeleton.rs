@@ -60,11 +60,13 @@ impl Builder<'_> {
         let left = if shapes[0].may_spill_over { most } else { most.min((vf * uf).into()) };
         let epilogue = |vf, pace| Shape { most: left, ..single(vf, pace) };
         if self.options.has_epilogues || shapes[0].may_spill_over {
-            if self.traits.can_repeat && register > 1 {
-                shapes.push(epilogue(register, Pace::Overlapping));
-            } else if register < vf * uf || shapes[0].may_spill_over {
+            let overlaps = self.traits.can_repeat && register > 1;
+            // Masking repeated lanes out of a sum of bytes costs more than the sum.
+            let is_worth_a_loop = !overlaps || self.traits.likes_long_vectors && uf == 1;
+            if is_worth_a_loop && register < vf * uf || shapes[0].may_spill_over {
                 shapes.push(epilogue(register, Pace::Whole));
             }
+            shapes.extend(overlaps.then(|| epilogue(register, Pace::Overlapping)));
         }
         // A short vector is not worth a cycle's way in and out.
         if self.options.has_epilogues && register >= if self.analysis.cycles().is_empty() { 8 } else { 32 } {

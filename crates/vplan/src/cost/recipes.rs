@@ -112,11 +112,17 @@ impl<'a> Prices<'a> {
             }
             RecipeKind::Pack | RecipeKind::PredicatedPhi => packing,
             RecipeKind::Broadcast => target.timing(Class::CrossShuffle),
+            RecipeKind::Permute if recipe.ty == Type::I8.vector(8) => {
+                target.timing(Class::Transfer) * (2.0 * lanes)
+            }
             RecipeKind::Permute if target.has(Features::PERMUTE) => {
                 target.timing(Class::CrossShuffle) * (1.5 * registers * registers)
             }
             RecipeKind::Permute => target.timing(Class::Shuffle) * (4.0 * registers * registers),
             RecipeKind::Splice(_) if target.vector_bits() <= 128 => target.timing(Class::Shuffle) * registers,
+            RecipeKind::Splice(distance) if 2 * distance == recipe.ty.lanes() => {
+                target.timing(Class::CrossShuffle) * registers
+            }
             RecipeKind::Splice(_) => {
                 (target.timing(Class::CrossShuffle) + target.timing(Class::Shuffle)) * (0.8 * registers)
             }
