@@ -19,6 +19,7 @@ mod linear;
 mod masked;
 mod memory;
 mod reductions;
+mod repeated;
 mod scans;
 mod serial;
 mod skeleton;

@@ -30,7 +30,10 @@ impl<'a> Stage<'a, '_> {
             Some(group) => {
                 group.members.iter().map(|&(node, _)| node).sorted().for_each(|node| self.single(node))
             }
-            None => self.single(id),
+            None => match analysis.access(id).and_then(|access| self.repeated_load(access)) {
+                Some(loaded) => self.values[id] = Some(loaded),
+                None => self.single(id),
+            },
         }
     }
 
@@ -38,7 +41,7 @@ impl<'a> Stage<'a, '_> {
         !matches!(access.address, Address::Packed(_)) && self.way(access) == Way::Replicated
     }
 
-    fn is_masked(&self, access: &MemoryAccess) -> bool {
+    pub(super) fn is_masked(&self, access: &MemoryAccess) -> bool {
         self.header_mask.is_some()
             || self.body[access.node].guard.is_some() && access.speculation != Speculation::Readable
     }
