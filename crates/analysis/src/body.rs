@@ -13,7 +13,7 @@ use lanefold_ir::{Block, Effects, Flags, Function, Inst, Int, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(crate) use flatten::flatten;
+pub(crate) use flatten::{Addressed, flatten};
 pub(crate) use invariants::Invariants;
 
 use crate::{Affine, Interval};

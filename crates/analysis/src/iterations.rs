@@ -29,7 +29,7 @@ impl Iterations {
             let count =
                 scope.info.dominators.dominates(block, scope.latch).then(|| evolution.exit_count(block));
             let usable = count.flatten().filter(|exit| {
-                let holds = exit.needs.iter().map(|&need| evolution.holds(need, exit.count)).collect_vec();
+                let holds = conditions(evolution, &exit.needs, exit.count);
                 !holds.iter().chain(&exit.requires).any(|&holds| is_false(&evolution.exprs, holds))
             });
             match usable {
@@ -61,7 +61,7 @@ impl Iterations {
         };
         for exit in counts {
             exit.requires.iter().for_each(|&holds| iterations.assume(&evolution.exprs, Claim::NoWrap, holds));
-            for holds in iterations.conditions(evolution, &exit.needs) {
+            for holds in conditions(evolution, &exit.needs, backedges) {
                 iterations.assume(&evolution.exprs, Claim::NoWrap, holds);
             }
         }
@@ -70,7 +70,23 @@ impl Iterations {
 
     /// Takes on what `affine` relies on, unless that is known to be false.
     pub(crate) fn accept(&mut self, evolution: &mut Evolution<'_>, affine: Affine) -> Option<Affine> {
-        let conditions = self.conditions(evolution, &affine.needs);
+        self.accept_until(evolution, affine, self.backedges)
+    }
+
+    /// The same for an address, which need not hold in a last iteration that only the scalar loop runs.
+    pub(crate) fn accept_address(&mut self, evolution: &mut Evolution<'_>, affine: Affine) -> Option<Affine> {
+        if self.is_exact || affine.needs.is_empty() {
+            return self.accept(evolution, affine);
+        }
+        let exprs = &mut evolution.exprs;
+        let one = exprs.int(Int::new(exprs.bits(self.backedges), 1));
+        let whole = exprs.umax(self.backedges, one);
+        let last = exprs.sub(whole, one);
+        self.accept_until(evolution, affine, last)
+    }
+
+    fn accept_until(&mut self, evolution: &mut Evolution<'_>, affine: Affine, last: Expr) -> Option<Affine> {
+        let conditions = conditions(evolution, &affine.needs, last);
         let is_hopeless = conditions.iter().any(|&holds| is_false(&evolution.exprs, holds));
         if is_hopeless || !self.is_bounded && !conditions.is_empty() {
             return None;
@@ -92,10 +108,10 @@ impl Iterations {
             self.assumptions.push(assumption);
         }
     }
+}
 
-    fn conditions(&self, evolution: &mut Evolution<'_>, needs: &[NoWrap]) -> Vec<Expr> {
-        needs.iter().map(|&need| evolution.holds(need, self.backedges)).collect()
-    }
+fn conditions(evolution: &mut Evolution<'_>, needs: &[NoWrap], last: Expr) -> Vec<Expr> {
+    needs.iter().map(|&need| evolution.holds(need, last)).collect()
 }
 
 pub(crate) fn is_false(exprs: &Exprs, condition: Expr) -> bool {

@@ -169,8 +169,10 @@ impl Flattener<'_, '_> {
         let data = &self.scope.function[inst];
         let Some((&address, stored)) = data.operands.split_last() else { return ALL };
         let mut operands: SmallVec<[_; 3]> = stored.iter().map(|&value| self.body.operand(value)).collect();
-        let affine =
-            self.evolution.affine(address).and_then(|affine| self.iterations.accept(self.evolution, affine));
+        let affine = self
+            .evolution
+            .affine(address)
+            .and_then(|affine| self.iterations.accept_address(self.evolution, affine));
         let arms =
             affine.map(|affine| vec![(mask, Some(affine))]).or_else(|| self.forks(inst, address, mask));
         let arms = arms.unwrap_or_else(|| {

@@ -21,8 +21,8 @@ pub(crate) struct Checks<'a> {
     /// When the vector loop runs each access.
     pub(crate) position: &'a SecondaryMap<NodeId, u32>,
     /// What else must hold if iterations are to run twice.
-    pub(crate) for_repeating: Vec<Assumption>,
-    pub(crate) refusals: Vec<Refusal>,
+    pub(crate) for_repeating: &'a mut Vec<Assumption>,
+    pub(crate) refusals: &'a mut Vec<Refusal>,
 }
 
 impl Checks<'_> {

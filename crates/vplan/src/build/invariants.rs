@@ -77,9 +77,15 @@ impl Builder<'_> {
     }
 
     pub(super) fn line(&mut self, affine: &Affine) -> Line {
-        let (offset, step) = (self.expand(affine.start), self.expand(affine.step));
+        let (offset, step) = (self.expand(affine.start), self.step(affine));
         let base = affine.base.map(|base| self.outside(base));
         Line { start: base.map_or(offset, |base| self.emit_in(self.entry).advance(base, offset)), step }
+    }
+
+    /// The first iteration does not use the step, so poison in it must not reach that one's value.
+    pub(super) fn step(&mut self, affine: &Affine) -> RecipeId {
+        let step = self.expand(affine.step);
+        self.emit_in(self.entry).freeze(step)
     }
 
     pub(super) fn expand(&mut self, expr: Expr) -> RecipeId {

@@ -20,28 +20,39 @@ impl Stage<'_, '_> {
         let is_aligned = self.iteration == self.counter && !self.traits.reads_ahead;
         (!access.is_store && access.is_regular && is_aligned && !self.is_masked(access)).then_some(())?;
         let address = body.def(*body[access.node].operands.first()?)?;
-        let (Op::Gep(gep), Some((&index, rest))) = (&address.op, address.operands.split_last()) else { return None };
+        let (Op::Gep(gep), Some((&index, rest))) = (&address.op, address.operands.split_last()) else {
+            return None;
+        };
         let steps_by_element = gep.steps.last() == Some(&GepStep::Scale(access.size.into()));
         (steps_by_element && rest.iter().all(|&operand| body.is_invariant(operand))).then_some(())?;
         let is_extension = |node: &&BodyNode| matches!(node.op, Op::Cast(CastOp::ZExt | CastOp::SExt));
         let extension = body.def(index).filter(is_extension);
         let shift = body.def(*extension.map_or(Some(&index), |extension| extension.operands.first())?)?;
-        let (Op::Binary(op @ (BinaryOp::LShr | BinaryOp::AShr)), &[counter, amount]) = (&shift.op, &shift.operands[..]) else { return None };
-        let (formula, bits) = (body.def(counter)?.formula.as_ref()?, body.as_int(self.function, amount)?.unsigned());
+        let (Op::Binary(op @ (BinaryOp::LShr | BinaryOp::AShr)), &[counter, amount]) =
+            (&shift.op, &shift.operands[..])
+        else {
+            return None;
+        };
+        let (formula, bits) =
+            (body.def(counter)?.formula.as_ref()?, body.as_int(self.function, amount)?.unsigned());
         let (start, step) = (self.exprs.as_int(formula.start)?, self.exprs.as_int(formula.step)?);
         // With fewer lanes than the counter has values, it can wrap only between vectors.
         let wraps_between = vf.ilog2() < start.bits() && start.unsigned().is_multiple_of(vf.into());
-        (step.unsigned() == 1 && wraps_between && (1..start.bits().min(32).into()).contains(&bits)).then_some(())?;
+        (step.unsigned() == 1 && wraps_between && (1..start.bits().min(32).into()).contains(&bits))
+            .then_some(())?;
 
         let (line, iteration) = (self.line(formula), self.iteration);
         let mut operands = rest.iter().map(|&operand| self.invariant(operand)).collect_vec();
         let emit = &mut self.emit();
         let counter = line.at(emit, iteration);
         let index = emit.binary_by(*op, counter, bits as i128);
-        operands.push(extension.map_or(index, |node| emit.lanewise(node.op.clone(), node.ty, Flags::empty(), &[index])));
+        operands.push(
+            extension.map_or(index, |node| emit.lanewise(node.op.clone(), node.ty, Flags::empty(), &[index])),
+        );
         let first = emit.op(address.op.clone(), address.ty, &operands);
         emit.role = Role::Interleave;
-        let elements = emit.op(Op::Load(lane_alignment(access)), access.ty.vector((vf >> bits).max(1)), &[first]);
+        let elements =
+            emit.op(Op::Load(lane_alignment(access)), access.ty.vector((vf >> bits).max(1)), &[first]);
         Some(emit.shuffle(elements, None, (0..vf).map(|lane| lane >> bits)))
     }
 }

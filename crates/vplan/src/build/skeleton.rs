@@ -195,14 +195,8 @@ impl Builder<'_> {
         let values = body.phis().filter_map(|phi| {
             let Some(formula) = &body[phi].formula else { return carried.next().copied() };
             // This block is reached when a check fails too, so the start is the phi's own and not the formula's.
-            let line = Line { start: self.invariant(body[phi].operands[0]), step: self.expand(formula.step) };
-            let mut emit = self.emit();
-            let line = if emit.plan.as_int(line.step).is_some() {
-                line
-            } else {
-                Line { step: emit.freeze(line.step), ..line }
-            };
-            Some(line.at(&mut emit, progress.done()))
+            let line = Line { start: self.invariant(body[phi].operands[0]), step: self.step(formula) };
+            Some(line.at(&mut self.emit(), progress.done()))
         });
         let values = values.collect_vec();
         self.emit().emit(RecipeKind::Resume, Type::Void, &values);

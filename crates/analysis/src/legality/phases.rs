@@ -1,0 +1,197 @@
+//! The steps that fill in a [`LoopAnalysis`]. Each goes on past a refusal, so that every blocker is found.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use itertools::Itertools;
+use lanefold_ir::Op;
+
+use super::{Frame, LoopAnalysis, Permissions, last};
+use crate::body::{Addressed, Invariants, flatten};
+use crate::cycle::Classifier;
+use crate::iterations::is_false;
+use crate::memory::{self, Checks, Group};
+use crate::scope::Scope;
+use crate::strides::versioned;
+use crate::{
+    Address, Aliasing, Body, Cycle, CycleKind, Dependence, DependenceGraph, DependenceKind, Evolution,
+    MemoryAccess, NodeId, Operand, Refusal, Variance, blockers, set_of,
+};
+
+pub(super) fn analyse(scope: Scope<'_>, permissions: Permissions) -> LoopAnalysis {
+    let (mut phases, addresses) = Phases::flattened(scope, permissions);
+    let in_memory = phases.find_distances(addresses);
+    phases.classify_cycles();
+    let ordering = phases.schedule(&in_memory);
+    phases.derive_checks(&ordering);
+    LoopAnalysis { exprs: phases.evolution.exprs, ..phases.found }
+}
+
+struct Phases<'a> {
+    scope: Scope<'a>,
+    permissions: Permissions,
+    aliasing: Aliasing<'a>,
+    /// It owns the expressions until the end.
+    evolution: Evolution<'a>,
+    live_outs: EntitySet<NodeId>,
+    found: LoopAnalysis,
+}
+
+impl<'a> Phases<'a> {
+    fn flattened(scope: Scope<'a>, permissions: Permissions) -> (Phases<'a>, Vec<Addressed>) {
+        let Scope { module, function, info, id, preheader, header, latch } = scope;
+        let mut aliasing = Aliasing::new(module, function, info, id);
+        let invariants = Invariants::new(scope, &mut aliasing);
+        let (mut evolution, mut iterations) = versioned(scope, &invariants);
+        let (mut body, addresses) = flatten(scope, &invariants, &mut evolution, &mut iterations);
+        let exit = info.loops.exits(id).first().map(|&(_, exit)| exit).filter(|_| iterations.is_exact);
+        let leaving = exit
+            .into_iter()
+            .flat_map(|exit| function.phis(exit))
+            .filter_map(|phi| function[phi].incoming_from(latch));
+        let live_outs = set_of(leaving.filter_map(|value| body.operand(value).node()));
+        // Formulas may name any hoisted instruction.
+        let hoisted =
+            invariants.insts.iter().filter_map(|&inst| body.operand(inst.into()).node()).collect_vec();
+        body.find_live(live_outs.iter().chain(hoisted));
+        let found = LoopAnalysis {
+            frame: Frame { preheader, header, latch, exit },
+            graph: DependenceGraph::of_registers(&body),
+            refusals: blockers(function, scope.blocks()).collect(),
+            forks: scope.blocks().iter().filter(|&&block| !scope.successors(block).all_equal()).count(),
+            body,
+            iterations,
+            exprs: evolution.exprs.clone(),
+            accesses: Vec::new(),
+            cycles: Vec::new(),
+            cycle_of: SecondaryMap::new(),
+            schedule: Vec::new(),
+            max_width: 1,
+            interleave_groups: Vec::new(),
+            group_of: SecondaryMap::new(),
+            for_repeating: Vec::new(),
+            rereads: false,
+        };
+        (Phases { scope, permissions, aliasing, evolution, live_outs, found }, addresses)
+    }
+
+    /// Describes each access, and gives the dependences between those whose distance is known.
+    fn find_distances(&mut self, addresses: Vec<Addressed>) -> Vec<Dependence> {
+        let LoopAnalysis { body, accesses, iterations, rereads, .. } = &mut self.found;
+        let (Scope { module, function, .. }, exprs) = (self.scope, &mut self.evolution.exprs);
+        for (node, affine, pointer) in addresses.into_iter().filter(|(node, ..)| body.is_live(*node)) {
+            let class = self.aliasing.class(body[node].inst, pointer);
+            accesses.extend(MemoryAccess::new((module, function, body), exprs, node, affine, class));
+        }
+        let mut edges = Vec::new();
+        for group in &Group::all(accesses, exprs) {
+            edges.extend(memory::dependences(group, body, accesses, exprs, iterations));
+            memory::find_readable(group, body, accesses, exprs, iterations, &mut self.aliasing);
+        }
+        *rereads = edges
+            .iter()
+            .flat_map(|edge| [edge.from, edge.to])
+            .any(|node| matches!(body[node].op, Op::Load(_)));
+        edges
+    }
+
+    fn classify_cycles(&mut self) {
+        let LoopAnalysis { body, accesses, iterations, graph, refusals, cycles, cycle_of, frame, .. } =
+            &mut self.found;
+        let final_stores =
+            &set_of(accesses.iter().filter(|access| access.is_overwritten).map(|access| access.node));
+        let (function, permissions, live_outs) = (self.scope.function, self.permissions, &self.live_outs);
+        let classifier = Classifier { function, body, permissions, final_stores, live_outs };
+        *cycles = classifier.cycles(graph, refusals);
+        *cycle_of = owners(cycles.iter().map(|cycle| cycle.nodes.iter().copied()));
+        for access in accesses.iter_mut() {
+            memory::refine_indirect(
+                self.scope,
+                body,
+                cycles,
+                iterations.is_exact,
+                &mut self.evolution,
+                access,
+            );
+        }
+        // Only a scalar iteration gives the values inside a cycle that is never observed, or stores a filter's reject.
+        let hides_a_value = |cycle: &Cycle| !cycle.is_observed && classifier.has_inner_live_out(cycle);
+        let leaves_a_reject = |access: &MemoryAccess| {
+            matches!(access.address, Address::Packed(_)) && body[access.node].guard.is_none()
+        };
+        if cycles.iter().any(hides_a_value) || accesses.iter().any(leaves_a_reject) {
+            frame.exit = None;
+        }
+    }
+
+    /// Finds the widest order, and gives the edges that bind it.
+    fn schedule(&mut self, in_memory: &[Dependence]) -> DependenceGraph {
+        let LoopAnalysis { body, accesses, graph, refusals, cycles, cycle_of, max_width, schedule, .. } =
+            &mut self.found;
+        in_memory.iter().for_each(|&edge| graph.add(edge));
+        let may_read_ahead = self.permissions.contains(Permissions::READ_AHEAD);
+        refusals.extend(memory::order_exits(body, accesses, graph, may_read_ahead));
+        let mut ordering = open_cycles(graph, body, cycles, cycle_of);
+        (*max_width, *schedule) = ordering.widest_order(body);
+        let paths = if *max_width < 2 {
+            ordering.cycles(2).iter().map(|component| ordering.shortest_cycle(component, 2)).collect_vec()
+        } else {
+            // A hoisted load runs before every store, however far away.
+            let overtaken = in_memory.iter().find(|edge| body[edge.to].variance != Variance::Varying);
+            overtaken.map(|edge| vec![edge.from, edge.to]).into_iter().collect()
+        };
+        let insts = |path: Vec<NodeId>| path.into_iter().map(|node| body[node].inst).dedup().collect();
+        refusals.extend(paths.into_iter().map(insts).map(Refusal::DependenceCycle));
+        ordering.retain(|edge| edge.distance < (*max_width).into());
+        ordering
+    }
+
+    /// Forms interleave groups, which settles the order, and then the checks that this order needs.
+    fn derive_checks(&mut self, ordering: &DependenceGraph) {
+        let (found, exprs) = (&mut self.found, &mut self.evolution.exprs);
+        let LoopAnalysis { body, accesses, iterations, refusals, for_repeating, cycle_of, .. } = found;
+        let (groups, position) = (Group::all(accesses, exprs), &mut SecondaryMap::new());
+        found.schedule.iter().zip(0..).for_each(|(&node, at)| position[node] = at);
+        let is_on_cycle = |node| cycle_of[node].is_some();
+        found.interleave_groups =
+            memory::interleave_groups(&groups, body, accesses, ordering, is_on_cycle, position);
+        found.group_of =
+            owners(found.interleave_groups.iter().map(|group| group.members.iter().map(|&(node, _)| node)));
+        Checks { body, accesses, exprs, iterations, position, for_repeating, refusals }
+            .derive(&groups, &mut self.aliasing);
+        let is_hopeless = iterations.assumptions.iter().any(|assumption| {
+            let holds = assumption.condition(exprs, 2);
+            is_false(exprs, holds)
+        });
+        if is_hopeless || self.scope.exiting().next().is_none() {
+            refusals.push(Refusal::TripCount(last(self.scope.function, self.scope.latch)));
+        }
+    }
+}
+
+/// For each node, the position of the set that holds it.
+fn owners(sets: impl Iterator<Item = impl Iterator<Item = NodeId>>) -> SecondaryMap<NodeId, Option<u32>> {
+    let mut owners = SecondaryMap::new();
+    sets.zip(0..).for_each(|(set, at)| set.for_each(|node| owners[node] = Some(at)));
+    owners
+}
+
+/// The graph with each classified cycle cut at its phis, which wait for the cycle's inputs instead.
+fn open_cycles(
+    graph: &DependenceGraph,
+    body: &Body,
+    cycles: &[Cycle],
+    cycle_of: &SecondaryMap<NodeId, Option<u32>>,
+) -> DependenceGraph {
+    let mut open = graph.clone();
+    open.retain(|edge| edge.kind != DependenceKind::Carried || cycle_of[edge.to].is_none());
+    let is_refused = |cycle: &Cycle| {
+        cycle.kind == CycleKind::Serial && cycle.links().any(|node| !body[node].effects.is_empty())
+    };
+    for cycle in cycles.iter().filter(|cycle| !is_refused(cycle)) {
+        let inputs = cycle.inputs(body).filter_map(Operand::node).map(|input| (input, cycle.phi()));
+        let followers = cycle.phis[1..].iter().map(|&phi| (cycle.phi(), phi));
+        inputs
+            .chain(followers)
+            .for_each(|(from, to)| open.add(Dependence::new(from, to, DependenceKind::Use, 0)));
+    }
+    open
+}
