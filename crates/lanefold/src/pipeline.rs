@@ -12,7 +12,7 @@ use lanefold_analysis::{FunctionInfo, Permissions, Refusal, blockers};
 use lanefold_ir::{Block, Function, LoopHints, Module};
 use lanefold_lowering::LowerError;
 use lanefold_target::{Features, Target};
-use lanefold_transforms::{forward_stores_in, sink_operands, speculate_recurrence_phis};
+use lanefold_transforms::{carry_loads_in, forward_stores_in, sink_operands, speculate_recurrence_phis};
 
 use crate::choose::{Choice, Chooser};
 use crate::describe::{self, Obstacle};
@@ -192,7 +192,7 @@ impl<'a> Pipeline<'a> {
                 ));
             }
         };
-        let analysed = self.with_stores_forwarded(analysed);
+        let analysed = self.with_loads_carried(self.with_stores_forwarded(analysed));
         if !analysed.analysis.refusals().is_empty() {
             return self.around_cycles(analysed, &hints, may_split);
         }
@@ -233,6 +233,20 @@ impl<'a> Pipeline<'a> {
             !new.analysis.refusals().iter().any(|refusal| matches!(refusal, Refusal::DependenceCycle(_)))
         };
         analysed.edited(self.permissions, forward).filter(is_in_registers).unwrap_or(analysed)
+    }
+
+    /// A cycle through a load may be an argmin that keeps only its index.
+    fn with_loads_carried<'m>(&self, analysed: AnalysedLoop<'m>) -> AnalysedLoop<'m> {
+        if analysed.analysis.refusals().is_empty() {
+            return analysed;
+        }
+        let carry = |function: &mut Function| {
+            carry_loads_in(self.module, function, &analysed.info, analysed.header())
+        };
+        analysed
+            .edited(self.permissions, carry)
+            .filter(|new| new.analysis.refusals().is_empty())
+            .unwrap_or(analysed)
     }
 
     /// The loop with operations moved through its recurrences, where that is cheaper: it may save a splice.

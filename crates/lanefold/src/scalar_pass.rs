@@ -41,6 +41,13 @@ impl ScalarPass {
             },
         },
         ScalarPass {
+            name: "carry-loads",
+            summary: "turn a load at the best index so far into a phi",
+            run: |module, function, _| {
+                in_each_loop(function, |function, header| transforms::carry_loads(module, function, header))
+            },
+        },
+        ScalarPass {
             name: "distribute",
             summary: "split a loop's serial cycles from its parallel work",
             run: |module, function, _| {

@@ -13,30 +13,17 @@
 //! other loads see what they saw before.
 
 use itertools::Itertools;
-use lanefold_analysis::{Affine, AliasClass, Aliasing, Evolution, Exprs, FunctionInfo, Loop};
-use lanefold_ir::{Block, Builder, Effects, Function, Inst, Module, Op, Position, Type, Value};
+use lanefold_analysis::{Affine, Aliasing, Evolution, Exprs, FunctionInfo, Loop};
+use lanefold_ir::{Block, Builder, Function, Module, Position, Value};
 use rustc_hash::FxHashMap;
 
+use crate::accesses::{Access, accesses};
 use crate::dead::UseCounts;
 use crate::edit;
 use crate::expand::Expander;
 
 /// Each load is compared with every store, so a loop with more is left alone.
 const MAX_STORES: usize = 64;
-
-/// A plain load or store.
-struct Access {
-    inst: Inst,
-    /// Its place in an order that respects every path through the body.
-    position: usize,
-    /// Whether every iteration runs it: for a load, even one that leaves the loop.
-    is_certain: bool,
-    ty: Type,
-    size: i128,
-    class: AliasClass,
-    address: Option<Affine>,
-    stored: Option<Value>,
-}
 
 /// Forwards stores to the next iteration's loads in the canonical innermost loop at `header`, where nothing
 /// else may write in between. Returns whether anything changed. The control flow never does.
@@ -86,48 +73,6 @@ fn forward(module: &Module, function: &mut Function, info: &FunctionInfo, id: Lo
     function.replace_uses(|value| phis.get(&value).copied().unwrap_or(value));
     UseCounts::new(function).remove_dead(function, forwarded.iter().map(|(load, _)| load.inst).collect());
     Some(())
-}
-
-/// The loop's accesses, unless something else in it may write or leave.
-fn accesses(
-    module: &Module,
-    function: &Function,
-    info: &FunctionInfo,
-    id: Loop,
-    evolution: &mut Evolution<'_>,
-    aliasing: &mut Aliasing<'_>,
-) -> Option<Vec<Access>> {
-    let mut accesses = Vec::new();
-    let (latches, exits) = (info.loops.latches(id), info.loops.exits(id));
-    for &block in info.loops.blocks(id) {
-        let precedes_backedge = latches.iter().all(|&latch| info.dominators.dominates(block, latch));
-        let precedes_exits =
-            precedes_backedge && exits.iter().all(|&(from, _)| info.dominators.dominates(block, from));
-        for inst in function.insts(block) {
-            let data = &function[inst];
-            let (pointer, stored) = match (&data.op, &data.operands[..]) {
-                (Op::Load(access), &[pointer]) if !access.volatile => (pointer, None),
-                (Op::Store(access), &[value, pointer]) if !access.volatile => (pointer, Some(value)),
-                (Op::Phi | Op::Jump | Op::Branch | Op::Switch, _) => continue,
-                (Op::Opaque(_), _) if module.declared_scopes(data).is_some() => continue,
-                (Op::Opaque(opaque), _) if opaque.is_hint => return None,
-                (op, _) if op.effects().intersects(Effects::WRITES | Effects::PINNED) => return None,
-                _ => continue,
-            };
-            let ty = stored.map_or(data.ty, |value| function.type_of(value));
-            accesses.push(Access {
-                inst,
-                position: accesses.len(),
-                is_certain: if stored.is_some() { precedes_backedge } else { precedes_exits },
-                ty,
-                size: module.store_size(ty)?.into(),
-                class: aliasing.class(inst, pointer),
-                address: evolution.affine(pointer).filter(|address| address.needs.is_empty()),
-                stored,
-            });
-        }
-    }
-    Some(accesses)
 }
 
 /// The address of a load, and the value that it is sure to find there from the previous iteration.

@@ -3,7 +3,9 @@
 //! Each pass edits one function in place and returns whether it changed it. Given a function that verifies, it
 //! leaves one that verifies and refines the old.
 
+mod accesses;
 mod canonicalize;
+mod carry;
 mod dag;
 mod dead;
 mod distribute;
@@ -18,6 +20,7 @@ mod speculate;
 mod strips;
 
 pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops, canonicalize_loops_at};
+pub use carry::{carry_loads, carry_loads_in};
 pub use distribute::{DistributeError, distribute, distributed};
 pub use forward::{forward_stores, forward_stores_in};
 pub use interchange::{InterchangeError, interchange, may_profit_from_interchange};

@@ -97,7 +97,7 @@ impl<'a> Evolution<'a> {
         self.form(value, View::Plain).map(|form| form.wrapping)
     }
 
-    /// The formula for a value if each select or non-header phi in `choices` were the operand given with it.
+    /// The formula for a value if each select or phi in `choices` were the operand given with it.
     pub fn affine_with(&mut self, value: Value, choices: &[(Inst, Value)]) -> Option<Affine> {
         self.form(value, View::Chosen(choices)).map(|form| form.wrapping)
     }
@@ -188,7 +188,7 @@ impl<'a> Evolution<'a> {
 
     /// The form of a header phi that does not wait for its backedge value.
     fn known_at_once(&mut self, inst: Inst, view: View<'_>) -> Option<Form> {
-        let (start, next) = self.header_phi(inst)?;
+        let (start, next) = self.header_phi(inst).filter(|_| chosen(inst, view).is_none())?;
         match view {
             View::Plain => self.induction(inst, start, next),
             View::OneIteration => self.leaf(inst.into()),
@@ -199,14 +199,14 @@ impl<'a> Evolution<'a> {
     fn inputs(&self, inst: Inst, view: View<'_>) -> Option<SmallVec<[Value; 3]>> {
         let data = &self.function[inst];
         self.bits_of(data.ty)?;
+        if let Some(operand) = chosen(inst, view) {
+            return Some([operand][..].into());
+        }
         if data.op == Op::Phi && self.function.block_of(inst) == Some(self.info.loops.header(self.id)) {
             let (start, next) = self.header_phi(inst).filter(|_| matches!(view, View::Plain))?;
             return Some([start, next][..].into());
         }
-        match chosen(inst, view) {
-            Some(operand) => Some([operand][..].into()),
-            None => (data.op == Op::Phi || transfer::understands(&data.op)).then(|| data.operands.clone()),
-        }
+        (data.op == Op::Phi || transfer::understands(&data.op)).then(|| data.operands.clone())
     }
 
     fn combine(&mut self, inst: Inst, view: View<'_>, inputs: &[Option<&Form>]) -> Option<Form> {

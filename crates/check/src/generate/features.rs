@@ -7,7 +7,7 @@ bitflags::bitflags! {
     pub struct Features: u64 {
         /// First-order recurrences, with users of every shape on both sides of the previous value.
         const RECURRENCES = 1 << 0;
-        /// Serial cycles: squares, rotates, swapped phis and cycles through two phis.
+        /// Serial cycles: squares, rotates, swapped phis, cycles through two phis, and argmins that load their best.
         const CYCLES = 1 << 1;
         /// Uses after the loop of inductions, recurrences and inner values.
         const LIVE_OUTS = 1 << 2;

@@ -13,6 +13,7 @@ impl Body {
         self.add(&[
             (4, ALWAYS, Body::find_last),
             (6, ALWAYS, Body::arg_extreme),
+            (3, F::CYCLES, Body::arg_extreme_by_load),
             (3, F::FLOATS, |body| body.float_extreme(Body::close_as_result)),
         ]);
     }
@@ -65,6 +66,41 @@ impl Body {
         let (taken, kept) = self.dice.order(x, best);
         let next = self.either(condition, kept, |_| taken);
         close(self, best, next);
+    }
+
+    /// `if (a[i] < a[k]) k = i`, which loads the best so far through an index or a pointer.
+    fn arg_extreme_by_load(&mut self) {
+        let (ty, array, index) = (self.element_type(), self.new_array(), self.index());
+        let here = self.w.element(ty, array, index);
+        let mut x = self.w.load(ty, here);
+        // In a near miss, the index moves to an element that this iteration has not read.
+        let distance = self.may(F::NEAR_MISSES, 10).into();
+        let index = self.w.plus(index, distance);
+        let start = self.dice.pick(&[I64.constant(0), I32.constant(0), I32.constant(1), array]);
+        let position = self.carry("%where", start);
+        let (there, candidate) = if start.ty == Ty::Ptr {
+            (position, self.w.element(ty, array, index))
+        } else {
+            let wide = self.w.resize("sext", position, I64);
+            let trunc = if self.may(F::POISON_FLAGS, 80) { "trunc nsw" } else { "trunc" };
+            let narrow = if start.ty == I64 { index } else { self.w.cast(trunc, index, start.ty) };
+            (self.w.element(ty, array, wide), narrow)
+        };
+        let mut best = self.w.load(ty, there);
+        if self.dice.chance(25) {
+            let (op, by) = (if ty.is_float() { "fmul" } else { "xor" }, self.invariant(ty));
+            let other = if self.may(F::NEAR_MISSES, 20) { self.invariant(ty) } else { by };
+            (x, best) = (self.w.op(op, x, by), self.w.op(op, best, other));
+        }
+        let predicates = if ty.is_float() { FLOAT_PREDICATES } else { INT_PREDICATES };
+        let is_better = self.w.compare(self.dice.pick(&predicates[..ORDERINGS]), x, best);
+        let (taken, kept) = self.dice.order(candidate, position);
+        let next = self.either(is_better, kept, |_| taken);
+        if self.may(F::ALIASING, 15) {
+            let value = self.invariant(ty);
+            self.store_ahead(value, array, 0);
+        }
+        self.close_as_result(position, next);
     }
 
     /// A strict predicate keeps the first of ties, and the others the last.

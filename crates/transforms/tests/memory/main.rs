@@ -1,5 +1,6 @@
 //! The passes that rest on dependence analysis, judged by the checker.
 
+mod carry;
 mod forward;
 mod interchange;
 

@@ -1,0 +1,243 @@
+//! Carries a loaded value beside the index that it is loaded at, so that the load leaves the index's cycle.
+//!
+//! ```text
+//! loop:                                  %first = load a[0]
+//!   %k = phi [0], [%k.next]            loop:
+//!   %x = load a[%i]                      %k = phi [0], [%k.next]
+//!   %best = load a[%k]                   %best = phi [%first], [%best.next]
+//!   %wins = icmp slt %x, %best           %x = load a[%i]
+//!   %k.next = select %wins, %i, %k       %wins = icmp slt %x, %best
+//!                                        %best.next = select %wins, %x, %best
+//!                                        %k.next = select %wins, %i, %k
+//! ```
+//!
+//! The new phi always holds what the load would give. No store of the loop may change that, and whenever the index
+//! moves, another load has just read the element that it moves to.
+
+use itertools::Itertools;
+use lanefold_analysis::{Aliasing, Evolution, FunctionInfo, Loop};
+use lanefold_ir::{Block, Function, Inst, Module, Op, Order, Uses, Value};
+use rustc_hash::FxHashMap;
+
+use crate::accesses::{Access, accesses};
+use crate::dag::{self, Copies};
+use crate::dead::UseCounts;
+use crate::edit;
+
+/// Accesses are compared in pairs, so a loop with more is left alone.
+const MAX_ACCESSES: usize = 64;
+/// The most selects and phis in an index's update, and the most operations carried along with a load.
+const MAX_STEPS: usize = 8;
+
+/// An operand of a select or phi, by its position.
+type Arm = (Inst, usize);
+
+/// A value to carry, which is a function of one header phi.
+struct Carry {
+    /// The load, or an operation on it.
+    value: Inst,
+    index: Inst,
+    /// The selects and phis that make the index's next value, that value first.
+    merges: Vec<Inst>,
+    /// Each arm that moves the index, and the load that reads where it moves to.
+    loads: Vec<(Arm, Inst)>,
+    /// For each of those arms, what is to its load as `value` is to the carried load.
+    twins: Vec<Inst>,
+}
+
+struct Finder<'a> {
+    function: &'a Function,
+    info: &'a FunctionInfo,
+    id: Loop,
+    latch: Block,
+    evolution: Evolution<'a>,
+    order: Order,
+    uses: Uses,
+}
+
+/// In the canonical innermost loop at `header`, turns each load at an index that the loop selects into a header
+/// phi, where the loop has loaded that element before. Returns whether anything changed. The control flow never does.
+pub fn carry_loads(module: &Module, function: &mut Function, header: Block) -> bool {
+    let info = FunctionInfo::new(function);
+    carry_loads_in(module, function, &info, header)
+}
+
+/// [`carry_loads`], for a caller that has analysed the function already.
+pub fn carry_loads_in(module: &Module, function: &mut Function, info: &FunctionInfo, header: Block) -> bool {
+    info.loops.with_header(header).and_then(|id| carry(module, function, info, id)).is_some()
+}
+
+fn carry(module: &Module, function: &mut Function, info: &FunctionInfo, id: Loop) -> Option<()> {
+    let (header, preheader) = (info.loops.header(id), info.loops.preheader(id)?);
+    let (&[latch], []) = (info.loops.latches(id), info.loops.children(id)) else { return None };
+    let mut evolution = Evolution::new(module, function, info, id, Default::default(), Vec::new());
+    let mut aliasing = Aliasing::new(module, function, info, id);
+    let accesses = accesses(module, function, info, id, &mut evolution, &mut aliasing)
+        .filter(|accesses| accesses.len() <= MAX_ACCESSES)?;
+    let (stores, loads): (Vec<_>, Vec<_>) = accesses.into_iter().partition(|access| access.stored.is_some());
+    let is_undisturbed =
+        |load: &Access| !stores.iter().any(|store| aliasing.may_alias(store.class, load.class));
+    let mut suspects = loads
+        .iter()
+        .filter(|load| load.is_certain && load.address.is_none() && is_undisturbed(load))
+        .peekable();
+    suspects.peek()?;
+    let (order, uses) = (Order::new(function), Uses::new(function));
+    let mut finder = Finder { function, info, id, latch, evolution, order, uses };
+    let carries = suspects.filter_map(|load| finder.find(load, &loads)).collect_vec();
+    (!carries.is_empty()).then_some(())?;
+
+    let (end_of_preheader, mut phis) = (function.terminator(preheader)?, FxHashMap::default());
+    for carry in &carries {
+        let mut copies = Copies::default();
+        copies.set(carry.index, function[carry.index].incoming_from(preheader)?);
+        let is_copied = |inst| inst != carry.index && is_inside(function, info, id, inst);
+        for inst in dag::collect(function, [carry.value.into()], is_copied) {
+            let copy = copies.copy(function, inst, end_of_preheader);
+            function[copy].meta = function[inst].meta.for_access();
+        }
+        let first = copies.get(carry.value.into());
+        let phi = edit::add_phi(function, header, carry.value, ".carried", [(preheader, first)]);
+        let next = carry.copy_merges(function, phi);
+        function[phi].add_incoming(latch, next);
+        phis.insert(Value::Inst(carry.value), Value::Inst(phi));
+    }
+    function.replace_uses(|value| phis.get(&value).copied().unwrap_or(value));
+    UseCounts::new(function).remove_dead(function, carries.iter().map(|carry| carry.value).collect());
+    Some(())
+}
+
+fn is_inside(function: &Function, info: &FunctionInfo, id: Loop, inst: Inst) -> bool {
+    function.block_of(inst).is_some_and(|block| info.loops.contains(id, block))
+}
+
+/// The operands that a select or phi chooses between, with their positions.
+fn arms(function: &Function, merge: Inst) -> impl Iterator<Item = (usize, Value)> + '_ {
+    let data = &function[merge];
+    data.operands.iter().copied().enumerate().skip(usize::from(data.op == Op::Select))
+}
+
+/// Whether an instruction gives the same value wherever it runs, from the same operands.
+fn is_pure(function: &Function, inst: Inst) -> bool {
+    function.effects(inst).is_empty() && !matches!(function[inst].op, Op::Phi | Op::Freeze | Op::Opaque(_))
+}
+
+impl Carry {
+    /// Makes the next value of `phi` by the choices that make the index's.
+    fn copy_merges(&self, function: &mut Function, phi: Inst) -> Value {
+        let mut copies = Copies::default();
+        copies.set(self.index, phi.into());
+        let merges = self.merges.iter().map(|&merge| (merge, function.clone_inst(merge))).collect_vec();
+        merges.iter().for_each(|&(merge, copy)| copies.set(merge, copy.into()));
+        for (merge, copy) in merges {
+            for (position, value) in arms(function, merge).collect_vec() {
+                let moves = self.loads.iter().position(|&(arm, _)| arm == (merge, position));
+                function[copy].operands[position] =
+                    moves.map_or(copies.get(value), |at| self.twins[at].into());
+            }
+            (function[copy].ty, function[copy].flags) = (function[phi].ty, Default::default());
+            function.block_of(merge).into_iter().for_each(|block| function.place(copy, block, Some(merge)));
+        }
+        // What a load promises of its value, the carried load may not have.
+        for &(_, load) in &self.loads {
+            function[load].meta = function[load].meta.speculated();
+        }
+        copies.get(self.merges[0].into())
+    }
+}
+
+impl Finder<'_> {
+    fn find(&mut self, load: &Access, loads: &[Access]) -> Option<Carry> {
+        let function = self.function;
+        let address = function[load.inst].operands[0];
+        let index = self.sole_phi(address)?;
+        let next = self.as_merge(function[index].incoming_from(self.latch)?)?;
+        let mut carry = Carry { value: load.inst, index, merges: vec![next], loads: vec![], twins: vec![] };
+        let mut pending = vec![next];
+        while let Some(merge) = pending.pop() {
+            for (position, value) in arms(function, merge).filter(|&(_, value)| value != index.into()) {
+                let arm = (merge, position);
+                // An index that is poison or wraps is one at which the old loop could not have loaded.
+                let target = self.evolution.affine_with(address, &[(index, value)]);
+                let reads_there = |other: &&Access| {
+                    other.address.is_some() && other.address == target && other.ty == load.ty
+                };
+                match loads.iter().filter(reads_there).find(|other| self.is_ready(other.inst, arm)) {
+                    Some(other) => carry.loads.push((arm, other.inst)),
+                    None => {
+                        let inner = self.as_merge(value).filter(|_| carry.merges.len() < MAX_STEPS)?;
+                        if !carry.merges.contains(&inner) {
+                            carry.merges.push(inner);
+                            pending.push(inner);
+                        }
+                    }
+                }
+            }
+        }
+        carry.twins = carry.loads.iter().map(|&(_, load)| load).collect();
+        for _ in 0..MAX_STEPS {
+            let Some(further) = self.further(&carry) else { break };
+            (carry.value, carry.twins) = further;
+        }
+        Some(carry)
+    }
+
+    /// The one header phi from which, with invariants, the loop computes `address`.
+    fn sole_phi(&self, address: Value) -> Option<Inst> {
+        let function = self.function;
+        let is_inside = |inst| is_inside(function, self.info, self.id, inst);
+        let steps = dag::collect(function, [address], |inst| is_inside(inst) && is_pure(function, inst));
+        let inputs = steps.iter().flat_map(|&step| edit::operand_insts(function, step)).chain(address.inst());
+        let phi =
+            inputs.filter(|&inst| is_inside(inst) && !is_pure(function, inst)).all_equal_value().ok()?;
+        self.is_header_phi(phi).then_some(phi)
+    }
+
+    fn is_header_phi(&self, inst: Inst) -> bool {
+        self.function[inst].op == Op::Phi
+            && self.function.block_of(inst) == Some(self.info.loops.header(self.id))
+    }
+
+    /// `value`, if it is a choice that one iteration makes.
+    fn as_merge(&self, value: Value) -> Option<Inst> {
+        value.inst().filter(|&inst| {
+            matches!(self.function[inst].op, Op::Select | Op::Phi)
+                && is_inside(self.function, self.info, self.id, inst)
+                && !self.is_header_phi(inst)
+        })
+    }
+
+    /// Whether `inst` has run in this iteration whenever `arm` is chosen.
+    fn is_ready(&self, inst: Inst, (merge, position): Arm) -> bool {
+        let function = self.function;
+        let edge = function[merge].blocks.get(position).copied();
+        let Some((home, user)) = function.block_of(inst).zip(edge.or(function.block_of(merge))) else {
+            return false;
+        };
+        self.info.dominators.dominates(home, user)
+            && (home != user || edge.is_some() || self.order.comes_before(inst, merge))
+    }
+
+    /// The one user of the carried value and its twins, if the loop does the same to each, as in
+    /// `abs(a[i]) > abs(a[k])`. Carrying that instead leaves a plain comparison.
+    fn further(&self, carry: &Carry) -> Option<(Inst, Vec<Inst>)> {
+        let function = self.function;
+        let is_inside = |inst| is_inside(function, self.info, self.id, inst);
+        let user = *self.uses.users(carry.value).iter().all_equal_value().ok()?;
+        let is_known = |operand| operand == carry.value || !is_inside(operand);
+        (is_inside(user) && is_pure(function, user) && edit::operand_insts(function, user).all(is_known))
+            .then_some(())?;
+        let wanted = &function[user];
+        let twin_of = |(&(arm, _), &twin): (&(Arm, Inst), &Inst)| {
+            let swapped =
+                |&operand: &Value| if operand == carry.value.into() { twin.into() } else { operand };
+            self.uses.users(twin).iter().copied().find(|&other| {
+                let data = &function[other];
+                (&data.op, data.ty, data.flags) == (&wanted.op, wanted.ty, wanted.flags)
+                    && data.operands.iter().copied().eq(wanted.operands.iter().map(swapped))
+                    && self.is_ready(other, arm)
+            })
+        };
+        Some((user, carry.loads.iter().zip(&carry.twins).map(twin_of).collect::<Option<_>>()?))
+    }
+}
