@@ -1,7 +1,7 @@
 //! Ways to vector code for a loop that cannot be widened as it stands. Each is kept only if the cost model says that
 //! it pays, even when VF is forced.
 
-use lanefold_analysis::{Permissions, Refusal, blockers};
+use lanefold_analysis::{LoopForest, Permissions, Refusal, blockers};
 use lanefold_ir::{Block, LoopHints};
 use lanefold_lowering::LowerError;
 use lanefold_transforms::{distributed, interchange, may_profit_from_interchange};
@@ -101,26 +101,15 @@ impl Pipeline<'_> {
         let mut function = current.function.clone();
         let Ok(headers) = interchange(module, &mut function, header) else { return Ok(None) };
         let new = Version::new(function);
-        let depth = |header| {
-            std::iter::successors(new.info.loops.with_header(header), |&id| new.info.loops.parent(id)).count()
-        };
-        let depths: Vec<_> = headers.iter().map(|&header| depth(header)).collect();
+        let is_hot = hottest(&new.info.loops, &headers);
         let (new, pieces) = self.pieces(new, &headers)?;
-
-        // Only the pieces that came from the inner loops run often enough to count.
-        let deepest = || {
-            pieces
-                .iter()
-                .zip(&depths)
-                .filter(|&(_, depth)| Some(depth) == depths.iter().max())
-                .map(|(piece, _)| piece)
-        };
-        let after: Option<f64> = deepest().map(|(_, cost)| *cost).sum();
+        let hot = || pieces.iter().zip(&is_hot).filter(|&(_, &is_hot)| is_hot).map(|(piece, _)| piece);
+        let after: Option<f64> = hot().map(|(_, cost)| *cost).sum();
         let mut before = 0.0;
         for &header in inner {
             before += self.innermost(current, header, false)?.cost.unwrap_or(0.0);
         }
-        if !deepest().any(|(report, _)| report.is_vectorized())
+        if !hot().any(|(report, _)| report.is_vectorized())
             || after.is_none_or(|after| after >= WORTHWHILE * before)
         {
             return Ok(None);
@@ -143,6 +132,17 @@ impl Pipeline<'_> {
         }
         Ok((current, pieces))
     }
+}
+
+/// Which loops of an interchanged nest run often enough to count: those that came from the inner loops, in the
+/// widest strips.
+fn hottest(loops: &LoopForest, headers: &[Block]) -> Vec<bool> {
+    let place = |&header: &Block| {
+        let mut around = std::iter::successors(loops.with_header(header), |&id| loops.parent(id));
+        (around.clone().count(), around.nth(2))
+    };
+    let first_deepest = headers.iter().map(place).min_by_key(|&(depth, _)| std::cmp::Reverse(depth));
+    headers.iter().map(|header| Some(place(header)) == first_deepest).collect()
 }
 
 type Piece = (LoopReport, Option<f64>);

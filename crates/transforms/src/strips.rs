@@ -73,6 +73,7 @@ fn at_start(function: &mut Function, block: Block) -> Builder<'_> {
 }
 
 /// The loop over strips. With no width, all iterations are one strip, and it is no loop.
+#[derive(Clone, Copy)]
 pub(crate) struct Strips {
     preheader: Block,
     pub(crate) head: Block,
@@ -83,7 +84,8 @@ pub(crate) struct Strips {
     /// The `i64` backedges that the old loop has left at `first`.
     left: Value,
     width: Option<i128>,
-    has_fallback: bool,
+    /// Whether other code leads to the exit too: the old loop, or wider strips.
+    shares_exit: bool,
 }
 
 impl Strips {
@@ -102,16 +104,38 @@ impl Strips {
             Some(checks) => builder.branch(checks, head, old_header),
             None => builder.jump(head),
         };
-        builder.position = Position::End(head);
-        let (first, has_fallback) = (builder.number(Type::I64, 0), checks.is_some());
-        let mut strips = Strips { preheader, head, first, last: count, left: count, width, has_fallback };
-        if let Some(width) = width {
-            strips.first = strips.carry(builder.function, first);
-            strips.left = builder.binary(BinaryOp::Sub, count, strips.first);
-            let operands = [strips.left, builder.number(Type::I64, width - 1)];
-            strips.last = builder.op(Op::Intrinsic(Intrinsic::UMin), Type::I64, Flags::empty(), &operands);
+        let (first, shares_exit) = (builder.number(Type::I64, 0), checks.is_some());
+        Strips { preheader, head, first, last: count, left: count, width, shares_exit }.begin(builder, count)
+    }
+
+    /// Fills the head, where it leaves the builder.
+    fn begin(mut self, builder: &mut Builder<'_>, count: Value) -> Strips {
+        builder.position = Position::End(self.head);
+        if let Some(width) = self.width {
+            self.first = self.carry(builder.function, self.first);
+            self.left = builder.binary(BinaryOp::Sub, count, self.first);
+            let operands = [self.left, builder.number(Type::I64, width - 1)];
+            self.last = builder.op(Op::Intrinsic(Intrinsic::UMin), Type::I64, Flags::empty(), &operands);
         }
-        strips
+        self
+    }
+
+    /// Ends the head with a branch that leaves what does not fill a strip to `narrower` strips. Returns the open
+    /// block for a full strip, and those strips, which must be closed after these.
+    pub(crate) fn hand_over(
+        &self,
+        builder: &mut Builder<'_>,
+        count: Value,
+        narrower: i128,
+    ) -> (Block, Strips) {
+        let [head, full] =
+            ["strip", "strip.full"].map(|name| builder.function.add_block_after(self.head, name));
+        builder.position = Position::End(self.head);
+        let last_lane = builder.number(Type::I64, self.width.unwrap_or(0) - 1);
+        let is_full = builder.icmp(IntPredicate::Uge, self.left, last_lane);
+        builder.branch(is_full, full, head);
+        let rest = Strips { preheader: self.head, head, width: Some(narrower), shares_exit: true, ..*self };
+        (full, rest.begin(builder, count))
     }
 
     /// A value that is `start` in the first strip, and in each other what [`close`](Self::close) pairs it with.
@@ -144,13 +168,13 @@ impl Strips {
         }
         for &(phi, value) in live_outs {
             let phi = &mut builder.function[phi];
-            if !self.has_fallback {
+            if !self.shares_exit {
                 phi.blocks.clear();
                 phi.operands.clear();
             }
             phi.add_incoming(tail, value);
         }
-        if !self.has_fallback {
+        if !self.shares_exit {
             old_blocks.into_iter().for_each(|block| builder.function.remove_block(block));
         }
     }

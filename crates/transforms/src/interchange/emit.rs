@@ -3,17 +3,14 @@
 
 use itertools::Itertools;
 use lanefold_analysis::{Expr, Nest, Piece, PieceEnd};
-use lanefold_ir::{BinaryOp, Block, Builder, Function, Inst, Module, Position, Value};
+use lanefold_ir::{BinaryOp, Block, Builder, Function, Inst, Module, Position, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::layout::{Buffer, Layout};
 use super::piece::{self, Emitted};
+use super::widths::Widths;
 use crate::expand::Expander;
 use crate::strips::{self, Counter, Strips};
-
-/// The width of a strip in which each iteration reads a cache line of its own, which must still be there for the
-/// next round.
-const NARROW_STRIP: i128 = 16;
 
 /// What the pieces share.
 pub(super) struct Frame<'a> {
@@ -35,34 +32,48 @@ pub(super) struct Frame<'a> {
 /// Replaces the nest, and returns the headers of the new innermost loops.
 pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout: &Layout) -> Vec<Block> {
     let (old_header, old_latch) = (nest.pieces[0].first(), nest.pieces[nest.pieces.len() - 1].last());
-    let width = if nest.is_strided { NARROW_STRIP } else { strips::WIDTH };
-    let allocate = |&buffer: &Buffer| (buffer, strips::allocate(function, function[buffer.inst()].ty, width));
-    let buffers = layout.buffers.iter().map(allocate).collect();
+    let Widths { widths, repeats, are_exact } = Widths::new(module, function, nest, layout);
     let mut builder = strips::reopen(function, layout.preheader, old_latch);
     let Invariants { count, checks, steps, ends } = Invariants::expand(&mut builder, nest);
-    let has_strips = (nest.is_strided || !layout.buffers.is_empty())
-        && nest.exprs.unsigned_range(nest.count).1 >= width as u128;
     if checks.is_some() {
         mark_as_fallback(builder.function, nest, old_latch);
     }
-    let strips =
-        Strips::open(&mut builder, layout.preheader, old_header, checks, count, has_strips.then_some(width));
-    let starts = layout.carried.iter().filter_map(|&(phi, _)| {
-        let start = builder.function[phi].incoming_from(layout.preheader)?;
-        Some((phi, strips.carry(builder.function, start)))
-    });
-    let carried = starts.collect();
-    let entry = |piece: &Piece| (piece.first(), builder.function.add_block_after(strips.head, "piece"));
-    let entries: FxHashMap<Block, Block> = nest.pieces.iter().rev().map(entry).collect();
-    builder.jump(entries[&old_header]);
+    let mut strips =
+        Strips::open(&mut builder, layout.preheader, old_header, checks, count, repeats.then_some(widths[0]));
+    let start = |&(phi, _): &(Inst, _)| Some((phi, builder.function[phi].incoming_from(layout.preheader)?));
+    let carried = layout.carried.iter().filter_map(start).collect();
+    let (buffers, counters) = Default::default();
+    let mut frame =
+        Frame { module, nest, layout, buffers, steps, strip: count, last: count, counters, carried };
 
-    let (strip, last, counters) = (strips.first, strips.last, FxHashMap::default());
-    let mut frame = Frame { module, nest, layout, buffers, steps, strip, last, counters, carried };
-    let all = frame.emit_pieces(&mut builder, &entries, &ends);
-    let carried = all.carried.iter().map(|(phi, next)| (frame.carried[phi], *next));
-    let old_blocks = nest.pieces.iter().flat_map(|piece| &piece.blocks).copied();
-    strips.close(&mut builder, carried, layout.exit, &all.live_outs, old_blocks);
-    all.innermost
+    let (mut innermost, mut unclosed) = (Vec::new(), Vec::new());
+    for (at, &width) in widths.iter().enumerate() {
+        for (phi, _) in &layout.carried {
+            frame.carried.entry(*phi).and_modify(|start| *start = strips.carry(builder.function, *start));
+        }
+        frame.strip = strips.first;
+        frame.last = if are_exact { builder.number(Type::I64, width - 1) } else { strips.last };
+        let (start, following) = match widths.get(at + 1) {
+            Some(&narrower) => strips.hand_over(&mut builder, count, narrower),
+            None => (strips.head, strips),
+        };
+        let emitted = frame.emit_strip(&mut builder, start, width, &ends);
+        let carried = emitted.carried.iter().map(|(phi, next)| (frame.carried[phi], *next)).collect_vec();
+        innermost.extend(emitted.innermost);
+        unclosed.push((
+            std::mem::replace(&mut strips, following),
+            builder.position,
+            carried,
+            emitted.live_outs,
+        ));
+    }
+    // Closing removes the old nest, from which every width is copied.
+    for (strips, end, carried, live_outs) in unclosed {
+        builder.position = end;
+        let old_blocks = nest.pieces.iter().flat_map(|piece| &piece.blocks).copied();
+        strips.close(&mut builder, carried, layout.exit, &live_outs, old_blocks);
+    }
+    innermost
 }
 
 /// What is computed once, before the nest.
@@ -112,13 +123,24 @@ fn mark_as_fallback(function: &mut Function, nest: &Nest, outer_latch: Block) {
 }
 
 impl Frame<'_> {
-    /// Emits every piece and the branch that ends it, and leaves the builder after the last.
-    fn emit_pieces(
+    /// Emits one strip of at most `width` iterations after the open block `start`: its buffers, every piece and
+    /// the branch that ends it. Leaves the builder after the last piece.
+    fn emit_strip(
         &mut self,
         builder: &mut Builder<'_>,
-        entries: &FxHashMap<Block, Block>,
+        start: Block,
+        width: i128,
         ends: &FxHashMap<usize, Value>,
     ) -> Emitted {
+        let function = &mut *builder.function;
+        let allocate =
+            |&buffer: &Buffer| (buffer, strips::allocate(function, function[buffer.inst()].ty, width));
+        self.buffers = self.layout.buffers.iter().map(allocate).collect();
+        let entry = |piece: &Piece| (piece.first(), function.add_block_after(start, "piece"));
+        let entries: FxHashMap<Block, Block> = self.nest.pieces.iter().rev().map(entry).collect();
+        builder.position = Position::End(start);
+        builder.jump(entries[&self.nest.pieces[0].first()]);
+        self.counters.clear();
         let mut all = Emitted::default();
         for (index, piece) in self.nest.pieces.iter().enumerate() {
             let entry = entries[&piece.first()];

@@ -1,7 +1,7 @@
 //! Moves an outer loop innermost, a strip at a time, so that the vectorizer's lanes are outer iterations.
 //!
 //! ```text
-//! for i in 0..n:                 for strip in (0..n).step_by(256):
+//! for i in 0..n:                 for strip in (0..n).step_by(32):
 //!   sum = 0                        for t in strip: sums[t] = 0
 //!   for j in 0..m:                 for j in 0..m:
 //!     sum += x[i + j] * h[j]         for t in strip: sums[t] += x[strip + t + j] * h[j]
@@ -14,6 +14,7 @@
 mod emit;
 mod layout;
 mod piece;
+mod widths;
 
 use itertools::Itertools;
 use lanefold_analysis::{Evolution, FunctionInfo, Loop, Nest, NestError};
@@ -60,7 +61,7 @@ pub fn may_profit_from_interchange(
 }
 
 /// Moves the loop at `outer_header` inside its inner loops, and returns the headers of the new innermost loops,
-/// which are not canonical yet. The original header is gone unless runtime checks need it as their fallback.
+/// which are not canonical yet, widest strips first. The original header is gone unless runtime checks need it as their fallback.
 ///
 /// # Errors
 ///

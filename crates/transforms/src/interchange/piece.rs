@@ -68,7 +68,12 @@ pub(super) fn emit(
         copier.builder.store(value, address, align);
     }
     let latch = guarded_latch.inspect(|&latch| _ = copier.builder.jump(latch)).unwrap_or(last);
-    counter.close(copier.builder, latch, frame.last, done);
+    let backedge = counter.close(copier.builder, latch, frame.last, done);
+    // A strip of one iteration is the scalar remainder, which no run should look at again.
+    let has_lanes = copier.builder.function.as_int(frame.last).is_none_or(|last| !last.is_zero());
+    if !has_lanes {
+        copier.builder.function[backedge].meta = copier.builder.meta.vectorized();
+    }
 
     let old_latch = frame.nest.pieces[frame.nest.pieces.len() - 1].last();
     let from_latch = |copier: &mut Copier<'_, '_>, phi: Inst| {
@@ -82,7 +87,8 @@ pub(super) fn emit(
         }
     }
     all.live_outs.extend(exit_phis.into_iter().filter_map(|phi| from_latch(&mut copier, phi)));
-    all.innermost.extend(if kept_loops.is_empty() { vec![counter.header] } else { kept_loops });
+    all.innermost.extend((kept_loops.is_empty() && has_lanes).then_some(counter.header));
+    all.innermost.extend(kept_loops);
     builder.position = Position::End(done);
     done
 }

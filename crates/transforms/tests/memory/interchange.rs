@@ -1,5 +1,6 @@
 //! Loop interchange.
 
+use itertools::Itertools;
 use lanefold_analysis::{FunctionInfo, NestError};
 use lanefold_check::generate::{self, Features};
 use lanefold_ir::{Function, Module};
@@ -120,10 +121,18 @@ fn has_fallback(output: &Output<(bool, usize)>) -> bool {
 
 #[test]
 fn an_accumulator_lives_in_a_buffer_across_strips() {
-    for outer_count in ["%n", "256", "257", "600"] {
+    for (outer_count, widths) in [
+        ("%n", &[1, 8, 32][..]),
+        ("32", &[32]),
+        ("64", &[32]),
+        ("48", &[8, 32]),
+        ("33", &[1, 32]),
+        ("87", &[1, 8, 32]),
+    ] {
         let output = Nest { outer_count, ..Nest::correlation() }.accepted();
-        assert!(output.result.0 && output.text.contains("alloca") && !has_fallback(&output));
-        assert_eq!(output.text.contains("@llvm.umin"), outer_count != "256");
+        assert!(output.result.0 && !has_fallback(&output));
+        let width = |line: &str| line.split_once("alloca i32, i64 ")?.1.split(',').next()?.parse().ok();
+        assert_eq!(output.text.lines().filter_map(width).sorted().dedup().collect::<Vec<u32>>(), widths);
     }
 }
 
@@ -172,7 +181,7 @@ fn pointers_that_may_alias_keep_a_fallback() {
 fn columns_are_independent_only_if_rows_are_long_enough() {
     assert!(!has_fallback(&Nest::columns("8", "0").accepted()));
     assert!(has_fallback(&Nest::columns("%m", "0").accepted()));
-    assert!(has_fallback(&Nest { outer_count: "%n", ..Nest::columns("12", "-12") }.accepted()));
+    assert!(has_fallback(&Nest { outer_count: "%n", ..Nest::columns("40", "-40") }.accepted()));
     for nest in [Nest::columns("7", "0"), Nest::columns("16", "15")] {
         assert!(matches!(nest.refusal(), InterchangeError::Nest(NestError::Dependence { .. })));
     }
@@ -190,7 +199,7 @@ fn guards() {
 fn the_outer_loop_may_carry_a_value_past_the_inner_loop_but_not_through_it() {
     let total =
         Nest { after: "%more = add i32 %total, %last".into(), result: "%more", ..Nest::correlation() };
-    Nest { outer_count: "600", ..total.clone() }.accepted();
+    Nest { outer_count: "603", ..total.clone() }.accepted();
     let through = Nest { before: "%first = add i32 %total, 1".into(), ..total };
     assert!(matches!(through.refusal(), InterchangeError::Carried { .. }));
 }

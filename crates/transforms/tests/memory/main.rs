@@ -28,7 +28,8 @@ fn run<T, E>(source: &str, pass: impl Fn(&Module, &mut Function) -> Result<T, E>
     let result = pass(&old, &mut function)?;
     new.replace_function(id, function);
     let text = String::from_utf8(new.print()).unwrap();
-    let verdict = Checker::new().inputs(8).fuel(100_000).check(&old, id, &parse(&text), id);
+    // Scalar code does not show the checker how long a loop must be to fill a strip.
+    let verdict = Checker::new().step(16).inputs(8).fuel(100_000).check(&old, id, &parse(&text), id);
     assert!(!matches!(verdict, Verdict::Differs(_)), "{verdict}\n{source}\n{text}");
     Ok(Output { result, text, is_compared: verdict.is_pass() })
 }
