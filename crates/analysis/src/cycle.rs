@@ -6,10 +6,11 @@
 mod extremum;
 mod linear;
 mod monoid;
+mod wrapped;
 
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
-use lanefold_ir::{BinaryOp, CastOp, Flags, Function, Intrinsic, Op};
+use lanefold_ir::{BinaryOp, Flags, Function, Intrinsic, Op};
 
 pub use extremum::Extremum;
 pub use linear::{Counter, Linear};
@@ -183,54 +184,6 @@ impl Classifier<'_> {
             .or_else(|| counter().map(CycleKind::Counter))
             .or_else(|| self.fold(cycle).filter(|_| !is_generator).map(CycleKind::Fold))
             .or_else(|| linear.map(CycleKind::Linear))
-    }
-
-    /// The cycle as integer arithmetic followed by a narrowing, which commutes with it.
-    fn wrapped(self, cycle: &Cycle) -> Option<Cycle> {
-        let last = &self.body[cycle.result];
-        let inner = self.body.def(*last.operands.first()?)?;
-        let constant = |node: &BodyNode| {
-            self.body.as_int(self.function, *node.operands.get(1)?).map(|int| int.unsigned())
-        };
-        let (result, bits, is_signed) = match (&last.op, &inner.op) {
-            (Op::Binary(BinaryOp::And), _) => {
-                let mask = constant(last).filter(|mask| *mask != 0 && mask & mask.wrapping_add(1) == 0)?;
-                (last.operands[0], mask.count_ones(), false)
-            }
-            (Op::Cast(cast @ (CastOp::ZExt | CastOp::SExt)), Op::Cast(CastOp::Trunc)) => {
-                (*inner.operands.first()?, inner.ty.int_bits()?, *cast == CastOp::SExt)
-            }
-            (Op::Binary(BinaryOp::AShr), Op::Binary(BinaryOp::Shl)) if constant(last) == constant(inner) => {
-                let bits = last
-                    .ty
-                    .int_bits()?
-                    .checked_sub(constant(last)?.try_into().ok()?)
-                    .filter(|&bits| bits > 0)?;
-                (*inner.operands.first()?, bits, true)
-            }
-            _ => return None,
-        };
-        let result =
-            result.node().filter(|&result| result != cycle.phi() && self.body[result].ty == last.ty)?;
-        let narrowed = Cycle { result, wrap: Some(Wrap::Narrow { bits, is_signed }), ..cycle.clone() };
-        let fold = self.fold(&narrowed).filter(|operator| operator.is_modular()).map(CycleKind::Fold);
-        let kind = fold.or_else(|| self.linear(&narrowed).map(CycleKind::Linear))?;
-        Some(Cycle { kind, ..narrowed })
-    }
-
-    /// `min(x + t, cap)`, where the sum does not wrap: a saturating sum, capped at the end.
-    fn capped(self, cycle: &Cycle) -> Option<Cycle> {
-        let last = &self.body[cycle.result];
-        let (Op::Intrinsic(Intrinsic::UMin), &[Operand::Node(result), cap]) = (&last.op, &last.operands[..])
-        else {
-            return None;
-        };
-        let sum = Cycle { result, wrap: Some(Wrap::Cap(cap)), ..cycle.clone() };
-        let never_wraps = sum.links().all(|link| {
-            self.body[link].op == Op::Binary(BinaryOp::Add) && self.body[link].flags.contains(Flags::NUW)
-        });
-        let is_capped = self.body.is_invariant(cap) && never_wraps && self.fold(&sum) == Some(Operator::Add);
-        is_capped.then_some(Cycle { kind: CycleKind::Fold(Operator::UAddSat), ..sum })
     }
 
     fn find_sums_of_sums(self, cycles: &mut [Cycle]) {

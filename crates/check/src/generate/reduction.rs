@@ -119,13 +119,13 @@ impl Body {
         self.close_as_result(phi, next);
     }
 
-    /// `t = min(t + x, cap)`, where `x` is narrow and not negative. `t` may be kept in 16 bits, by its type or by
-    /// a mask. In a near miss, the term may be negative, or the sum may wrap or lose bits.
+    /// `t = min(t + x, cap)`, where `x` is narrow and not negative. In a near miss, `t` is kept in 16 bits, the term
+    /// may be negative, or the sum may wrap.
     fn capped_sum(&mut self, close: fn(&mut Body, Value, Value)) {
         let (storage, mask) = self.choose(&[
             (3, ALWAYS, (I32, None)),
-            (2, F::MIXED_WIDTHS, (I16, None)),
-            (2, F::MIXED_WIDTHS, (I32, Some(0xffff))),
+            (1, F::MIXED_WIDTHS | F::NEAR_MISSES, (I16, None)),
+            (1, F::MIXED_WIDTHS | F::NEAR_MISSES, (I32, Some(0xffff))),
         ]);
         let start = if self.may(F::NEAR_MISSES, 30) {
             self.invariant(storage)

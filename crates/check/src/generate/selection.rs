@@ -59,11 +59,12 @@ impl Body {
     pub(super) fn float_extreme(&mut self, close: fn(&mut Body, Value, Value)) {
         let ty = self.float_type();
         let (best, x) = (self.best_so_far(ty), self.operand(ty));
-        let count = if self.may(F::NEAR_MISSES, 50) { FLOAT_PREDICATES.len() } else { ORDERINGS / 2 };
+        // Other predicates and arms let a NaN or a tie win, which not every loop has a parallel form for.
+        let is_loose = self.may(F::NEAR_MISSES, 70);
+        let predicates: &[_] = if is_loose { &FLOAT_PREDICATES } else { &["olt", "ogt"] };
         let (left, right) = self.dice.order(x, best);
-        let condition = self.w.compare(self.dice.pick(&FLOAT_PREDICATES[..count]), left, right);
-        // With the arms the other way round, a NaN replaces the best so far.
-        let (taken, kept) = self.dice.order(x, best);
+        let condition = self.w.compare(self.dice.pick(predicates), left, right);
+        let (taken, kept) = if is_loose { self.dice.order(x, best) } else { (x, best) };
         let next = self.either(condition, kept, |_| taken);
         close(self, best, next);
     }
@@ -112,14 +113,14 @@ impl Body {
             self.dice.below(if is_float && !self.features.contains(F::NEAR_MISSES) { 4 } else { ORDERINGS });
         let predicate = if is_float { FLOAT_PREDICATES[kind % 6] } else { INT_PREDICATES[kind] };
         let (next_best, mut next_position);
-        if is_float && self.dice.chance(30) {
+        if is_float && self.may(F::NEAR_MISSES, 30) {
             // A NaN fails the test, and so replaces the best so far.
             let stays = self.w.compare(predicate, best, x);
             next_best = self.w.select(stays, best, x);
             next_position = self.w.select(stays, position, payload);
         } else if self.may(F::BRANCHES, 30) {
             let (is_better, from) = (self.w.compare(predicate, x, best), self.w.at);
-            let loads = payload.ty != Ty::Ptr && self.dice.chance(50);
+            let loads = payload.ty != Ty::Ptr && self.may(if is_float { F::NEAR_MISSES } else { ALWAYS }, 50);
             let (payload, taken) =
                 self.when(is_better, |body| if loads { body.load(payload.ty) } else { payload });
             next_best = self.w.phi(&[(x, taken), (best, from)]);
