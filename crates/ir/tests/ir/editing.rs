@@ -79,6 +79,15 @@ fn a_vectorized_loop_gets_a_fresh_node() {
 }
 
 #[test]
+fn a_fallback_loop_may_still_be_unrolled() {
+    let printed = edit(REGULAR, |function| {
+        let latch = function.next_inst(named(function, "next")).unwrap();
+        function[latch].meta = function[latch].meta.fallback();
+    });
+    assert_has(&printed, "!12 = distinct !{!12, !8, !10}");
+}
+
+#[test]
 fn no_flag_is_newer_than_the_input() {
     let flag_every_or = |function: &mut Function| {
         for inst in function.all_insts().collect::<Vec<_>>() {

@@ -92,6 +92,10 @@ impl<'a, 'b> Stage<'a, 'b> {
 
     /// What an operand was in the iteration `last`.
     fn last_value(&mut self, operand: Operand, last: RecipeId, end: RecipeId) -> RecipeId {
+        // It may be a vector of the program's own, which has no lane per iteration.
+        if let Operand::Outside(_) = operand {
+            return self.invariant(operand);
+        }
         if let Some(formula) = self.body.def(operand).and_then(|node| node.formula.as_ref()) {
             return self.line(formula).at(&mut self.emit(), last);
         }
