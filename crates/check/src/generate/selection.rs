@@ -61,7 +61,7 @@ impl Body {
         let (best, x) = (self.best_so_far(ty), self.operand(ty));
         // Other predicates and arms let a NaN or a tie win, which not every loop has a parallel form for.
         let is_loose = self.may(F::NEAR_MISSES, 70);
-        let predicates: &[_] = if is_loose { &FLOAT_PREDICATES } else { &["olt", "ogt"] };
+        let predicates: &[_] = if is_loose { FLOAT_PREDICATES } else { &["olt", "ogt"] };
         let (left, right) = self.dice.order(x, best);
         let condition = self.w.compare(self.dice.pick(predicates), left, right);
         let (taken, kept) = if is_loose { self.dice.order(x, best) } else { (x, best) };

@@ -135,6 +135,10 @@ const FIRST_HALF_ONLY: &[&str] = &[
     "-verify*",
 ];
 
+/// A scalar loop resumes at its start plus the iterations done. That one addition puts many a trip count over what
+/// LLVM will compute to unroll a loop, which hurts where a failed check leaves that loop all the work.
+const SECOND_HALF_ONLY: &[&str] = &["-mllvm", "-scev-cheap-expansion-budget=8"];
+
 fn is_one_of(patterns: &[&str], word: &OsStr) -> bool {
     patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
         Some(prefix) => word.as_encoded_bytes().starts_with(prefix.as_bytes()),
@@ -192,7 +196,9 @@ impl<'a> Compilation<'a> {
     /// The second half. It runs the rest of the optimizer, with SLP and unrolling, and writes the job's output.
     pub(super) fn ir_to_output(&self, ir: &Path) -> Command {
         let mut command = Command::new(self.program);
+        // Ours come straight after `-cc1`, so that the user's override them.
         let mut flags = self.flags.iter();
+        command.args(flags.next()).args(SECOND_HALF_ONLY);
         while let Some(flag) = flags.next() {
             if flag == "-serialize-diagnostic-file" {
                 flags.next();
