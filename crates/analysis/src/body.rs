@@ -5,6 +5,7 @@
 
 mod flatten;
 mod invariants;
+mod stores;
 
 use std::ops::Index;
 
@@ -49,6 +50,8 @@ pub enum Origin {
     Inst,
     /// It is a select that stands for a merge of control flow.
     Blend,
+    /// It chooses what a store writes, once that stands for the stores of several arms.
+    Merge,
     /// It is part of the mask of one of a branch's edges.
     Mask,
 }
@@ -176,25 +179,6 @@ impl Body {
     /// A block's immediate dominator, if the two run in exactly the same iterations.
     pub fn runs_with(&self, block: Block) -> Option<Block> {
         self.rejoins.get(&block).copied()
-    }
-
-    /// Whether no iteration runs both nodes, because their guards take opposite sides of one branch.
-    pub(crate) fn are_exclusive(&self, a: NodeId, b: NodeId) -> bool {
-        const MAX_NESTING: usize = 8;
-        let parts = |mask| match self
-            .def(mask)
-            .filter(|node| node.origin == Origin::Mask)
-            .map(|node| (&node.op, &node.operands[..]))
-        {
-            Some((Op::Select, &[outer, inner, _])) => (Some(outer), inner),
-            _ => (None, mask),
-        };
-        let conditions = |node: NodeId| {
-            std::iter::successors(self[node].guard, |&mask| parts(mask).0)
-                .map(|mask| parts(mask).1)
-                .take(MAX_NESTING)
-        };
-        conditions(a).any(|a| conditions(b).any(|b| self.negated(a) == Some(b) || self.negated(b) == Some(a)))
     }
 
     /// What a mask is the opposite of, if it is made so.

@@ -1,7 +1,7 @@
 //! How long a loop runs: its countable exits taken together, and what that count relies on.
 
 use itertools::Itertools;
-use lanefold_ir::{Block, Int, IntPredicate};
+use lanefold_ir::{Block, Int, IntPredicate, Value};
 
 use crate::scope::Scope;
 use crate::{Affine, Assumption, Claim, Evolution, Expr, Exprs, NoWrap};
@@ -18,28 +18,32 @@ pub struct Iterations {
     pub is_exact: bool,
     /// The blocks whose exits depend on data.
     pub searches: Vec<Block>,
+    /// For those that are countable in part, the one condition that is not, and the value that keeps the loop going.
+    pub(crate) residues: Vec<(Block, Value, bool)>,
     pub(crate) assumptions: Vec<Assumption>,
 }
 
 impl Iterations {
     pub(crate) fn new(scope: Scope<'_>, evolution: &mut Evolution<'_>) -> Iterations {
         let pointer_bits = scope.module.pointer_bits();
-        let (mut counts, mut searches) = (Vec::new(), Vec::new());
+        let (mut counts, mut searches, mut residues) = (Vec::new(), Vec::new(), Vec::new());
         for block in scope.exiting().unique() {
-            let count =
-                scope.info.dominators.dominates(block, scope.latch).then(|| evolution.exit_count(block));
-            let usable = count.flatten().filter(|exit| {
+            let whole = evolution.exit_count(block).map(|exit| (exit, None));
+            let found =
+                whole.or_else(|| evolution.exit_bound(block).map(|(exit, residue)| (exit, Some(residue))));
+            let usable = found.filter(|(exit, _)| {
                 let holds = conditions(evolution, &exit.needs, exit.count);
                 !holds.iter().chain(&exit.requires).any(|&holds| is_false(&evolution.exprs, holds))
             });
-            match usable {
-                Some(exit) => counts.push(exit),
-                None => searches.push(block),
+            searches.extend(usable.as_ref().is_none_or(|(_, residue)| residue.is_some()).then_some(block));
+            if let Some((exit, residue)) = usable {
+                counts.push(exit);
+                residues.extend(residue.map(|(condition, stays)| (block, condition, stays)));
             }
         }
         let exprs = &mut evolution.exprs;
         let bits = counts.iter().map(|exit| exprs.bits(exit.count)).fold(pointer_bits, u32::max);
-        let is_only_exit = scope.exiting().all_equal();
+        let is_only_exit = scope.exiting().all_equal() && searches.is_empty();
         let most = counts.iter().map(|exit| exprs.unsigned_range(exit.count).1).min().unwrap_or(0);
         let widened = counts.iter().map(|exit| {
             // The count of an exit that is never reached may be poison.
@@ -57,6 +61,7 @@ impl Iterations {
             is_bounded: least.is_some(),
             is_exact,
             searches,
+            residues,
             assumptions: Vec::new(),
         };
         for exit in counts {

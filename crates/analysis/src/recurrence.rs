@@ -46,7 +46,7 @@ impl LoopAnalysis {
             follows
                 && Some(node) < splice_point
                 && body[node].op != Op::Phi
-                && body[node].origin != Origin::Mask
+                && matches!(body[node].origin, Origin::Inst | Origin::Blend)
         });
         let sink_after = sunk.map(|node| body[node].inst).unique().collect();
         Some(Recurrence { phi: body[phi].inst, start: value(start)?, previous: value(previous)?, sink_after })

@@ -45,12 +45,7 @@ type Conditions = SmallVec<[Expr; 1]>;
 impl Evolution<'_> {
     /// The count for the exits from one block, if the block runs in every iteration and they are countable.
     pub fn exit_count(&mut self, exiting: Block) -> Option<ExitCount> {
-        let loops = &self.info.loops;
-        if loops.innermost(exiting) != Some(self.id)
-            || !self.info.dominators.dominates(exiting, self.latch()?)
-        {
-            return None;
-        }
+        self.always_tests(exiting).then_some(())?;
         let tests = self.tests(exiting)?;
         let is_only_way_out = tests.len() == 1 && self.is_only_way_out(exiting);
         let (first, rest) = tests.split_first()?;
@@ -66,6 +61,35 @@ impl Evolution<'_> {
             all.requires.extend(requires.into_iter().map(|condition| self.exprs.freeze(condition)));
         }
         Some(all)
+    }
+
+    /// For a branch that stays in the loop while two conditions hold, of which one is countable: that one's count,
+    /// and the other with the value that it must have.
+    pub(crate) fn exit_bound(&mut self, exiting: Block) -> Option<(ExitCount, (Value, bool))> {
+        let branch =
+            &self.function[self.function.terminator(exiting).filter(|_| self.always_tests(exiting))?];
+        let (Op::Branch, &[tested], &[yes, no]) = (&branch.op, &branch.operands[..], &branch.blocks[..])
+        else {
+            return None;
+        };
+        let stays = Some(self.info.loops.contains(self.id, yes))
+            .filter(|&stays| stays != self.info.loops.contains(self.id, no))?;
+        let &[a, b] = &conjuncts(self.function, tested, stays)[..] else { return None };
+        [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(counted, other)| Some((self.count(self.test(counted)?, false)?, other)))
+    }
+
+    fn always_tests(&self, exiting: Block) -> bool {
+        let dominates_latch =
+            self.latch().is_some_and(|latch| self.info.dominators.dominates(exiting, latch));
+        self.info.loops.innermost(exiting) == Some(self.id) && dominates_latch
+    }
+
+    fn test(&self, (condition, truth): (Value, bool)) -> Option<Test> {
+        let data = self.function.def(condition)?;
+        let (&Op::ICmp(predicate), &[left, right]) = (&data.op, &data.operands[..]) else { return None };
+        Some(Test { predicate: if truth { predicate } else { predicate.inverse() }, left, right })
     }
 
     /// Counts that rest on nothing.
@@ -85,16 +109,10 @@ impl Evolution<'_> {
         let (&tested, cases) = branch.operands.split_first()?;
         let against = |predicate, right| Test { predicate, left: tested, right };
         match (&branch.op, &branch.blocks[..]) {
-            (Op::Branch, [yes, no]) if stays(yes) != stays(no) => {
-                let test = |(condition, truth)| {
-                    let data = function.def(condition)?;
-                    let (&Op::ICmp(predicate), &[left, right]) = (&data.op, &data.operands[..]) else {
-                        return None;
-                    };
-                    Some(Test { predicate: if truth { predicate } else { predicate.inverse() }, left, right })
-                };
-                conjuncts(function, tested, stays(yes)).into_iter().map(test).collect()
-            }
+            (Op::Branch, [yes, no]) if stays(yes) != stays(no) => conjuncts(function, tested, stays(yes))
+                .into_iter()
+                .map(|condition| self.test(condition))
+                .collect(),
             (Op::Switch, [default, targets @ ..]) => {
                 let others = cases.iter().zip(targets).filter(|(_, target)| stays(target) != stays(default));
                 let predicate = if stays(default) { IntPredicate::Ne } else { IntPredicate::Eq };

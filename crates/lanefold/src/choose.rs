@@ -99,6 +99,9 @@ impl<'a> Chooser<'a> {
             best = Some(self.search(true)?).filter(|folded| folded.0.cost < best.0.cost).unwrap_or(best);
         }
         let (candidate, plan) = best;
+        if self.pipeline.options.detail == Detail::Trace {
+            self.survey(candidate)?;
+        }
         self.choice.candidates.retain(|candidate| candidate.cost.is_finite());
         if candidate.cost.is_infinite() {
             self.choice.verdict = Err(Obstacle::TooShort);
@@ -111,6 +114,16 @@ impl<'a> Chooser<'a> {
             self.choice.verdict = plan.map(|plan| (candidate, plan)).ok_or(Obstacle::TooShort);
         }
         Ok(self.choice)
+    }
+
+    /// Costs the VFs that the search skipped, for the report alone.
+    fn survey(&mut self, best: Candidate) -> Result<(), InvalidPlan> {
+        for vf in (1..=best.vf.ilog2().max(4) + 1).map(|level| 1 << level) {
+            if !self.choice.candidates.iter().any(|known| (known.vf, known.uf) == (vf, best.uf)) {
+                self.attempt(Candidate { vf, ..best })?;
+            }
+        }
+        Ok(())
     }
 
     /// Lowers a requested UF, and then VF, to what the shortest dependence allows.

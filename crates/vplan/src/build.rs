@@ -114,6 +114,7 @@ impl Plan {
         let least = if analysis.iterations().searches.is_empty() { least } else { 0 };
         let mut plan = Plan::new(analysis.frame(), (least.saturating_add(1), most.saturating_add(1)));
         plan.has_checks = !analysis.assumptions().is_empty();
+        plan.ends_soon = traits::ends_soon(analysis);
         let entry = plan.create_block("entry", []);
         plan.blocks_mut().push(entry);
         let mut builder = Builder {

@@ -17,6 +17,8 @@ use crate::{LoopRegion, Pace, Plan, VpBlock};
 
 /// The trip count of a loop about which nothing is known. It is a multiple of every likely VF×UF.
 const LONG: u128 = 1024;
+/// The trip count of one that is likely to end soon.
+const SHORT: u128 = 4;
 /// The cycles that a taken branch adds to each pass of a loop, whatever else there is to do.
 const PASS_OVERHEAD: f32 = 0.4;
 
@@ -45,7 +47,9 @@ impl CostModel for TableCostModel {
         let prices = Prices::new(plan, target);
         // Unless a vector loop may leave for the exit, the last iteration is the scalar loop's.
         let last = u128::from(plan.frame().exit.is_none());
-        let total = plan.trip_count().unwrap_or((LONG + last).min(plan.trip_counts.1));
+        let total = plan
+            .trip_count()
+            .unwrap_or((if plan.ends_soon { SHORT } else { LONG } + last).min(plan.trip_counts.1));
         let mut left = (total - last) as f32;
         let (mut cycles, mut once) = (0.0, Cost::default());
         for &block in plan.blocks() {

@@ -70,6 +70,8 @@ pub struct Plan {
     frame: Frame,
     /// The least and the most iterations that the loop may run.
     pub(crate) trip_counts: (u128, u128),
+    /// Whether it is likely to end within a few iterations, whatever it may do.
+    pub(crate) ends_soon: bool,
     pub(crate) has_checks: bool,
 }
 
@@ -88,6 +90,7 @@ impl Plan {
     pub(crate) fn new(frame: Frame, trip_counts: (u128, u128)) -> Plan {
         Plan {
             recipes: PrimaryMap::with_capacity(128),
+            ends_soon: false,
             blocks: PrimaryMap::with_capacity(16),
             order: Vec::with_capacity(16),
             leaves: FxHashMap::with_capacity_and_hasher(32, Default::default()),

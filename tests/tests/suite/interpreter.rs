@@ -39,6 +39,10 @@ impl Case {
     }
 
     fn random(text: &str, fuse: bool, rng: &mut TestRng) -> Option<Case> {
+        // An address that is stored differs between the two.
+        if text.contains("store ptr ") {
+            return None;
+        }
         // These flags allow more than one answer.
         let module =
             Module::parse(text.replace(" fast ", " nnan ninf ").replace(" reassoc", "").replace(" nsz", ""))

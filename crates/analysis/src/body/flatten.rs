@@ -30,8 +30,9 @@ pub(crate) fn flatten<'a>(
     evolution: &mut Evolution<'a>,
     iterations: &mut Iterations,
 ) -> (Body, Vec<Addressed>) {
-    let (body, blocks, edges, addresses) = Default::default();
-    let mut this = Flattener { scope, invariants, evolution, iterations, body, blocks, edges, addresses };
+    let (body, blocks, edges, addresses, merged) = Default::default();
+    let mut this =
+        Flattener { scope, invariants, evolution, iterations, body, blocks, edges, addresses, merged };
     this.body.rejoins = rejoins(scope);
     for &block in scope.blocks() {
         this.block(block, this.body.runs_with(block));
@@ -74,6 +75,8 @@ struct Flattener<'a, 'b> {
     blocks: FxHashMap<Block, Operand>,
     edges: FxHashMap<(Block, Block), Operand>,
     addresses: Vec<Addressed>,
+    /// The arms that each merged store stands for.
+    merged: FxHashMap<NodeId, Vec<Operand>>,
 }
 
 impl Flattener<'_, '_> {
@@ -173,6 +176,10 @@ impl Flattener<'_, '_> {
             .evolution
             .affine(address)
             .and_then(|affine| self.iterations.accept_address(self.evolution, affine));
+        let (mask, merged) = match (&affine, &mut operands[..]) {
+            (Some(affine), [value]) if mask != ALL => self.merge_with_twin(inst, mask, affine, value),
+            _ => (mask, None),
+        };
         let arms =
             affine.map(|affine| vec![(mask, Some(affine))]).or_else(|| self.forks(inst, address, mask));
         let arms = arms.unwrap_or_else(|| {
@@ -185,10 +192,32 @@ impl Flattener<'_, '_> {
             let pointer =
                 affine.as_ref().and_then(|affine| affine.base).filter(|_| is_forked).unwrap_or(address);
             self.addresses.push((node, affine, pointer));
+            self.merged.extend(merged.clone().map(|arms| (node, arms)));
             (mask, Operand::Node(node))
         });
         let results = results.collect_vec();
         if stored.is_empty() { self.choose(inst, results) } else { ALL }
+    }
+
+    /// Makes a store do the work of one in another arm too. Gives its new mask, and the arms that this is made of.
+    fn merge_with_twin(
+        &mut self,
+        inst: Inst,
+        mask: Operand,
+        address: &Affine,
+        value: &mut Operand,
+    ) -> (Operand, Option<Vec<Operand>>) {
+        let arms = |node| {
+            self.merged.get(&node).cloned().unwrap_or_else(|| self.body[node].guard.into_iter().collect())
+        };
+        let Some(twin) = self.body.twin(self.scope.function, (inst, mask, address), &self.addresses, arms)
+        else {
+            return (mask, None);
+        };
+        let (other, ty) = (self.body.drop_store(twin.node), self.body.type_of(self.scope.function, *value));
+        *value = self.derived(inst, Origin::Merge, Op::Select, ty, &[mask, *value, other]);
+        let arms = self.body.joined([twin.arms, vec![mask]].concat());
+        (self.any(inst, arms.clone()), Some(arms))
     }
 
     /// Splits an access through a choice of pointers into one guarded access for each.
@@ -229,7 +258,11 @@ impl Flattener<'_, '_> {
         if self.iterations.searches.contains(&block) {
             let leaving =
                 conditions.iter().filter(|(to, _)| !scope.contains(*to)).map(|&(_, condition)| condition);
-            let leaves = self.any(last, leaving.collect());
+            let leaves = match self.iterations.residues.iter().find(|(exiting, ..)| *exiting == block) {
+                Some(&(_, stays, true)) => self.not(last, self.body.operand(stays)),
+                Some(&(_, leaves, false)) => self.body.operand(leaves),
+                None => self.any(last, leaving.collect()),
+            };
             let leaves = self.and(last, mask, leaves);
             self.push(BodyNode { op: Op::Branch, ..self.node(last, &[leaves], ALL) });
         }

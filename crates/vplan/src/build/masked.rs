@@ -2,8 +2,9 @@
 //! a lane that is off can be stored to a scratch slot, which takes no branch.
 //!
 //! ```text
-//! masked store %v, %p, %m    =>    if all(%m): store %v, %p
-//!                                  if some, but not all: in each lane l, store %v[l], (%m[l] ? %p : scratch) + l
+//! masked store %v, %p, %m    =>    if any(%m):
+//!                                    if all(%m): store %v, %p
+//!                                    if not: in each lane l, store %v[l], (%m[l] ? %p : scratch) + l
 //! ```
 
 use lanefold_analysis::MemoryAccess;
@@ -46,14 +47,15 @@ impl Stage<'_, '_> {
         let (bits, diverts) = (self.mask_bits(mask), self.diverts_idle_lanes(access));
         let emit = &mut self.emit();
         let (all, any) = (emit.op(Op::Reduce(Reduce::And), Type::I1, &[mask]), emit.any(mask));
-        let some = emit.binary(BinaryOp::Xor, any, all);
+        let is_partial = emit.not(all);
         emit.role = Role::Instruction;
-        when(emit, all, |emit| emit.op(Op::Store(aligned), Type::Void, &[value, address]));
-        when(
-            emit,
-            some,
-            |emit| if diverts { diverted(emit, access, value, address, bits) } else { masked(emit) },
-        )
+        // With both stores inside one test, LLVM sinks the work that feeds them there too.
+        when(emit, any, |emit| {
+            when(emit, all, |emit| emit.op(Op::Store(aligned), Type::Void, &[value, address]));
+            when(emit, is_partial, |emit| {
+                if diverts { diverted(emit, access, value, address, bits) } else { masked(emit) }
+            })
+        })
     }
 }
 

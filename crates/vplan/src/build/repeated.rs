@@ -25,7 +25,17 @@ impl Stage<'_, '_> {
         };
         let steps_by_element = gep.steps.last() == Some(&GepStep::Scale(access.size.into()));
         (steps_by_element && rest.iter().all(|&operand| body.is_invariant(operand))).then_some(())?;
-        let is_extension = |node: &&BodyNode| matches!(node.op, Op::Cast(CastOp::ZExt | CastOp::SExt));
+        // Cutting off high bits keeps a vector's few indices together, as an extension does.
+        let keeps_low_bits = |node: &BodyNode| {
+            node.operands
+                .last()
+                .and_then(|&mask| body.as_int(self.function, mask))
+                .is_some_and(|mask| mask.unsigned().trailing_ones() >= vf.ilog2())
+        };
+        let is_extension = |node: &&BodyNode| {
+            matches!(node.op, Op::Cast(CastOp::ZExt | CastOp::SExt))
+                || node.op == Op::Binary(BinaryOp::And) && keeps_low_bits(node)
+        };
         let extension = body.def(index).filter(is_extension);
         let shift = body.def(*extension.map_or(Some(&index), |extension| extension.operands.first())?)?;
         let (Op::Binary(op @ (BinaryOp::LShr | BinaryOp::AShr)), &[counter, amount]) =
@@ -43,12 +53,18 @@ impl Stage<'_, '_> {
 
         let (line, iteration) = (self.line(formula), self.iteration);
         let mut operands = rest.iter().map(|&operand| self.invariant(operand)).collect_vec();
+        let mask = extension.and_then(|node| node.operands.get(1)).map(|&mask| self.invariant(mask));
         let emit = &mut self.emit();
         let counter = line.at(emit, iteration);
         let index = emit.binary_by(*op, counter, bits as i128);
-        operands.push(
-            extension.map_or(index, |node| emit.lanewise(node.op.clone(), node.ty, Flags::empty(), &[index])),
-        );
+        operands.push(extension.map_or(index, |node| {
+            emit.lanewise(
+                node.op.clone(),
+                node.ty,
+                Flags::empty(),
+                &[index].into_iter().chain(mask).collect_vec(),
+            )
+        }));
         let first = emit.op(address.op.clone(), address.ty, &operands);
         emit.role = Role::Interleave;
         let elements =

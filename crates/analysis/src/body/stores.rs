@@ -1,0 +1,108 @@
+//! Merges stores to one address in the arms of a branch, so that the merged store may need no mask.
+//!
+//! ```text
+//! store %x, %p, if %c
+//! store %y, %p, if not %c    =>    store (select %c, %x, %y), %p
+//! ```
+
+use itertools::Itertools;
+use lanefold_ir::{Effects, Function, Inst, Op};
+
+use super::flatten::Addressed;
+use super::{Body, NodeId, Operand};
+use crate::Affine;
+
+/// How many accesses back a store looks for its twin.
+const REACH: usize = 16;
+
+/// A store that may move down to a later one, and the masks of the arms that it stands for.
+pub(super) struct Twin {
+    pub(super) node: NodeId,
+    pub(super) arms: Vec<Operand>,
+}
+
+impl Body {
+    /// An earlier store that `store`, under `mask`, can take over. `arms` gives the masks that a store stands for.
+    pub(super) fn twin(
+        &self,
+        function: &Function,
+        (store, mask, address): (Inst, Operand, &Affine),
+        earlier: &[Addressed],
+        arms: impl Fn(NodeId) -> Vec<Operand>,
+    ) -> Option<Twin> {
+        let is_apart = |a: &[Operand], b: &[Operand]| {
+            !a.is_empty()
+                && !b.is_empty()
+                && a.iter().cartesian_product(b).all(|(&a, &b)| self.exclude_each_other(a, b))
+        };
+        let traits = |inst: Inst| {
+            let data = &function[inst];
+            let tags = [data.meta.tbaa(), data.meta.alias_scope(), data.meta.noalias()];
+            (data.op.clone(), data.operands.first().map(|&value| function.type_of(value)), tags)
+        };
+        let mut passed = Vec::new();
+        for (node, own, _) in
+            earlier.iter().rev().filter(|(node, ..)| !self[*node].effects.is_empty()).take(REACH)
+        {
+            let own_arms = arms(*node);
+            let is_twin = own.as_ref() == Some(address)
+                && traits(self[*node].inst) == traits(store)
+                && is_apart(&own_arms, &[mask]);
+            if is_twin && passed.iter().all(|other: &Vec<_>| is_apart(&own_arms, other)) {
+                return Some(Twin { node: *node, arms: own_arms });
+            }
+            passed.push(own_arms);
+        }
+        None
+    }
+
+    /// Takes a store out of the body, and gives the value that it stored.
+    pub(super) fn drop_store(&mut self, store: NodeId) -> Operand {
+        self.nodes[store].effects = Effects::empty();
+        self[store].operands[0]
+    }
+
+    /// The same lanes in fewer masks: both sides of a branch are the mask of the block that branches.
+    pub(super) fn joined(&self, mut arms: Vec<Operand>) -> Vec<Operand> {
+        let are_sides =
+            |a, b| self.parts(a).0 == self.parts(b).0 && self.are_opposite(self.parts(a).1, self.parts(b).1);
+        while let Some((a, b)) =
+            (0..arms.len()).tuple_combinations().find(|&(a, b)| are_sides(arms[a], arms[b]))
+        {
+            arms[a] = self.parts(arms.swap_remove(b)).0.unwrap_or(Operand::Bool(true));
+        }
+        arms
+    }
+
+    /// Whether no iteration runs both nodes.
+    pub(crate) fn are_exclusive(&self, a: NodeId, b: NodeId) -> bool {
+        self[a].guard.zip(self[b].guard).is_some_and(|(a, b)| self.exclude_each_other(a, b))
+    }
+
+    /// Whether two masks take opposite sides of one branch.
+    fn exclude_each_other(&self, a: Operand, b: Operand) -> bool {
+        const MAX_NESTING: usize = 8;
+        let conditions = |mask| {
+            std::iter::successors(Some(mask), |&mask| self.parts(mask).0)
+                .map(|mask| self.parts(mask).1)
+                .take(MAX_NESTING)
+        };
+        conditions(a).any(|a| conditions(b).any(|b| self.are_opposite(a, b)))
+    }
+
+    fn are_opposite(&self, a: Operand, b: Operand) -> bool {
+        self.negated(a) == Some(b) || self.negated(b) == Some(a)
+    }
+
+    /// An edge's mask as that of its block, unless that always runs, and the condition of its branch.
+    fn parts(&self, mask: Operand) -> (Option<Operand>, Operand) {
+        match self
+            .def(mask)
+            .filter(|node| node.origin == super::Origin::Mask)
+            .map(|node| (&node.op, &node.operands[..]))
+        {
+            Some((Op::Select, &[outer, inner, _])) => (Some(outer), inner),
+            _ => (None, mask),
+        }
+    }
+}
