@@ -20,6 +20,9 @@ use crate::options::Options;
 /// The most smaller functions that are tried after a failure.
 const MAX_SHRINK_STEPS: usize = 20_000;
 
+/// The steps that one run may take. Generated loops that need more are nearly all endless.
+const FUEL: u64 = 100_000;
+
 pub(super) enum Finding {
     /// It changed, the new code ran, and nothing differed.
     Transformed,
@@ -102,7 +105,7 @@ impl<'a> Case<'a> {
             Module::parse(printed).map_err(|error| format!("the output cannot be read back: {error}"))?;
         let (old_fn, new_fn) =
             old.find_function(b"f").zip(new.find_function(b"f")).ok_or("`@f` is missing")?;
-        let checker = Checker::new().inputs(self.args.inputs).seed(self.checker_seed);
+        let checker = Checker::new().fuel(FUEL).inputs(self.args.inputs).seed(self.checker_seed);
         Ok(match checker.reassociate(self.options.reassociate).check(&old, old_fn, &new, new_fn) {
             Verdict::Pass(_) => Finding::Transformed,
             Verdict::Inconclusive(_) => Finding::Discarded,
