@@ -15,6 +15,7 @@ mod compress;
 mod extremum;
 mod filters;
 mod invariants;
+mod keep_last;
 mod linear;
 mod masked;
 mod memory;

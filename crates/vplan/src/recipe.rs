@@ -59,7 +59,7 @@ pub enum RecipeKind {
     Broadcast,
     /// `[lanes...]` as a vector.
     Pack,
-    /// `[vector, indices]`: lane `i` is `vector[indices[i]]`.
+    /// `[vector, indices]`: lane `i` is `vector[indices[i]]`, or poison if that is out of range.
     Permute,
     /// `[earlier, current]`: `current` delayed by this many lanes, which come from the end of `earlier`.
     ///

@@ -59,12 +59,16 @@ impl Body {
 
     pub(super) fn branches(&mut self) {
         let x = self.any_operand();
-        match self.dice.below(10) {
+        match self.dice.below(12) {
             0..=2 => {
                 let condition = self.condition_on(x);
                 self.when(condition, Body::statement);
             }
             3 => self.bounded_load(x.ty),
+            10 | 11 => {
+                let (x, array) = (self.convert(x, x.ty.in_memory()), self.private_array());
+                self.arms_on_one_array(x, array, DEPTH);
+            }
             4 if !x.ty.is_float() => self.poison_under_guard(x),
             _ => {
                 let blend = self.branch_on(x, DEPTH);
@@ -93,6 +97,27 @@ impl Body {
             self.store(value);
         }
         if depth > 1 && self.may(F::BRANCHES, 20) { self.branch_on(value, depth - 1) } else { value }
+    }
+
+    /// A diamond whose arms mostly store to one element. In a near miss, one reads or writes the element beside it.
+    fn arms_on_one_array(&mut self, x: Value, array: Value, depth: u32) {
+        let condition = self.condition_on(x);
+        let (then, otherwise, join) = (self.w.label("then"), self.w.label("else"), self.w.label("join"));
+        self.w.branch(condition, then, otherwise);
+        for label in [then, otherwise] {
+            self.arm(label, join, |body| {
+                let [from, to] = [0; 2].map(|_| i64::from(body.may(F::NEAR_MISSES, 15)));
+                let value = if body.dice.chance(40) { body.load_ahead(x.ty, array, from) } else { x };
+                let value = body.compute(value);
+                if body.dice.chance(75) {
+                    body.store_ahead(value, array, to);
+                }
+                if depth > 1 && body.dice.chance(30) {
+                    body.arms_on_one_array(value, array, depth - 1);
+                }
+            });
+        }
+        self.w.enter(join);
     }
 
     /// A load from an array that ends before the loop does, or begins after it.
@@ -150,6 +175,18 @@ impl Body {
         self.arithmetic();
     }
 
+    /// An exit's condition, joined with a countable one as compilers join two exits.
+    fn with_bound(&mut self, condition: Value, stays: bool) -> Value {
+        let (position, length) = (self.induction(I64.constant(0), I64.constant(1)), self.length());
+        let bound = self.w.compare(if stays { "ult" } else { "eq" }, position, length);
+        let (first, second) = self.dice.order(condition, bound);
+        if stays {
+            self.w.select(first, second, I1.constant(0))
+        } else {
+            self.w.select(first, I1.constant(1), second)
+        }
+    }
+
     /// An exit that depends on data, and is rare enough for whole vectors to pass it.
     pub(super) fn search(&mut self) {
         let x = self.any_operand();
@@ -170,6 +207,7 @@ impl Body {
                 (self.w.select(first, second, I1.constant(0)), false)
             }
         };
+        let condition = if self.dice.chance(20) { self.with_bound(condition, stays) } else { condition };
         let found = if self.dice.chance(25) { x } else { self.index() };
         self.keep(found);
         self.leave(condition, stays, None);

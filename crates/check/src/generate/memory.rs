@@ -190,6 +190,11 @@ impl Body {
         let index = self.index();
         let index = self.w.plus(index, self.dice.pick(&[0, 0, 0, 1]));
         let index = self.w.op_by(op, index, by);
+        let index = if op == "ashr" && self.dice.chance(30) {
+            self.w.op_by("and", index, self.dice.pick(&[1, 7, 0xffff]))
+        } else {
+            index
+        };
         self.at(access, index)
     }
 

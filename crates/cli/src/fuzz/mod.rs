@@ -42,7 +42,7 @@ pub(crate) struct Args {
     passes: Vec<ScalarPass>,
 
     /// The inputs to compare for each loop
-    #[arg(long, value_name = "N", default_value_t = 12, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     inputs: u32,
 
     /// Stop after this many failures

@@ -3,7 +3,7 @@
 //! A sum of narrow terms takes a form that keeps them narrow, and that back ends know: see `docs/recipes.md`.
 
 use lanefold_analysis::{Cycle, Interval, NodeId, Operand, Operator, Wrap};
-use lanefold_ir::{BinaryOp, CastOp, Flags, Int, Op, Type};
+use lanefold_ir::{BinaryOp, CastOp, Flags, Int, Intrinsic, Op, Type};
 use lanefold_target::Family;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -64,7 +64,12 @@ impl<'a> Stage<'a, '_> {
     }
 
     pub(super) fn reduction(&mut self, cycle: &'a Cycle, operator: Operator) {
-        if self.packed_bits(cycle, operator).or_else(|| self.narrow_sum(cycle, operator)).is_some() {
+        if self
+            .packed_bits(cycle, operator)
+            .or_else(|| self.absolute_differences(cycle, operator))
+            .or_else(|| self.narrow_sum(cycle, operator))
+            .is_some()
+        {
             return;
         }
         let (ty, vf) = (self.body[cycle.phi()].ty, self.vf);
@@ -145,6 +150,30 @@ impl<'a> Stage<'a, '_> {
             let pairs = emit.binary(BinaryOp::Add, even, odd);
             self.partial_sum(cycle, pairs);
         }
+        Some(())
+    }
+
+    /// x86's back end finds this sum only in its widest form, with one accumulator for all parts.
+    fn absolute_differences(&mut self, cycle: &'a Cycle, operator: Operator) -> Option<()> {
+        let (body, ty) = (self.body, Type::I32.vector(self.vf));
+        let operands = |operand, op: Op| {
+            body.def(operand)
+                .filter(|node| node.op == op && node.ty == Type::I32)
+                .map(|node| &node.operands[..])
+        };
+        let difference = *operands(self.only_term(cycle)?, Op::Intrinsic(Intrinsic::Abs))?.first()?;
+        let &[a, b] = operands(difference, Op::Binary(BinaryOp::Sub))? else { return None };
+        let is_byte = |operand| matches!(operands(operand, Op::Cast(CastOp::ZExt)), Some(&[byte]) if body.type_of(self.function, byte) == Type::I8);
+        let fits = self.target.family() == Family::X86 && self.vf >= 16 && self.shape.pace == Pace::Whole;
+        (operator == Operator::Add && fits && is_byte(a) && is_byte(b)).then_some(())?;
+        let (a, b, zero) = (self.vector(a), self.vector(b), self.emit().number(ty, 0));
+        let phi = self.phi(PhiKind::Reduction, false, zero, ty);
+        let emit = &mut self.emit_as(Role::PartialReduce);
+        let (difference, never) = (emit.binary(BinaryOp::Sub, a, b), emit.number(Type::I1, 0));
+        let distance = emit.intrinsic(Intrinsic::Abs, &[difference, never]);
+        let next = emit.binary(BinaryOp::Add, phi, distance);
+        self.set_backedge(phi, next);
+        self.carriers.push(Carrier::Lanes { cycle, operator, phi });
         Some(())
     }
 

@@ -1,4 +1,4 @@
-//! Scans, and cycles that keep the last value that was offered.
+//! Scans: folds whose running value is used.
 //!
 //! A scan is log2(VF) first-order recurrences. Each doubles a window that slides over the terms, across vectors,
 //! until it is a whole vector long; then a lane's result is its window joined to the result one vector earlier.
@@ -10,8 +10,7 @@
 //! The start value is the term of iteration -1, and all terms before it are the identity.
 
 use lanefold_analysis::{Cycle, Operand, Operator};
-use lanefold_ir::{BinaryOp, CastOp, IntPredicate, Type};
-use rustc_hash::FxHashMap;
+use lanefold_ir::{BinaryOp, Flags};
 
 use super::algebra;
 use super::carriers::Carrier;
@@ -63,7 +62,7 @@ impl<'a> Stage<'a, '_> {
         let (vf, half, ty, start) = (self.vf, self.vf / 2, self.plan[terms].ty, self.start(cycle.phi()));
         // Zeros are shifted in for free, and a term that may count twice needs nothing shifted in at all.
         let ignores_sign = operator == Operator::FAdd
-            && cycle.links().all(|link| self.body[link].flags.contains(lanefold_ir::Flags::NSZ));
+            && cycle.links().all(|link| self.body[link].flags.contains(Flags::NSZ));
         let emit = &mut self.emit_as(Role::Scan);
         let identity = if ignores_sign { emit.number(ty, 0) } else { algebra::identity(emit, operator, ty) };
         let mut within = terms;
@@ -140,88 +139,8 @@ impl<'a> Stage<'a, '_> {
         self.values[cycle.phi()] = Some(phi);
         for &node in &cycle.nodes[1..] {
             let is_next = self.body[cycle.phi()].backedge() == Some(Operand::Node(node));
-            let flags = self.body[node].flags - lanefold_ir::Flags::POISONING;
+            let flags = self.body[node].flags - Flags::POISONING;
             self.values[node] = Some(next.filter(|_| is_next).unwrap_or_else(|| self.compute(node, flags)));
         }
-    }
-
-    pub(super) fn keep_last(&mut self, cycle: &'a Cycle) {
-        let (offers, value, is_invariant) = self.offers(cycle);
-        let (node, vf) = (cycle.phi(), self.vf);
-        // A poison offer is forgotten at the next good one, so it must not spread to other lanes.
-        let offers = self.emit().freeze(offers);
-        let offers = self.emit().spread(offers, vf);
-        let lane = Type::int(self.body[node].ty.int_bits().unwrap_or(self.traits.widest_bits).max(8));
-        if cycle.is_observed {
-            let value = self.emit().spread(value, vf);
-            return self.fill(cycle, offers, value, lane);
-        }
-        let offers = self.header_mask.map_or(offers, |mask| self.emit().both(mask, offers));
-        if is_invariant {
-            let ty = Type::int(self.traits.narrowest_bits).vector(vf);
-            let none = self.emit().number(ty, 0);
-            let phi = self.phi(PhiKind::Reduction, true, none, ty);
-            let emit = &mut self.emit_as(Role::FindLast);
-            let hits = emit.cast(CastOp::SExt, offers, ty);
-            let next = emit.binary(BinaryOp::Or, phi, hits);
-            self.set_backedge(phi, next);
-            return self.carriers.push(Carrier::AnyOf { node, phi, value });
-        }
-        let (hits, start) = (self.mask_bits(offers), self.start(node));
-        let (one, start) = (self.emit().number(Type::int(vf), 1), self.before().spread(start, vf));
-        let (bits, data) = (
-            self.phi(PhiKind::Reduction, false, one, Type::int(vf)),
-            self.named_phi(PhiKind::Reduction, false, start, node),
-        );
-        let any = self.emit_as(Role::FindLast).icmp_with(IntPredicate::Ne, hits, 0);
-        for (phi, new) in [(bits, hits), (data, value)] {
-            let next = self.emit_as(Role::FindLast).select(any, new, phi);
-            self.set_backedge(phi, next);
-        }
-        self.carriers.push(Carrier::FindLast { node, bits, data });
-    }
-
-    /// The scan of `(offers, value)` under "the later offer wins". Offers travel as all-ones lanes of type `lane`.
-    fn fill(&mut self, cycle: &'a Cycle, offers: RecipeId, mut value: RecipeId, lane: Type) {
-        let (start, vf) = (self.start(cycle.phi()), self.vf);
-        // Every iteration before the first offers the start.
-        let (history, always) = (self.before().spread(start, vf), self.emit().number(lane.vector(vf), -1));
-        let mut offers = self.emit().cast(CastOp::SExt, offers, lane);
-        let prefer = |stage: &mut Self, offers, value, earlier| {
-            let emit = &mut stage.emit_as(Role::Scan);
-            let is_offered = emit.icmp_with(IntPredicate::Slt, offers, 0);
-            emit.select(is_offered, value, earlier)
-        };
-        for distance in self.doublings() {
-            let (earlier, earlier_offers) =
-                (self.delayed(value, distance, history), self.delayed(offers, distance, always));
-            value = prefer(self, offers, value, earlier);
-            offers = self.emit_as(Role::Scan).binary(BinaryOp::Or, offers, earlier_offers);
-        }
-        self.finish_scan(cycle, history, None, |stage, previous| prefer(stage, offers, value, previous));
-    }
-
-    /// The mask of the iterations that offer a value, that value, and whether it is invariant.
-    fn offers(&mut self, cycle: &Cycle) -> (RecipeId, RecipeId, bool) {
-        let (never, always) = (self.emit().number(Type::I1, 0), self.emit().number(Type::I1, 1));
-        let mut known = FxHashMap::from_iter([(Operand::Node(cycle.phi()), (never, None))]);
-        for link in cycle.links() {
-            let &[condition, if_true, if_false] = &self.body[link].operands[..] else { continue };
-            let [(a_offers, a), (b_offers, b)] = [if_true, if_false].map(|arm| {
-                known
-                    .get(&arm)
-                    .copied()
-                    .unwrap_or_else(|| (always, Some((self.value(arm), self.body.is_invariant(arm)))))
-            });
-            let condition = self.value(condition);
-            let value = match (a, b) {
-                (Some(a), Some(b)) if a != b => Some((self.emit().select(condition, a.0, b.0), false)),
-                _ => a.or(b),
-            };
-            known.insert(Operand::Node(link), (self.emit().select(condition, a_offers, b_offers), value));
-        }
-        let (offers, value) = known[&Operand::Node(cycle.result)];
-        let (value, is_invariant) = value.unwrap_or((self.start(cycle.phi()), true));
-        (offers, value, is_invariant)
     }
 }

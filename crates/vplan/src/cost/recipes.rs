@@ -33,8 +33,8 @@ impl<'a> Prices<'a> {
             let (recipe, often) = (&plan[id], frequency[frequency.len() - 1]);
             this.masks[id] = (recipe.ty.lane() == Type::I1).then(|| this.mask(recipe));
             this.prices[id] = this.price(id, recipe) * often;
-            if recipe.role == Role::Reduce && recipe.op() == Some(&Op::Cast(CastOp::ZExt)) {
-                this.absorb_differences(recipe.operands[0]);
+            if recipe.role == Role::PartialReduce {
+                this.absorb_differences(id);
             }
             match recipe.kind {
                 RecipeKind::BranchOnMask => frequency.push(often * this.chance(recipe.operands[0])),
@@ -45,16 +45,19 @@ impl<'a> Prices<'a> {
         this
     }
 
-    /// The instruction that sums bytes takes their absolute differences for nothing.
-    fn absorb_differences(&mut self, bytes: RecipeId) {
-        let plan = self.plan;
+    /// One instruction takes the absolute differences of a register of bytes, and sums them.
+    fn absorb_differences(&mut self, sum: RecipeId) {
+        let (plan, target) = (self.plan, self.target);
         let operands = |id: RecipeId, op: Op| (plan[id].op() == Some(&op)).then(|| &plan[id].operands[..]);
-        let Some(&[absolute]) = operands(bytes, Op::Cast(CastOp::Trunc)) else { return };
-        let Some(&[difference, _]) = operands(absolute, Op::Intrinsic(lanefold_ir::Intrinsic::Abs)) else {
+        let Some(&[_, distance]) = operands(sum, Op::Binary(BinaryOp::Add)) else { return };
+        let Some(&[difference, _]) = operands(distance, Op::Intrinsic(lanefold_ir::Intrinsic::Abs)) else {
             return;
         };
         let Some(&[a, b]) = operands(difference, Op::Binary(BinaryOp::Sub)) else { return };
-        [bytes, absolute, difference, a, b].into_iter().for_each(|id| self.prices[id] = Cost::default());
+        let registers = target.registers_for(Type::I8.vector(plan[sum].ty.lanes())) as f32;
+        [difference, a, b].into_iter().for_each(|id| self.prices[id] = Cost::default());
+        self.prices[distance] = target.timing(Class::VectorMultiply) * registers;
+        self.prices[sum] = target.timing(Class::VectorAlu) * registers;
     }
 
     pub(crate) fn of(&self, id: RecipeId) -> Cost {
