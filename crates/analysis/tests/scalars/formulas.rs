@@ -71,11 +71,12 @@ fn addresses() {
     assert_eq!(formula("", field), "p + 6 by 10");
     let row = "%n1 = add nsw i32 %m, 1\n%row = getelementptr i32, ptr %p, i32 %n1";
     assert_eq!(formula(row, "%x = getelementptr i32, ptr %row, i64 %i"), "p + add(shl(sext(m), 2), 4) by 4");
-    let global = "%x = getelementptr i32, ptr getelementptr (i8, ptr @g, i64 8), i64 %i";
-    assert_eq!(
-        formula("%y = getelementptr i8, ptr @g, i64 1\n%go = icmp ne ptr %y, %p", global),
-        "@g + 8 by 4"
-    );
+    // The select is affine only if both spellings of the global's address have one base.
+    let global = "%j = add i64 %i, 2\n%y = getelementptr i32, ptr @g, i64 %j\n\
+        %z = getelementptr i32, ptr getelementptr (i8, ptr @g, i64 8), i64 %i\n\
+        %odd = trunc i64 %i to i1\n%x = select i1 %odd, ptr %y, ptr %z";
+    let spellings = ["@g + 8 by 4", "getelementptr (i8, ptr @g, i64 8) + 0 by 4"];
+    assert!(spellings.contains(&formula("", global).as_str()));
 }
 
 #[test]

@@ -92,7 +92,9 @@ impl<'a> Pair<'a> {
             Err(stop) => return (skip(stop, &old), spent),
         };
 
-        let allowance = (spent + self.new.size()).saturating_mul(64).saturating_add(100_000);
+        // One iteration of the old function may stand for a whole masked pass of the new.
+        let growth = (4 * self.new.size() / self.size.max(1)).max(64);
+        let allowance = (spent + self.new.size()).saturating_mul(growth).saturating_add(100_000);
         let mut new = Machine::new(&self.new, old.memory.rewound(), self.floats, allowance);
         new.promises = (self.promises_more && input.overlaps).then(|| Promises::new(None));
         let finding = match new.run(&input.arguments) {

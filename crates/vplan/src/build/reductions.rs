@@ -164,7 +164,10 @@ impl<'a> Stage<'a, '_> {
         let difference = *operands(self.only_term(cycle)?, Op::Intrinsic(Intrinsic::Abs))?.first()?;
         let &[a, b] = operands(difference, Op::Binary(BinaryOp::Sub))? else { return None };
         let is_byte = |operand| matches!(operands(operand, Op::Cast(CastOp::ZExt)), Some(&[byte]) if body.type_of(self.function, byte) == Type::I8);
-        let fits = self.target.family() == Family::X86 && self.vf >= 16 && self.shape.pace == Pace::Whole;
+        // With 64 lanes, LLVM 22 aborts if the function has AVX-512 but prefers 256-bit vectors.
+        let fits = self.target.family() == Family::X86
+            && (16..=32).contains(&self.vf)
+            && self.shape.pace == Pace::Whole;
         (operator == Operator::Add && fits && is_byte(a) && is_byte(b)).then_some(())?;
         let (a, b, zero) = (self.vector(a), self.vector(b), self.emit().number(ty, 0));
         let phi = self.phi(PhiKind::Reduction, false, zero, ty);
