@@ -107,19 +107,20 @@ impl DependenceGraph {
     }
 
     /// The edges that end at a node.
-    pub fn into_node(&self, node: NodeId) -> impl Iterator<Item = Dependence> + '_ {
+    pub fn incoming(&self, node: NodeId) -> impl Iterator<Item = Dependence> + '_ {
         self.graph.edges_directed(index(node), Direction::Incoming).map(|edge| *edge.weight())
     }
 
     /// The edges that start at a node.
-    pub fn out_of(&self, node: NodeId) -> impl Iterator<Item = Dependence> + '_ {
+    pub fn outgoing(&self, node: NodeId) -> impl Iterator<Item = Dependence> + '_ {
         self.graph.edges(index(node)).map(|edge| *edge.weight())
     }
 
     /// The strongly connected components that hold a cycle of edges shorter than `width`, each sorted, by first node.
     pub fn cycles(&self, width: u32) -> Vec<Vec<NodeId>> {
         let near = EdgeFiltered::from_fn(&self.graph, |edge| edge.weight().distance < width.into());
-        let has_loop = |at: NodeId| self.out_of(at).any(|edge| edge.to == at && edge.distance < width.into());
+        let has_loop =
+            |at: NodeId| self.outgoing(at).any(|edge| edge.to == at && edge.distance < width.into());
         let components =
             kosaraju_scc(&near).into_iter().filter(|nodes| nodes.len() > 1 || has_loop(node(nodes[0])));
         components.map(|nodes| nodes.into_iter().map(node).sorted().collect_vec()).sorted().collect()
@@ -131,7 +132,7 @@ impl DependenceGraph {
             |edge: &Dependence| edge.distance < width.into() && component.binary_search(&edge.to).is_ok();
         let inside = EdgeFiltered::from_fn(&self.graph, |edge| is_inside(edge.weight()));
         let Some(&first) = component.first() else { return Vec::new() };
-        let closes = |at| self.out_of(node(at)).any(|edge| edge.to == first && is_inside(&edge));
+        let closes = |at| self.outgoing(node(at)).any(|edge| edge.to == first && is_inside(&edge));
         let path = astar(&inside, index(first), closes, |_| 1u32, |_| 0);
         path.map_or_else(|| component.to_vec(), |(_, path)| path.into_iter().map(node).collect())
     }
@@ -155,7 +156,7 @@ impl DependenceGraph {
         let mut order = Vec::with_capacity(body.capacity());
         while let Some(Reverse(next)) = ready.pop() {
             order.push(next);
-            for edge in self.out_of(next).filter(is_near) {
+            for edge in self.outgoing(next).filter(is_near) {
                 waiting[edge.to.index()] -= 1;
                 ready.extend((waiting[edge.to.index()] == 0).then_some(Reverse(edge.to)));
             }

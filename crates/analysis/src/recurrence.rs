@@ -42,7 +42,7 @@ impl LoopAnalysis {
         let mut depends = crate::set_of([phi]);
         let sunk = after.iter().copied().skip(1).filter(|&node| {
             let follows =
-                self.graph().into_node(node).any(|edge| depends.contains(edge.from)) && depends.insert(node);
+                self.graph().incoming(node).any(|edge| depends.contains(edge.from)) && depends.insert(node);
             follows
                 && Some(node) < splice_point
                 && body[node].op != Op::Phi

@@ -55,8 +55,19 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     };
     let mut input = Source { path, flags: args.flags }.load(args.target.as_deref(), Locations::Unwanted)?;
     run_passes(&args.passes, &mut input.module, args.target.as_deref())?;
-    output::write(args.output.as_deref(), &input.module.print())?;
+    let text = input.module.print();
+    let text = if args.output.is_none() { without_check_lines(&text) } else { text };
+    output::write(args.output.as_deref(), &text)?;
     Ok(Status::Success)
+}
+
+/// Piped into FileCheck, its own directives would match themselves.
+fn without_check_lines(text: &[u8]) -> Vec<u8> {
+    text.split_inclusive(|&byte| byte == b'\n')
+        .filter(|line| !line.starts_with(b"; CHECK"))
+        .flatten()
+        .copied()
+        .collect()
 }
 
 pub(crate) fn run_passes(passes: &[ScalarPass], module: &mut Module, target: Option<&str>) -> Result<()> {

@@ -86,7 +86,7 @@ fn loads(
     for (node, field) in record {
         match formed.last_mut() {
             Some((leader, members))
-                if graph.into_node(node).all(|edge| position[edge.from] < position[*leader]) =>
+                if graph.incoming(node).all(|edge| position[edge.from] < position[*leader]) =>
             {
                 members.push((node, field));
             }
@@ -108,7 +108,7 @@ fn stores(
         is_full
             && record
                 .iter()
-                .all(|&(node, _)| graph.out_of(node).all(|edge| position[edge.to] > position[leader]))
+                .all(|&(node, _)| graph.outgoing(node).all(|edge| position[edge.to] > position[leader]))
     });
     leader.map(|leader| (leader, record)).into_iter().collect()
 }

@@ -187,7 +187,7 @@ impl<'a> Stage<'a, '_> {
         let (analysis, vf) = (self.analysis, self.vf);
         let edges = analysis
             .graph()
-            .into_node(load.node)
+            .incoming(load.node)
             .filter(|edge| edge.kind == DependenceKind::Memory && !load.is_store);
         let edges = edges.collect_vec();
         let is_plain = |access: &MemoryAccess| {
