@@ -119,16 +119,19 @@ impl Checks<'_> {
             return None;
         }
         let ((a, a_length), (b, b_length)) = (self.extent(first, lines[0]), self.extent(second, lines[1]));
-        if self.trails(first, second, lines) {
-            second.members.iter().for_each(|member| self.accesses[member.access].is_stable = false);
-            let (lead, reach) = (self.exprs.sub(a, b), self.exprs.offset(b_length, -1));
-            let lead = self.exprs.offset(lead, -1);
-            return Some(self.exprs.icmp(IntPredicate::Uge, lead, reach));
-        }
         let (ahead, behind) = (self.exprs.sub(b, a), self.exprs.sub(a, b));
-        let ahead = self.exprs.icmp(IntPredicate::Uge, ahead, a_length);
-        let behind = self.exprs.icmp(IntPredicate::Uge, behind, b_length);
-        Some(self.exprs.and(ahead, behind))
+        let is_ahead = self.exprs.icmp(IntPredicate::Uge, ahead, a_length);
+        let is_behind = self.exprs.icmp(IntPredicate::Uge, behind, b_length);
+        let disjoint = self.exprs.and(is_ahead, is_behind);
+        if !self.trails(first, second, lines) {
+            return Some(disjoint);
+        }
+        // Like a pointer difference, this licenses the schedule's order and no other.
+        let [store, load] = [first, second].map(|group| self.body[group.members[0].node].inst);
+        self.for_repeating.push(Assumption::always(Claim::Disjoint(store, load), disjoint));
+        second.members.iter().for_each(|member| self.accesses[member.access].is_stable = false);
+        let (lead, reach) = (self.exprs.offset(behind, -1), self.exprs.offset(b_length, -1));
+        Some(self.exprs.icmp(IntPredicate::Uge, lead, reach))
     }
 
     /// Whether `writer` is a filter's output and `reader` its input, so that the output, once behind, stays behind.
@@ -151,7 +154,10 @@ impl Checks<'_> {
         // An access that runs in every iteration stays in one object, so its extent cannot overflow. Another's can.
         let always_runs = group.exact().is_some()
             && group.members.iter().any(|member| self.body[member.node].guard.is_none());
-        if !(always_runs && self.iterations.searches.is_empty()) && pace != zero {
+        // So can any, if the count or the step may come from a load that these very checks have yet to justify.
+        let is_hoisted = |access: &MemoryAccess| self.body[access.node].variance != crate::Variance::Varying;
+        let is_certain = self.iterations.searches.is_empty() && !self.accesses.iter().any(is_hoisted);
+        if !(always_runs && is_certain) && pace != zero {
             let most = self.step(line).map_or(1 << (bits / 2 - 1), i128::abs);
             let limit = self.exprs.int(Int::new(bits, most));
             let is_slow = self.exprs.icmp(IntPredicate::Ule, pace, limit);
