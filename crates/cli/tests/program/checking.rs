@@ -55,7 +55,7 @@ fn scalar_passes_are_listed_run_and_checked() {
 #[test]
 fn piped_passes_leave_out_filecheck_directives_and_no_other_comment() {
     let sandbox = Sandbox::new();
-    sandbox.write("join.ll", &format!("; A join.\n; CHECK-NOT: mul\n{JOIN}"));
+    sandbox.write("join.ll", format!("; A join.\n; CHECK-NOT: mul\n{JOIN}"));
     let piped = sandbox.run(0, "opt --passes speculate-phis join.ll").out;
     assert!(piped.starts_with("; A join.\n") && !piped.contains("CHECK"), "{piped}");
 }
