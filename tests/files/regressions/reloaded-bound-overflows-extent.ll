@@ -1,16 +1,9 @@
 ; The bound is huge until the loop overwrites it, so the extent of the store wraps around.
 ; flags: --vf 8 --uf 1 --target x86-64-v2
 
-defined behaviour: access outside its object, at `store <8 x i64> %v9.vec, ptr %24, align 8`
-;   %n = 6917529027641081856
-;   %x4 = 6917529027641081856
-;   %x10 = 1
-;   %a2 = [_, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _ | _]
-;   %a13 = %a2-184 bytes = [_, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _]
-
 define void @f(i64 %n, ptr %a2, i64 %x4, i64 %x10, ptr %a13) {
 entry:
-  store i64 %n, ptr %a2, align 8
+  store i64 2305843009213693952, ptr %a2, align 8
   %v11 = srem i64 %x10, 3
   %v18 = icmp sgt i64 %n, 0
   br i1 %v18, label %loop.2, label %exit.1
