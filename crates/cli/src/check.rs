@@ -54,7 +54,7 @@ struct Tally {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let old = args.source.load(args.options.target.as_deref(), Locations::Unwanted)?;
+    let old = args.source.load(&args.options, Locations::Unwanted)?;
     let functions = match &args.options.function {
         Some(name) => vec![old.function(name)?],
         None => old.module.functions().collect(),
@@ -116,7 +116,7 @@ impl Args {
             if !matches!(other.kind(), Kind::Ir | Kind::Bitcode) {
                 other.flags.clone_from(&self.source.flags);
             }
-            return other.load(target, Locations::Unwanted);
+            return other.load(&self.options, Locations::Unwanted);
         }
         let mut new = old.clone();
         if self.passes.is_empty() {
@@ -124,7 +124,7 @@ impl Args {
         } else {
             opt::run_passes(&self.passes, &mut new.module, target)?;
         }
-        Input::parse(format!("{} (output)", old.name), new.module.print())
+        Input::parse(format!("{} (output)", old.name), new.module.print(), self.options.threads())
     }
 }
 

@@ -8,10 +8,11 @@ use std::process::Command;
 
 use annotate_snippets::{AnnotationKind, Level};
 use itertools::Itertools;
-use lanefold::ir::{FunctionId, Module, ParseError};
+use lanefold::ir::{FunctionId, Module, ParseError, Threads};
 
 use crate::error::{Cause, Error, Result};
 use crate::excerpt::{self, Mark, SourceText};
+use crate::options::Options;
 use crate::tools::{self, CLANG, ClangVersion, LLVM_DIS, RUSTC};
 
 /// The file that a command works on.
@@ -65,8 +66,9 @@ impl Source {
         }
     }
 
-    /// Reads the module. Source code is compiled for `target`, a name that `--target` takes, or else for the host.
-    pub(crate) fn load(&self, target: Option<&str>, locations: Locations) -> Result<Input> {
+    /// Reads the module. Source code is compiled for the target of `options`, or else for the host.
+    pub(crate) fn load(&self, options: &Options, locations: Locations) -> Result<Input> {
+        let (target, threads) = (options.target.as_deref(), options.threads());
         let mut compiler = match self.kind() {
             Kind::Ir | Kind::Bitcode if !self.flags.is_empty() => {
                 let path = self.path.display();
@@ -74,7 +76,7 @@ impl Source {
                     "flags after `--` are for a compiler, and `{path}` is already IR"
                 )));
             }
-            Kind::Ir => return self.read_ir(),
+            Kind::Ir => return self.read_ir(threads),
             Kind::Bitcode => {
                 let mut llvm_dis = LLVM_DIS.command()?;
                 llvm_dis.args(["-o", "-"]);
@@ -88,7 +90,7 @@ impl Source {
             .and_then(|mut file| file.read(&mut [0]))
             .map_err(Error::io("read", &self.path))?;
         let text = tools::run(compiler.arg(self.path_as_argument()).args(&self.flags))?;
-        Input::parse(format!("{} (IR)", self.path.display()), text)
+        Input::parse(format!("{} (IR)", self.path.display()), text, threads)
     }
 
     /// The path, spelled so that no tool takes it for an option or a response file.
@@ -97,15 +99,16 @@ impl Source {
         if is_ambiguous { Path::new(".").join(&self.path) } else { self.path.clone() }
     }
 
-    fn read_ir(&self) -> Result<Input> {
+    fn read_ir(&self, threads: Threads) -> Result<Input> {
         if self.path == Path::new("-") {
             let mut text = Vec::new();
             io::stdin().read_to_end(&mut text).map_err(Error::io("read", "standard input"))?;
-            return Input::parse("<stdin>".to_owned(), text);
+            return Input::parse("<stdin>".to_owned(), text, threads);
         }
         Input::parse(
             self.path.display().to_string(),
             fs::read(&self.path).map_err(Error::io("read", &self.path))?,
+            threads,
         )
     }
 
@@ -167,8 +170,8 @@ impl Source {
 }
 
 impl Input {
-    pub(crate) fn parse(name: String, text: Vec<u8>) -> Result<Input> {
-        match Module::parse(&text[..]) {
+    pub(crate) fn parse(name: String, text: Vec<u8>, threads: Threads) -> Result<Input> {
+        match Module::parse_on(&text[..], threads) {
             Ok(module) => Ok(Input { name, module }),
             Err(error) => Err(parse_error(&SourceText::new(name, &text), &error)),
         }

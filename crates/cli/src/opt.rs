@@ -53,7 +53,8 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         output::print(&lines.join(""))?;
         return Ok(Status::Success);
     };
-    let mut input = Source { path, flags: args.flags }.load(args.target.as_deref(), Locations::Unwanted)?;
+    let options = options::Options { target: args.target.clone(), ..Default::default() };
+    let mut input = Source { path, flags: args.flags }.load(&options, Locations::Unwanted)?;
     run_passes(&args.passes, &mut input.module, args.target.as_deref())?;
     let text = input.module.print();
     let text = if args.output.is_none() { without_check_lines(&text) } else { text };

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lanefold::ir::Threads;
 use lanefold::{Detail, Report, Tail, Target, Uf, Vectorizer, Vf};
 
 use crate::error::{Error, Result};
@@ -67,6 +68,10 @@ pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
 }
 
 impl Options {
+    pub(crate) fn threads(&self) -> Threads {
+        Threads::new(thread_count(self.threads))
+    }
+
     pub(crate) fn vectorizer(&self) -> Result<Vectorizer> {
         let mut vectorizer = Vectorizer::new()
             .tail(self.tail.unwrap_or_default())

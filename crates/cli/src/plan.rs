@@ -50,7 +50,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     if args.format == Format::Dot && (args.trace || args.costs) {
         return Err(Error::usage("`--trace` and `--costs` are for text, and do not go with `--format dot`"));
     }
-    let mut input = args.source.load(args.options.target.as_deref(), Locations::Unwanted)?;
+    let mut input = args.source.load(&args.options, Locations::Unwanted)?;
     let detail = if args.trace || args.after.is_some() { Detail::Trace } else { Detail::Explanations };
     let report = args.options.vectorize(&mut input, detail)?;
     if report.loops.is_empty() {

@@ -7,6 +7,7 @@ use lanefold::check::{Interpreter, RunError};
 
 use crate::error::{Cause, Error, Result, Status};
 use crate::input::{Locations, Source};
+use crate::options::Options;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -41,7 +42,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let input = Source { path: args.input, flags: args.flags }.load(None, Locations::Unwanted)?;
+    let input =
+        Source { path: args.input, flags: args.flags }.load(&Options::default(), Locations::Unwanted)?;
     let function = input.sole_function(args.function.as_deref())?;
     let interpreter = Interpreter::new(&input.module, function).fuel(args.fuel).fuse(args.fuse);
     let arguments = interpreter.parse_arguments(&args.arguments).map_err(Error::usage)?;

@@ -29,7 +29,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let mut input = args.source.load(args.options.target.as_deref(), Locations::Unwanted)?;
+    let mut input = args.source.load(&args.options, Locations::Unwanted)?;
     for required in &args.require {
         input.function(required)?;
         if let Some(only) = args.options.function.as_ref().filter(|&only| only != required) {
@@ -41,7 +41,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     if args.require.iter().filter(|function| !meets_requirement(function, &input, &report)).count() > 0 {
         return Ok(Status::Failure);
     }
-    output::write(args.output.as_deref(), &input.module.print())?;
+    output::write(args.output.as_deref(), &input.module.print_on(args.options.threads()))?;
     // The process is about to end, and freeing a large module piece by piece only delays that.
     std::mem::forget(input);
     Ok(Status::Success)

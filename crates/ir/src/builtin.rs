@@ -1,7 +1,6 @@
 //! The operations that LLVM spells as calls of intrinsics, from name to [`Op`] and back.
 
-use std::fmt::Write;
-
+use crate::print::Out;
 use crate::{Access, Intrinsic, Op, Reduce, Scalar, Type};
 
 /// What a call of an intrinsic means to lanefold.
@@ -83,19 +82,24 @@ impl Op {
             Op::Assume => ("", "assume", [None, None]),
             _ => return None,
         };
-        let mut name = format!("llvm.{family}{stem}");
+        let mut name = Out(Vec::with_capacity(48));
+        ["llvm.", family, stem].into_iter().for_each(|part| name.put(part));
         for ty in overloads.into_iter().flatten() {
-            name.push('.');
+            name.put(".");
             if let Type::Vector(_, lanes) = ty {
-                write!(name, "v{lanes}").ok()?;
+                name.put("v");
+                name.number(lanes.into());
             }
             match ty.scalar()? {
-                Scalar::Int(bits) => write!(name, "i{bits}").ok()?,
-                Scalar::F32 => name.push_str("f32"),
-                Scalar::F64 => name.push_str("f64"),
-                Scalar::Ptr => name.push_str("p0"),
+                Scalar::Int(bits) => {
+                    name.put("i");
+                    name.number(bits.into());
+                }
+                Scalar::F32 => name.put("f32"),
+                Scalar::F64 => name.put("f64"),
+                Scalar::Ptr => name.put("p0"),
             }
         }
-        Some(name)
+        String::from_utf8(name.0).ok()
     }
 }

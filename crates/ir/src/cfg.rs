@@ -1,8 +1,6 @@
 //! The control-flow graph and its dominator tree. Each is a snapshot: build it again after changing an edge.
 
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
-use petgraph::algo::dominators::simple_fast;
-use petgraph::graph::{DiGraph, NodeIndex};
+use cranelift_entity::SecondaryMap;
 
 use crate::tables::Lists;
 use crate::{Block, Function};
@@ -12,7 +10,8 @@ use crate::{Block, Function};
 pub struct Cfg {
     predecessors: Lists<Block>,
     reverse_postorder: Vec<Block>,
-    reachable: EntitySet<Block>,
+    /// Each reachable block's place in that order, counting from 1.
+    ranks: SecondaryMap<Block, u32>,
 }
 
 impl Cfg {
@@ -21,14 +20,16 @@ impl Cfg {
         let edges =
             function.blocks().flat_map(|from| function.successors(from).iter().map(move |&to| (to, from)));
         let predecessors = Lists::new(function.block_capacity(), edges);
-        let (mut order, mut reachable, mut stack) = (vec![], EntitySet::new(), vec![]);
+        let mut ranks = SecondaryMap::new();
+        ranks.resize(function.block_capacity());
+        let (mut order, mut stack) = (Vec::with_capacity(function.block_capacity()), Vec::with_capacity(16));
         if let Some(entry) = function.entry() {
-            reachable.insert(entry);
+            ranks[entry] = 1;
             stack.push((entry, function.successors(entry).iter()));
         }
         while let Some((block, successors)) = stack.last_mut() {
             // Going through successors backwards puts the first one first in the end.
-            match successors.rfind(|&&next| reachable.insert(next)) {
+            match successors.rfind(|&&next| std::mem::replace(&mut ranks[next], 1) == 0) {
                 Some(&next) => stack.push((next, function.successors(next).iter())),
                 None => {
                     order.push(*block);
@@ -37,7 +38,8 @@ impl Cfg {
             }
         }
         order.reverse();
-        Cfg { predecessors, reverse_postorder: order, reachable }
+        order.iter().zip(1..).for_each(|(&block, rank)| ranks[block] = rank);
+        Cfg { predecessors, reverse_postorder: order, ranks }
     }
 
     /// The blocks that may branch to a block, reachable or not, once per edge.
@@ -52,7 +54,31 @@ impl Cfg {
 
     /// Whether a path leads from the entry to a block.
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.reachable.contains(block)
+        self.ranks[block] > 0
+    }
+
+    /// By rank, the rank of each block's immediate dominator, as Cooper, Harvey and Kennedy find it. petgraph's
+    /// version hashes every block and takes several times as long.
+    fn dominator_ranks(&self) -> Vec<u32> {
+        // Zero stands for a block that is unreachable, or not reached yet.
+        let mut parents = vec![0; self.reverse_postorder.len() + 1];
+        parents[1] = 1;
+        let mut is_settled = false;
+        while !std::mem::replace(&mut is_settled, true) {
+            for (rank, &block) in (1..).zip(&self.reverse_postorder).skip(1) {
+                let meet = |mut a: u32, mut b: u32| {
+                    while a != b {
+                        (a, b) = (parents[a.max(b) as usize], a.min(b));
+                    }
+                    a
+                };
+                // From the last edge back, a long run of branches to one block climbs the tree only once.
+                let from = self.predecessors(block).iter().rev().map(|&from| self.ranks[from]);
+                let parent = from.filter(|&from| parents[from as usize] > 0).reduce(meet).unwrap_or(1);
+                is_settled &= std::mem::replace(&mut parents[rank], parent) == parent;
+            }
+        }
+        parents
     }
 }
 
@@ -73,17 +99,10 @@ impl Dominators {
     pub fn new(function: &Function, cfg: &Cfg) -> Dominators {
         let (order, mut nodes) = (cfg.reverse_postorder(), SecondaryMap::<Block, Node>::new());
         let Some((&entry, rest)) = order.split_first() else { return Dominators(nodes) };
-        let index = |block: Block| NodeIndex::new(block.index());
-        let edges =
-            order.iter().flat_map(|&from| function.successors(from).iter().map(move |&to| (from, to)));
+        nodes.resize(function.block_capacity());
         nodes[entry] = Node { parent: None, first: 1, size: 1 };
-        if rest.is_empty() {
-            return Dominators(nodes);
-        }
-        let graph = DiGraph::<(), ()>::from_edges(edges.map(|(from, to)| (index(from), index(to))));
-        let tree = simple_fast(&graph, index(entry));
-        let parent =
-            |block| tree.immediate_dominator(index(block)).map_or(entry, |node| Block::new(node.index()));
+        let parents = cfg.dominator_ranks();
+        let parent = |block| order[parents[cfg.ranks[block] as usize] as usize - 1];
         // A parent precedes its children in the order, so sizes add up backwards and numbers go out forwards.
         for &block in rest.iter().rev() {
             let parent = parent(block);

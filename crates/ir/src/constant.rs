@@ -59,7 +59,9 @@ impl Constant {
     pub fn shaped_like(self, ty: Type) -> Constant {
         match (ty, &self) {
             (Type::Vector(..), Constant::Poison(lane)) => Constant::Poison(lane.vector(ty.lanes())),
-            (Type::Vector(_, lanes), _) => Constant::Vector(vec![self; lanes as usize].into()),
+            (Type::Vector(_, lanes), _) => {
+                Constant::Vector(std::iter::repeat_n(self, lanes as usize).collect())
+            }
             _ => self,
         }
     }

@@ -87,7 +87,7 @@ pub struct Function {
     result: Type,
     params: PrimaryMap<Arg, Param>,
     insts: PrimaryMap<Inst, InstData>,
-    links: SecondaryMap<Inst, Link>,
+    links: PrimaryMap<Inst, Link>,
     names: SecondaryMap<Inst, Option<Text>>,
     blocks: PrimaryMap<Block, BlockData>,
     first_block: Option<Block>,
@@ -108,7 +108,7 @@ impl Function {
             result,
             params: params.into_iter().collect(),
             insts: PrimaryMap::new(),
-            links: SecondaryMap::new(),
+            links: PrimaryMap::new(),
             names: SecondaryMap::new(),
             blocks: PrimaryMap::new(),
             first_block: None,
@@ -169,10 +169,26 @@ impl Function {
 
     pub(crate) fn reserve(&mut self, insts: usize) {
         self.insts.reserve(insts);
+        self.links.reserve(insts);
+        self.blocks.reserve(insts / 8);
+        self.constant_ids.reserve(insts.min(12));
     }
 
     pub(crate) fn shrink_to_fit(&mut self) {
         self.insts.shrink_to_fit();
+    }
+
+    pub(crate) fn insts_mut(&mut self) -> impl Iterator<Item = &mut InstData> {
+        self.insts.values_mut()
+    }
+
+    pub(crate) fn retype_constants(&mut self, new: impl Fn(Type) -> Type) {
+        for constant in self.constants.values_mut() {
+            if let Constant::Poison(ty) | Constant::Undef(ty) | Constant::Carried(ty, _) = constant {
+                *ty = new(*ty);
+            }
+        }
+        self.constant_ids = self.constants.iter().map(|(id, constant)| (constant.clone(), id)).collect();
     }
 
     /// Adds an empty block at the end.
@@ -246,16 +262,17 @@ impl Function {
 
     /// The block that holds an instruction, unless it is in none.
     pub fn block_of(&self, inst: Inst) -> Option<Block> {
-        self.links[inst].block
+        self.links.get(inst)?.block
     }
 
     /// The instruction after this one in its block.
     pub fn next_inst(&self, inst: Inst) -> Option<Inst> {
-        self.links[inst].next
+        self.links.get(inst)?.next
     }
 
     /// Makes an instruction that is in no block yet.
     pub fn create(&mut self, data: InstData) -> Inst {
+        self.links.push(Link::default());
         self.insts.push(data)
     }
 
@@ -290,7 +307,9 @@ impl Function {
 
     /// Takes an instruction out of its block. Its users are the caller's to mend.
     pub fn remove(&mut self, inst: Inst) {
-        if let Link { block: Some(block), prev, next } = std::mem::take(&mut self.links[inst]) {
+        if let Link { block: Some(block), prev, next } =
+            self.links.get_mut(inst).map(std::mem::take).unwrap_or_default()
+        {
             self.join(block, prev, next);
         }
     }
@@ -307,6 +326,9 @@ impl Function {
 
     /// Names an instruction. An empty name leaves it numbered.
     pub fn set_name(&mut self, inst: Inst, name: impl AsRef<[u8]>) {
+        if self.names.get(inst).is_none() {
+            self.names.resize(self.insts.len().next_multiple_of(64));
+        }
         self.names[inst] = Some(name.as_ref()).filter(|name| !name.is_empty()).map(Text::from);
     }
 

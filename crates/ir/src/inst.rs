@@ -318,7 +318,7 @@ impl Op {
 }
 
 /// One instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct InstData {
     /// What it does.
@@ -335,11 +335,19 @@ pub struct InstData {
     pub meta: Meta,
 }
 
+// `SmallVec::clone` goes item by item, and functions are copied often.
+impl Clone for InstData {
+    fn clone(&self) -> InstData {
+        let (operands, blocks) = (SmallVec::from_slice(&self.operands), SmallVec::from_slice(&self.blocks));
+        InstData { op: self.op.clone(), operands, blocks, meta: self.meta.clone(), ..*self }
+    }
+}
+
 impl InstData {
     /// An instruction with no blocks, flags or metadata.
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> InstData {
         let (blocks, flags, meta) = Default::default();
-        InstData { op, ty, operands: operands.into(), blocks, flags, meta }
+        InstData { op, ty, operands: SmallVec::from_slice(operands), blocks, flags, meta }
     }
 
     /// A phi's incoming edges.

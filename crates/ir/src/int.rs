@@ -4,6 +4,8 @@ use crate::Type;
 
 /// An integer constant with its width. It has no sign: operations choose one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+// Without the padding that `u128` asks for, every constant, recipe and expression is a third smaller.
+#[repr(Rust, packed(8))]
 pub struct Int {
     value: u128,
     bits: u32,

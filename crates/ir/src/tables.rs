@@ -14,16 +14,16 @@ pub(crate) struct Lists<T> {
 impl<T: EntityRef> Lists<T> {
     /// Groups `(key, item)` pairs by key, keeping their order. Keys from `keys` on are left out.
     pub(crate) fn new(keys: usize, pairs: impl Iterator<Item = (T, T)>) -> Lists<T> {
-        let pairs: Vec<_> = pairs.filter(|(key, _)| key.index() < keys).collect();
-        let mut starts = vec![0u32; keys + 1];
-        for (key, _) in &pairs {
-            starts[key.index()] += 1;
-        }
+        let (mut starts, mut kept) = (vec![0u32; keys + 1], Vec::with_capacity(2 * keys));
+        pairs.filter(|(key, _)| key.index() < keys).for_each(|pair| {
+            starts[pair.0.index()] += 1;
+            kept.push(pair);
+        });
         for key in 0..keys {
             starts[key + 1] += starts[key];
         }
-        let mut items = vec![T::new(0); pairs.len()];
-        for &(key, item) in pairs.iter().rev() {
+        let mut items = vec![T::new(0); kept.len()];
+        for &(key, item) in kept.iter().rev() {
             starts[key.index()] -= 1;
             items[starts[key.index()] as usize] = item;
         }
@@ -47,9 +47,7 @@ impl Order {
     pub fn new(function: &Function) -> Order {
         let mut positions = SecondaryMap::new();
         positions.resize(function.inst_capacity());
-        for (inst, position) in function.all_insts().zip(0..) {
-            positions[inst] = position;
-        }
+        function.all_insts().enumerate().for_each(|(position, inst)| positions[inst] = position as u32);
         Order(positions)
     }
 

@@ -2,16 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use itertools::Itertools;
 use lanefold_analysis::MAX_WIDTH;
-use lanefold_ir::{FunctionId, Module};
+use lanefold_ir::{FunctionId, Module, Threads};
 use lanefold_target::Target;
 use lanefold_vplan::{CostModel, Plan, ShapeError, TableCostModel, Tail, Uf, Vf, pass_names};
 
-use crate::pipeline::{self, Processed};
-use crate::{Error, Report};
+use crate::{Error, Report, pipeline};
 
 /// How much a [`Report`] says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +43,7 @@ pub struct Vectorizer {
     pub(crate) reduces_in_loop: bool,
     pub(crate) reassociates: bool,
     pub(crate) reads_ahead: bool,
-    threads: usize,
+    threads: Threads,
     pub(crate) verifies_plans: bool,
     pub(crate) detail: Detail,
     pub(crate) cost_model: Arc<dyn CostModel>,
@@ -66,7 +63,7 @@ impl Vectorizer {
             reduces_in_loop: false,
             reassociates: false,
             reads_ahead: true,
-            threads: 1,
+            threads: Threads::ONE,
             verifies_plans: false,
             detail: Detail::Verdicts,
             cost_model: Arc::new(TableCostModel::default()),
@@ -121,7 +118,7 @@ impl Vectorizer {
 
     /// Works on this many functions at once.
     pub fn threads(self, threads: usize) -> Vectorizer {
-        Vectorizer { threads, ..self }
+        Vectorizer { threads: Threads::new(threads), ..self }
     }
 
     /// Verifies every plan after every pass, and not only the chosen plan at the end.
@@ -165,34 +162,14 @@ impl Vectorizer {
             None => module.functions().collect(),
         };
         let mut report = Report::default();
-        for (id, processed) in self.process(module, &ids) {
+        let size = |&id: &FunctionId| module[id].inst_capacity();
+        let processed = self.threads.map(&ids, size, |&id| pipeline::process(self, module, &module[id]));
+        for (id, processed) in ids.into_iter().zip(processed) {
             report.loops.extend(processed.loops);
             report.faults.extend(processed.fault);
             processed.function.into_iter().for_each(|function| module.replace_function(id, function));
         }
         Ok(report)
-    }
-
-    fn process(&self, module: &Module, ids: &[FunctionId]) -> Vec<(FunctionId, Processed)> {
-        let next = AtomicUsize::new(0);
-        let work = || {
-            let mine = std::iter::from_fn(|| ids.get(next.fetch_add(1, Ordering::Relaxed)));
-            mine.map(|&id| (id, pipeline::process(self, module, &module[id]))).collect_vec()
-        };
-        let mut done = std::thread::scope(|scope| {
-            // If a thread cannot be had, the others do its share.
-            let others = (1..self.threads.min(ids.len()))
-                .filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok());
-            let others = others.collect_vec();
-            let mine = work();
-            others
-                .into_iter()
-                .flat_map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .chain(mine)
-                .collect_vec()
-        });
-        done.sort_by_key(|&(id, _)| id);
-        done
     }
 }
 

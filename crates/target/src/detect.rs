@@ -1,6 +1,7 @@
 //! Finds a target by name, from a function's attributes, from a module's triple, or from the host.
 
 use lanefold_ir::{Function, Module};
+use memchr::memmem;
 
 use crate::{Target, UnknownTarget};
 
@@ -34,8 +35,8 @@ impl Target {
         let attributes = function.attributes();
         let (cpu, features) = (attributes.target_cpu.as_deref(), attributes.target_features.as_deref());
         let has = |feature: &str, cpus: &str| {
-            let said = features.unwrap_or("").rsplit(',').find(|said| said.get(1..) == Some(feature));
-            said.map_or_else(|| cpus.split(' ').any(|known| Some(known) == cpu), |said| said.starts_with('+'))
+            last_word_on(feature, features.unwrap_or(""))
+                .unwrap_or_else(|| cpus.split(' ').any(|known| Some(known) == cpu))
         };
         let architecture = module.triple().and_then(|triple| triple.split('-').next()).unwrap_or("");
         match architecture {
@@ -76,6 +77,17 @@ impl Target {
     fn host() -> Target {
         if cfg!(target_arch = "aarch64") { Target::neon() } else { Target::generic() }
     }
+}
+
+/// Whether a list such as `+avx2,-fma` has a feature on, if it names it. Lists run to hundreds of features, and
+/// a search is many times quicker than splitting them.
+fn last_word_on(feature: &str, list: &str) -> Option<bool> {
+    let said = memmem::find_iter(list.as_bytes(), feature).filter_map(|at| {
+        let (before, after) = (&list.as_bytes()[..at], &list.as_bytes()[at + feature.len()..]);
+        let ([sign] | [.., b',', sign], [] | [b',', ..]) = (before, after) else { return None };
+        Some(*sign == b'+')
+    });
+    said.last()
 }
 
 impl std::str::FromStr for Target {

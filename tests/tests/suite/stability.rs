@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lanefold::check::generate::{self, Features, Sample};
-use lanefold::ir::{Module, Op, Type};
+use lanefold::ir::{Module, Op, Threads, Type};
 use lanefold_tests::{Options, Run};
 use proptest::collection::vec;
 
@@ -99,7 +99,7 @@ fn threads_do_not_change_the_output() {
             let options = Options::new("--vf 4");
             Options { vectorizer: options.vectorizer.threads(threads), ..options }.run(text.as_str())
         });
-        assert_eq!(text_of(&together.after), text_of(&alone.after));
+        assert_eq!(together.after.print_on(Threads::new(4)), alone.after.print());
         assert_eq!(format!("{:?}", together.loops), format!("{:?}", alone.loops));
         alone.is_vectorized()
     });

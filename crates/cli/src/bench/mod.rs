@@ -124,7 +124,7 @@ impl Subject {
             flags.append(&mut source.flags);
             source.flags = flags.iter().cloned().chain(["-fPIC".into()]).collect();
         }
-        let input = source.load(options.target.as_deref(), Locations::Unwanted)?;
+        let input = source.load(&options, Locations::Unwanted)?;
         let function = input.sole_function(options.function.as_deref())?;
         options.function = Some(input.function_name(function));
         let workload = Workload::new(&input.module, function, &directives, options.reassociate)?;

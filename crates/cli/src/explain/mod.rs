@@ -40,7 +40,7 @@ enum Format {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let mut input = args.source.load(args.options.target.as_deref(), Locations::Wanted)?;
+    let mut input = args.source.load(&args.options, Locations::Wanted)?;
     let report = args.options.vectorize(&mut input, Detail::Explanations)?;
     match args.format {
         Format::Text => {

@@ -32,7 +32,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let mut input = args.source.load(args.options.target.as_deref(), Locations::Wanted)?;
+    let mut input = args.source.load(&args.options, Locations::Wanted)?;
     let report = args.options.vectorize(&mut input, Detail::Trace)?;
     let page = page(&args.source.path.display().to_string(), &input, &report);
     output::write(args.output.as_deref(), page.as_bytes())?;

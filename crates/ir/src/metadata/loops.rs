@@ -26,10 +26,11 @@ impl Module {
     pub fn loop_hints(&self, meta: &Meta) -> LoopHints {
         let mut hints = LoopHints { is_vectorized: meta.is_vectorized, ..LoopHints::default() };
         for property in self.loop_properties(meta) {
-            let items = self.items(property);
-            let value = items.get(1).and_then(Item::int).and_then(|int| u32::try_from(int.unsigned()).ok());
+            let (name, value) = self.property(property);
+            let value =
+                value.and_then(|value| value.int()).and_then(|int| u32::try_from(int.unsigned()).ok());
             let (is_on, count) = (value != Some(0), value.filter(|&count| count > 0));
-            match property_name(&items) {
+            match property_name(&name) {
                 b"isvectorized" => hints.is_vectorized |= is_on,
                 b"vectorize.enable" => hints.enable = Some(is_on),
                 b"disable_nonforced" => hints.enable = hints.enable.or(Some(false)),
@@ -44,21 +45,27 @@ impl Module {
     }
 
     /// The properties that a loop has from the source. Vectorizing it uses up or replaces some.
-    pub(crate) fn loop_properties(&self, meta: &Meta) -> Vec<MetaId> {
+    pub(crate) fn loop_properties(&self, meta: &Meta) -> impl Iterator<Item = MetaId> {
         let is_spent = |name: &[u8]| {
             name.starts_with(b"vectorize.")
                 || name.starts_with(b"interleave.")
                 || name == b"isvectorized"
                 || name == b"unroll.runtime.disable" && !meta.is_fallback
         };
-        let items = meta.get(Attachment::Loop).map(|node| self.items(node)).unwrap_or_default();
-        let properties = items.iter().skip(1).filter_map(Item::node);
-        properties
-            .filter(|&node| !(meta.is_vectorized && is_spent(property_name(&self.items(node)))))
-            .collect()
+        let operands = meta.get(Attachment::Loop).into_iter().flat_map(|node| self.operands(node).skip(1));
+        let properties = operands.filter_map(|item| item.node());
+        properties.filter(move |&node| {
+            !(meta.is_vectorized && is_spent(property_name(&self.operands(node).next())))
+        })
+    }
+
+    /// The first two operands of a property.
+    fn property(&self, node: MetaId) -> (Option<Item<'_>>, Option<Item<'_>>) {
+        let mut operands = self.operands(node);
+        (operands.next(), operands.next())
     }
 }
 
-fn property_name<'a>(items: &'a [Item<'_>]) -> &'a [u8] {
-    items.first().and_then(|name| name.text()?.strip_prefix(b"llvm.loop.")).unwrap_or_default()
+fn property_name<'a>(name: &'a Option<Item<'_>>) -> &'a [u8] {
+    name.as_ref().and_then(|name| name.text()?.strip_prefix(b"llvm.loop.")).unwrap_or_default()
 }

@@ -57,7 +57,10 @@ impl Module {
 
     /// The text that refers to a node.
     pub(crate) fn reference(&self, node: MetaId) -> Span {
-        Cursor::new(&self.source, node.0).skip_metadata(|_| ()).unwrap_or_default()
+        match Cursor::new(&self.source, node.0) {
+            cursor if cursor.kind() == Kind::MetaNumber => cursor.token.span,
+            mut cursor => cursor.skip_metadata(|_| ()).unwrap_or_default(),
+        }
     }
 
     /// A cursor at a node's `!{` or `!Name(`.
@@ -74,10 +77,12 @@ impl Module {
     fn operands(&self, node: MetaId) -> impl Iterator<Item = Item<'_>> {
         let mut cursor = self.open(node);
         let has_any = cursor.eat(b'!') && cursor.eat(b'{') && !cursor.at(b'}');
-        let places = std::iter::successors(has_any.then_some(cursor), |&(mut next)| {
-            skip_past_comma(&mut next).then_some(next)
-        });
-        places.map(|cursor| self.item(cursor))
+        let mut is_first = true;
+        std::iter::from_fn(move || {
+            let is_there = has_any && (std::mem::take(&mut is_first) || skip_past_comma(&mut cursor));
+            is_there.then(|| self.item(cursor))
+        })
+        .fuse()
     }
 
     fn items(&self, node: MetaId) -> Vec<Item<'_>> {
@@ -98,7 +103,7 @@ impl Module {
 /// Moves to the next operand of a node, if there is one.
 fn skip_past_comma(cursor: &mut Cursor<'_>) -> bool {
     while !cursor.eat(b',') {
-        if cursor.skip().is_err() {
+        if cursor.at(b'}') || cursor.skip().is_err() {
             return false;
         }
     }

@@ -40,15 +40,19 @@ pub(super) struct Body<'p, 'a> {
 
 impl<'a> Parser<'a> {
     /// Reads and verifies the body that follows a header, and that the first pass found to stop at `end`.
-    pub(super) fn define(&mut self, header: Header, end: u32) -> Parsed<()> {
+    pub(super) fn define(&mut self, header: Header, end: u32) -> Parsed<Definition> {
         let Header { global, span, result, params, attributes } = header;
         let (params, names): (Vec<_>, Vec<_>) = params.into_iter().unzip();
         let mut function = Function::new("", result, params);
         function.name = self.module[global].name.clone();
         self.seek(span.end);
-        function.reserve((end.saturating_sub(span.end) as usize / BYTES_PER_INST).min(1 << 16));
-        let (types, holes, locals, mentions, debug_values) = Default::default();
-        let origin = Origin { attributes, header: Some(span), ..Origin::default() };
+        let insts = (end.saturating_sub(span.end) as usize / BYTES_PER_INST).min(1 << 16);
+        function.reserve(insts);
+        let (types, holes, debug_values) = Default::default();
+        let (locals, mentions) = (Locals::with_capacity(insts), Vec::with_capacity(insts / 2));
+        let mut origin = Origin { attributes, header: Some(span), ..Origin::default() };
+        origin.inst_numbers.resize(insts);
+        origin.block_numbers.resize(insts / 4);
         let body = Body {
             parser: self,
             function,
@@ -69,9 +73,7 @@ impl<'a> Parser<'a> {
             return fail(error.inst().map_or(span, |inst| function[inst].meta.span), error.message());
         }
         let span = Some(self.cursor.since(span.start));
-        let id = self.module.definitions.push(Definition { function, global, span, is_rewritten: false });
-        self.module.globals[global].function = Some(id);
-        Ok(())
+        Ok(Definition { function, global, span, is_rewritten: false })
     }
 }
 

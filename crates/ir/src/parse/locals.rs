@@ -13,7 +13,6 @@ pub(super) enum Local {
     Block(Block),
 }
 
-#[derive(Default)]
 pub(super) struct Locals<'a> {
     named: FxHashMap<Cow<'a, [u8]>, Local>,
     /// In rising order. Unless numbers were skipped, each is at its own index.
@@ -21,6 +20,10 @@ pub(super) struct Locals<'a> {
 }
 
 impl<'a> Locals<'a> {
+    pub(super) fn with_capacity(numbers: usize) -> Locals<'a> {
+        Locals { named: FxHashMap::default(), numbered: Vec::with_capacity(numbers) }
+    }
+
     pub(super) fn next_number(&self) -> u32 {
         self.numbered.last().map_or(0, |(last, _)| last + 1)
     }

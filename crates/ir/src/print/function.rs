@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
+use super::appendix::Gap;
 use super::names::{Local, Names};
 use super::value::Printer;
 use crate::carried::Record;
@@ -10,14 +11,17 @@ use crate::metadata::Attachment;
 use crate::verify::Availability;
 use crate::{Arg, Block, Effects, Function, Inst, InstData, Op, Value};
 
+/// Room for the text of one instruction, which is mostly less.
+const BYTES_PER_INST: usize = 64;
+
 pub(super) struct FunctionPrinter<'p, 'm> {
     pub(super) printer: &'p mut Printer<'m>,
     pub(super) function: &'p Function,
-    names: Names<'p>,
+    names: Names,
 }
 
 impl<'p, 'm> FunctionPrinter<'p, 'm> {
-    pub(super) fn new(printer: &'p mut Printer<'m>, function: &'p Function, names: Names<'p>) -> Self {
+    pub(super) fn new(printer: &'p mut Printer<'m>, function: &'p Function, names: Names) -> Self {
         FunctionPrinter { printer, function, names }
     }
 
@@ -44,6 +48,7 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
 
     pub(super) fn definition(&mut self) {
         let function = self.function;
+        self.printer.out.0.reserve(function.inst_capacity() * BYTES_PER_INST);
         match function.origin.header {
             Some(header) => self.printer.copy(header.start, header.end),
             None => self.header(),
@@ -118,8 +123,9 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
             }
         }
         if is_vectorized {
-            let node = self.printer.appendix.vectorized_loop(module, &data.meta);
-            write!(self.printer.out, ", !llvm.loop !{node}");
+            let properties = module.loop_properties(&data.meta).map(|node| module.reference(node)).collect();
+            self.put(", !llvm.loop ");
+            self.printer.leave_gap(Gap::Loop { properties, is_fallback: data.meta.is_fallback });
         }
     }
 

@@ -1,9 +1,10 @@
 //! One instruction, up to its metadata. One with too few operands or blocks prints what it has, so that the
 //! verifier can show it.
 
+use super::appendix::Declaration;
 use super::function::FunctionPrinter;
 use crate::carried::Hole;
-use crate::{Access, Block, Constant, Inst, InstData, Int, Op, Opaque, Type, Value};
+use crate::{Access, Block, Inst, InstData, Int, Op, Opaque, Type, Value};
 
 impl FunctionPrinter<'_, '_> {
     pub(super) fn instruction(&mut self, inst: Inst) {
@@ -16,14 +17,14 @@ impl FunctionPrinter<'_, '_> {
             return self.opaque(opaque, data);
         }
         self.put(opcode(&data.op));
-        for word in data.flags.printable(&data.op, data.ty, self.printer.module.dialect).words() {
-            self.put(" ");
-            self.put(word);
+        if !data.flags.is_empty() {
+            let flags = data.flags.printable(&data.op, data.ty, self.printer.module.dialect);
+            flags.words().for_each(|word| self.word(word));
         }
         match &data.op {
-            Op::ICmp(predicate) => write!(self.printer.out, " {predicate}"),
-            Op::FCmp(predicate) => write!(self.printer.out, " {predicate}"),
-            Op::Load(access) | Op::Store(access) if access.volatile => self.put(" volatile"),
+            Op::ICmp(predicate) => self.word(predicate.keyword()),
+            Op::FCmp(predicate) => self.word(predicate.keyword()),
+            Op::Load(access) | Op::Store(access) if access.volatile => self.word("volatile"),
             Op::Unreachable => return,
             _ => {}
         }
@@ -58,14 +59,9 @@ impl FunctionPrinter<'_, '_> {
                 self.type_then(*element, if is_single { &[] } else { &data.operands });
             }
             (Op::Shuffle(picks), operands) => {
-                let lane = |pick: &Option<u32>| {
-                    pick.map_or(Constant::Poison(Type::I32), |lane| Int::new(32, lane.into()).into())
-                };
                 self.typed_list(operands);
                 self.put(", ");
-                self.printer.ty(Type::I32.vector(picks.len() as u32));
-                self.put(" ");
-                self.printer.constant(&Constant::Vector(picks.iter().map(lane).collect()));
+                self.printer.picks(picks);
             }
             (Op::Phi, _) => {
                 self.printer.ty(data.ty);
@@ -102,6 +98,11 @@ impl FunctionPrinter<'_, '_> {
         }
     }
 
+    fn word(&mut self, word: impl AsRef<[u8]>) {
+        self.put(" ");
+        self.put(word);
+    }
+
     fn label(&mut self, separator: &str, block: Block) {
         self.put(separator);
         self.put("label ");
@@ -116,7 +117,9 @@ impl FunctionPrinter<'_, '_> {
 
     fn typed_list(&mut self, values: &[Value]) {
         for (index, &value) in values.iter().enumerate() {
-            self.put(if index > 0 { ", " } else { "" });
+            if index > 0 {
+                self.put(", ");
+            }
             self.typed(value);
         }
     }
@@ -136,7 +139,9 @@ impl FunctionPrinter<'_, '_> {
         let declared = module.global_ids.get(name.as_bytes()).map(|&global| module[global].param_count);
         let masked = data.op.clone().masked_access().map(|(access, address)| (access.align, address));
         self.printer.ty(data.ty);
-        write!(self.printer.out, " @{name}(");
+        self.put(" @");
+        self.put(&name);
+        self.put("(");
         for (index, &value) in data.operands.iter().enumerate() {
             self.put(if index > 0 { ", " } else { "" });
             match masked.filter(|&(_, address)| address == index) {
@@ -155,7 +160,7 @@ impl FunctionPrinter<'_, '_> {
         }
         self.put(")");
         if declared.is_none() {
-            self.printer.appendix.declarations.insert(name, (data.ty, params));
+            self.printer.declarations.push(Declaration { name, result: data.ty, params });
         }
     }
 

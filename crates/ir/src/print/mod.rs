@@ -1,105 +1,75 @@
 //! The printer. It copies the source, puts each rewritten function in place of its old text, and appends the
 //! declarations, tables, attribute groups and metadata that those functions need.
+//!
+//! Each function is drafted alone. Whatever is numbered across the module is left as a gap, and filled in order.
 
 mod appendix;
 mod function;
 mod instruction;
 mod names;
+mod out;
 mod read_ahead;
 mod value;
 
-use std::fmt;
+use itertools::Itertools;
 
+use self::appendix::Appendix;
 use self::function::FunctionPrinter;
 use self::names::Names;
+pub(crate) use self::out::Out;
 use self::value::Printer;
-use crate::{Block, Constant, Function, Inst, Module, Type, Value};
-
-/// Output text. Writing to it cannot fail, so `write!` gives nothing to handle.
-#[derive(Default)]
-struct Out(Vec<u8>);
-
-impl Out {
-    fn put(&mut self, text: impl AsRef<[u8]>) {
-        self.0.extend_from_slice(text.as_ref());
-    }
-
-    fn write_fmt(&mut self, arguments: fmt::Arguments<'_>) {
-        _ = std::io::Write::write_fmt(&mut self.0, arguments);
-    }
-
-    /// Writes a number in decimal. Most of vector code is numbers, and `write!` takes several times as long.
-    fn number(&mut self, mut number: u64) {
-        let (mut digits, mut first) = ([0; 20], 20);
-        while first == digits.len() || number > 0 {
-            first -= 1;
-            digits[first] = b'0' + (number % 10) as u8;
-            number /= 10;
-        }
-        self.0.extend_from_slice(&digits[first..]);
-    }
-
-    /// Writes bytes in quotes, with escapes.
-    fn quoted(&mut self, bytes: &[u8]) {
-        self.put("\"");
-        for &byte in bytes {
-            match byte {
-                b' '..=b'~' if byte != b'"' && byte != b'\\' => self.0.push(byte),
-                _ => write!(self, "\\{byte:02X}"),
-            }
-        }
-        self.put("\"");
-    }
-
-    /// Writes a name, in quotes if it needs them.
-    fn name(&mut self, name: &[u8]) {
-        let is_bare = name.first().is_some_and(|first| !first.is_ascii_digit())
-            && name.iter().all(|&byte| crate::syntax::is_name_byte(byte));
-        if is_bare { self.put(name) } else { self.quoted(name) }
-    }
-}
+use crate::{Block, Constant, Function, Inst, Module, Threads, Type, Value};
 
 impl Module {
     /// The module as text. All that was not replaced is as in the source, less any byte-order mark, which
     /// LLVM does not read.
     pub fn print(&self) -> Vec<u8> {
-        let mut printer = Printer::new(self);
-        printer.out.0.reserve(self.source.len() + self.source.len() / 8);
+        self.print_on(Threads::ONE)
+    }
+
+    /// Does what [`print`](Self::print) does, on several threads.
+    pub fn print_on(&self, threads: Threads) -> Vec<u8> {
         let weakened = read_ahead::affected(self);
+        let changed = self.definitions.values().filter(|it| it.is_rewritten || weakened.contains(it.global));
+        let changed = changed.collect_vec();
+        let drafts = threads.map(
+            &changed,
+            |it| it.function.inst_capacity(),
+            |&definition| {
+                let (mut printer, function) = (Printer::new(self), &definition.function);
+                match definition.span.filter(|_| !definition.is_rewritten) {
+                    Some(span) => printer.copy(span.start, span.end),
+                    None => {
+                        FunctionPrinter::new(&mut printer, function, Names::unique(function)).definition()
+                    }
+                }
+                if weakened.contains(definition.global) {
+                    printer.weaken();
+                }
+                printer
+            },
+        );
+        let room = self.source.len() + drafts.iter().map(|draft| draft.out.0.len() * 9 / 8).sum::<usize>();
+        let (mut out, mut appendix) = (Out(Vec::with_capacity(room)), Appendix::new(self));
         let mut copied = self.text_start() as usize;
-        for definition in self.definitions.values() {
-            let is_weakened = weakened.contains(definition.global);
-            if !definition.is_rewritten && !is_weakened {
-                continue;
-            }
+        for (definition, draft) in changed.into_iter().zip(drafts) {
             let span = definition.span.map_or(self.source.len()..self.source.len(), |span| span.range());
-            printer.out.put(&self.source[copied..span.start]);
-            copied = span.end;
-            if definition.span.is_none() && !printer.out.0.is_empty() {
-                printer.out.put("\n");
-            }
-            let start = printer.out.0.len();
-            if definition.is_rewritten {
-                FunctionPrinter::new(&mut printer, &definition.function, Names::unique(&definition.function))
-                    .definition();
-            } else {
-                printer.out.put(&self.source[span]);
-            }
-            if is_weakened {
-                printer.weaken_from(start);
-            }
-            if definition.span.is_none() {
-                printer.out.put("\n");
-            }
+            out.put(&self.source[std::mem::replace(&mut copied, span.end)..span.start]);
+            let gap = if definition.span.is_none() { "\n" } else { "" };
+            out.put(if out.0.is_empty() { "" } else { gap });
+            appendix.fill(draft, &mut out);
+            out.put(gap);
         }
-        printer.out.put(&self.source[copied..]);
-        printer.finish()
+        out.put(&self.source[copied..]);
+        appendix.finish(&mut out);
+        out.0
     }
 
     fn display(&self, print: impl FnOnce(&mut Printer<'_>)) -> String {
-        let mut printer = Printer::new(self);
+        let (mut printer, mut out) = (Printer::new(self), Out::default());
         print(&mut printer);
-        String::from_utf8_lossy(&printer.out.0).into_owned()
+        Appendix::new(self).fill(printer, &mut out);
+        String::from_utf8_lossy(&out.0).into_owned()
     }
 
     fn display_in(&self, function: &Function, print: impl FnOnce(&mut FunctionPrinter<'_, '_>)) -> String {

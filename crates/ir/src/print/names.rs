@@ -1,12 +1,10 @@
 //! The names that a function's values and blocks print with.
 
-use std::borrow::Cow;
-
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use super::Out;
-use crate::syntax::Name;
+use crate::syntax::Span;
 use crate::{Arg, Block, Function, Inst, Type};
 
 /// Something that has a local name.
@@ -44,78 +42,91 @@ impl Local {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Table<'f> {
-    args: SecondaryMap<Arg, Option<Name<'f>>>,
-    blocks: SecondaryMap<Block, Option<Name<'f>>>,
-    insts: SecondaryMap<Inst, Option<Name<'f>>>,
+/// Every name, spelled once.
+pub(super) struct Table {
+    text: Out,
+    /// Parameters, then blocks, then instructions.
+    spans: Vec<Span>,
+    first_block: usize,
+    first_inst: usize,
 }
 
-impl<'f> Table<'f> {
-    fn get(&self, local: Local) -> Option<&Name<'f>> {
+impl Table {
+    fn new(function: &Function) -> Table {
+        let first_block = function.args().len();
+        let first_inst = first_block + function.block_capacity();
+        let spans = vec![Span::default(); first_inst + function.inst_capacity()];
+        Table { text: Out(Vec::with_capacity(8 * spans.len())), spans, first_block, first_inst }
+    }
+
+    fn slot(&self, local: Local) -> usize {
         match local {
-            Local::Arg(arg) => self.args[arg].as_ref(),
-            Local::Block(block) => self.blocks[block].as_ref(),
-            Local::Inst(inst) => self.insts[inst].as_ref(),
+            Local::Arg(arg) => arg.index(),
+            Local::Block(block) => self.first_block + block.index(),
+            Local::Inst(inst) => self.first_inst + inst.index(),
         }
     }
 
-    fn set(&mut self, local: Local, name: Name<'f>) {
-        match local {
-            Local::Arg(arg) => self.args[arg] = Some(name),
-            Local::Block(block) => self.blocks[block] = Some(name),
-            Local::Inst(inst) => self.insts[inst] = Some(name),
-        }
+    fn get(&self, local: Local) -> Option<&[u8]> {
+        Some(self.spans.get(self.slot(local))?.of(&self.text.0)).filter(|name| !name.is_empty())
+    }
+
+    fn set(&mut self, local: Local, spell: impl FnOnce(&mut Out)) {
+        let (slot, start) = (self.slot(local), self.text.0.len() as u32);
+        spell(&mut self.text);
+        self.spans[slot] = Span { start, end: self.text.0.len() as u32 };
     }
 }
 
-pub(super) enum Names<'f> {
+pub(super) enum Names {
     /// As in the source, for messages. They need not be unique.
     AsParsed,
     /// Unique names and consecutive numbers, as LLVM requires.
-    Unique(Table<'f>),
+    Unique(Table),
 }
 
-impl<'f> Names<'f> {
-    pub(super) fn unique(function: &'f Function) -> Names<'f> {
+impl Names {
+    pub(super) fn unique(function: &Function) -> Names {
         let body = function.blocks().flat_map(|block| {
             let values = function.insts(block).filter(|&inst| function[inst].ty != Type::Void);
             std::iter::once(Local::Block(block)).chain(values.map(Local::Inst))
         });
-        let (mut table, mut named, mut next) = (Table::default(), vec![], 0);
-        for local in function.args().map(Local::Arg).chain(body) {
+        let (mut table, mut named, mut next) = (Table::new(function), vec![], 0);
+        function.args().map(Local::Arg).chain(body).for_each(|local| {
             if let Some(hint) = local.hint(function).filter(|hint| !hint.is_empty()) {
-                named.push((local, hint));
-                continue;
+                return named.push((local, hint));
             }
             // The header is copied, so parameters keep their numbers.
             if let (Local::Arg(_), Some(number)) = (local, local.parsed_number(function)) {
                 next = number;
             }
-            table.set(local, Name::Number(next));
+            table.set(local, |out| out.number(next.into()));
             next += 1;
-        }
+        });
         // What was parsed claims its name before any copy of it does.
         named.sort_by_key(|(local, _)| !local.is_parsed(function));
-        let mut suffixes = FxHashMap::<Cow<'_, [u8]>, u32>::default();
+        let mut suffixes = FxHashMap::with_capacity_and_hasher(named.len(), Default::default());
         named.retain(|&(local, hint)| {
-            let is_taken = suffixes.insert(hint.into(), 0).is_some();
+            let is_taken = suffixes.insert(hint, 0).is_some();
             if !is_taken {
-                table.set(local, Name::Text(hint.into()));
+                table.set(local, |out| out.name(hint));
             }
             is_taken
         });
+        // Two hints never give one name, since what stands before the last dot is the hint.
+        let mut name = Out::default();
         for (local, hint) in named {
-            let name = loop {
-                let suffix = suffixes.entry(hint.into()).or_default();
-                *suffix += 1;
-                let name = [hint, format!(".{suffix}").as_bytes()].concat();
-                if !suffixes.contains_key(&name[..]) {
-                    break name;
-                }
-            };
-            suffixes.insert(name.clone().into(), 0);
-            table.set(local, Name::Text(name.into()));
+            let mut suffix = suffixes[hint];
+            while name.0.is_empty() || suffixes.contains_key(&name.0[..]) {
+                suffix += 1;
+                name.0.clear();
+                name.put(hint);
+                name.put(".");
+                name.number(suffix);
+            }
+            suffixes.insert(hint, suffix);
+            table.set(local, |out| out.name(&name.0));
+            name.0.clear();
         }
         Names::Unique(table)
     }
@@ -123,10 +134,8 @@ impl<'f> Names<'f> {
     /// Writes a name without its `%`.
     pub(super) fn write(&self, out: &mut Out, function: &Function, local: Local) {
         let (text, number) = match self {
-            Names::Unique(table) => match table.get(local) {
-                Some(Name::Text(text)) => (Some(&text[..]), None),
-                name => (None, name.and_then(Name::number)),
-            },
+            Names::Unique(table) if let Some(name) = table.get(local) => return out.put(name),
+            Names::Unique(_) => (None, None),
             Names::AsParsed => (local.hint(function), local.parsed_number(function)),
         };
         match (text, number, local) {

@@ -10,9 +10,12 @@
 //! define i64 @find(ptr %p) nounwind
 //! ```
 
-use cranelift_entity::EntitySet;
+use std::ops::Range;
 
-use super::Out;
+use cranelift_entity::EntitySet;
+use itertools::Itertools;
+
+use super::appendix::Gap;
 use super::value::Printer;
 use crate::syntax::{Cursor, Kind};
 use crate::tables::Lists;
@@ -50,53 +53,51 @@ fn is_broken(word: &[u8]) -> bool {
     )
 }
 
-/// Copies `text` without the broken attributes, and with each group that `regroup` names replaced or left out.
-fn weaken(text: &[u8], out: &mut Out, mut regroup: impl FnMut(u32) -> Option<u64>) {
-    let (mut cursor, mut copied) = (Cursor::new(text, 0), 0);
+/// The edits that take the broken attributes out of `text`, and that `regroup` makes of its attribute groups.
+fn edits(text: &[u8], regroup: impl Fn(u32) -> Option<Gap>) -> Vec<(Range<usize>, Option<Gap>)> {
+    let (mut cursor, mut edits) = (Cursor::new(text, 0), Vec::new());
     while cursor.kind() != Kind::End {
         let first = cursor;
         cursor.advance();
         let group = if first.kind() == Kind::Group { first.name().number() } else { None };
         if group.is_some() || (is_broken(first.word()) && cursor.skip_arguments().is_ok()) {
-            let before = &text[copied..first.start() as usize];
-            match group.and_then(&mut regroup) {
-                Some(group) => {
-                    out.put(before);
-                    write!(out, "#{group}");
-                }
-                None if text.get(cursor.consumed as usize).is_none_or(u8::is_ascii_whitespace) => {
-                    out.put(before.strip_suffix(b" ").unwrap_or(before));
-                }
-                None => out.put(before),
-            }
-            copied = cursor.consumed as usize;
+            let (start, end, gap) =
+                (first.start() as usize, cursor.consumed as usize, group.and_then(&regroup));
+            let leaves_two_spaces = gap.is_none()
+                && text[..start].ends_with(b" ")
+                && text.get(end).is_none_or(u8::is_ascii_whitespace);
+            edits.push((start - usize::from(leaves_two_spaces)..end, gap));
         }
     }
-    out.put(&text[copied..]);
+    edits
+}
+
+/// The text of an attribute group, without what is broken.
+pub(super) fn weakened_group(module: &Module, group: u32) -> Vec<u8> {
+    let mut printer = Printer::new(module);
+    printer.out.put(module.groups.get(&group).map_or(&[][..], |span| span.of(&module.source)));
+    printer.edit(edits(&printer.out.0, |_| None));
+    printer.out.0
 }
 
 impl Printer<'_> {
-    /// Weakens the function that was printed from `start` on.
-    pub(super) fn weaken_from(&mut self, start: usize) {
-        let (text, module, appendix) = (self.out.0.split_off(start), self.module, &mut self.appendix);
-        weaken(&text, &mut self.out, |group| {
-            *appendix.weakened.entry(group).or_insert_with(|| {
-                let (old, mut new) = (module.groups.get(&group)?.of(&module.source), Out::default());
-                weaken(old, &mut new, |_| None);
-                if new.0 == old {
-                    return Some(group.into());
-                }
-                if Cursor::new(&new.0, 0).kind() == Kind::End {
-                    return None;
-                }
-                let first = || module.groups.keys().max().map_or(0, |&last| u64::from(last) + 1);
-                let number = appendix.next_group.unwrap_or_else(first);
-                appendix.next_group = Some(number + 1);
-                write!(appendix.groups, "attributes #{number} = {{ ");
-                appendix.groups.put(new.0.trim_ascii_start());
-                appendix.groups.put(" }\n");
-                Some(number)
-            })
-        });
+    /// Weakens the function that this draft holds.
+    pub(super) fn weaken(&mut self) {
+        let has_anything_left =
+            |&group: &u32| Cursor::new(&weakened_group(self.module, group), 0).kind() != Kind::End;
+        self.edit(edits(&self.out.0, |group| Some(group).filter(has_anything_left).map(Gap::WeakenedGroup)));
+    }
+
+    /// Cuts out ranges of the text, in order, and leaves a gap in place of some.
+    fn edit(&mut self, edits: Vec<(Range<usize>, Option<Gap>)>) {
+        let (text, gaps) = (std::mem::take(&mut self.out.0), std::mem::take(&mut self.gaps));
+        let gaps = gaps.into_iter().map(|(at, gap)| (at..at, Some(gap)));
+        let mut copied = 0;
+        for (cut, gap) in gaps.merge_by(edits, |(a, _), (b, _)| a.start <= b.start) {
+            self.out.put(&text[copied..cut.start.max(copied)]);
+            copied = cut.end.max(copied);
+            gap.into_iter().for_each(|gap| self.leave_gap(gap));
+        }
+        self.out.put(&text[copied..]);
     }
 }

@@ -1,20 +1,28 @@
 //! Types and constants, in the spelling that every LLVM since 14 reads.
 
+use std::ops::Range;
+
 use super::Out;
-use super::appendix::Appendix;
+use super::appendix::{Declaration, Gap};
 use crate::syntax::{Span, widen_float};
 use crate::type_table::Shape;
 use crate::{Constant, Global, Module, Scalar, Type};
 
+/// A draft of some text, and what it needs of the module's appendix.
 pub(super) struct Printer<'m> {
     pub(super) module: &'m Module,
     pub(super) out: Out,
-    pub(super) appendix: Appendix,
+    pub(super) gaps: Vec<(usize, Gap)>,
+    pub(super) declarations: Vec<Declaration>,
 }
 
 impl<'m> Printer<'m> {
     pub(super) fn new(module: &'m Module) -> Printer<'m> {
-        Printer { module, out: Out::default(), appendix: Appendix::default() }
+        Printer { module, out: Out::default(), gaps: Vec::new(), declarations: Vec::new() }
+    }
+
+    pub(super) fn leave_gap(&mut self, gap: Gap) {
+        self.gaps.push((self.out.0.len(), gap));
     }
 
     /// Copies the source from `start` to `end`.
@@ -29,7 +37,9 @@ impl<'m> Printer<'m> {
         mut print: impl FnMut(&mut Self, T),
     ) {
         for (index, item) in items.into_iter().enumerate() {
-            self.out.put(if index > 0 { ", " } else { "" });
+            if index > 0 {
+                self.out.put(", ");
+            }
             print(self, item);
         }
     }
@@ -52,6 +62,7 @@ impl<'m> Printer<'m> {
         }
     }
 
+    #[inline(always)]
     fn sequence(&mut self, open: &str, count: u64, element: Type, close: &str) {
         self.out.put(open);
         self.out.number(count);
@@ -82,9 +93,15 @@ impl<'m> Printer<'m> {
 
     pub(super) fn constant(&mut self, constant: &Constant) {
         match constant {
-            Constant::Int(int) if int.bits() == 1 => write!(self.out, "{}", !int.is_zero()),
-            Constant::Int(int) => match u64::try_from(int.signed()) {
-                Ok(number) => self.out.number(number),
+            Constant::Int(int) if int.bits() == 1 => {
+                self.out.put(if int.is_zero() { "false" } else { "true" })
+            }
+            Constant::Int(int) => match u64::try_from(int.signed().unsigned_abs()) {
+                Ok(size) if int.signed() >= 0 => self.out.number(size),
+                Ok(size) => {
+                    self.out.put("-");
+                    self.out.number(size);
+                }
                 Err(_) => write!(self.out, "{}", int.signed()),
             },
             Constant::F32(bits) => self.float(widen_float(*bits)),
@@ -95,10 +112,20 @@ impl<'m> Printer<'m> {
             Constant::Vector(lanes) if lanes.iter().all(is_zero) => self.out.put("zeroinitializer"),
             Constant::Vector(lanes) => {
                 self.out.put("<");
-                self.list(lanes.iter(), |printer, lane| {
-                    printer.ty(lane.ty());
-                    printer.out.put(" ");
-                    printer.constant(lane);
+                let mut last: Option<(&Constant, Range<usize>)> = None;
+                self.list(lanes.iter(), |printer, lane| match &last {
+                    Some((same, text))
+                        if *same == lane && printer.gaps.last().is_none_or(|gap| gap.0 < text.start) =>
+                    {
+                        printer.out.0.extend_from_within(text.clone());
+                    }
+                    _ => {
+                        let start = printer.out.0.len();
+                        printer.ty(lane.ty());
+                        printer.out.put(" ");
+                        printer.constant(lane);
+                        last = Some((lane, start..printer.out.0.len()));
+                    }
                 });
                 self.out.put(">");
             }
@@ -108,12 +135,26 @@ impl<'m> Printer<'m> {
                 self.global(*global);
                 write!(self.out, ", i{} {offset})", self.module.pointer_bits());
             }
-            Constant::Table(bytes) => {
-                let name = self.appendix.table(self.module, bytes);
-                write!(self.out, "@{name}");
-            }
+            Constant::Table(bytes) => self.leave_gap(Gap::Table(bytes.clone())),
             Constant::Carried(_, text) => self.out.put(text),
         }
+    }
+
+    /// The mask of a `shufflevector`.
+    pub(super) fn picks(&mut self, picks: &[Option<u32>]) {
+        self.ty(Type::I32.vector(picks.len() as u32));
+        if picks.iter().all(|&pick| pick == Some(0)) {
+            return self.out.put(" zeroinitializer");
+        }
+        self.out.put(" <");
+        self.list(picks, |printer, pick| match pick {
+            Some(lane) => {
+                printer.out.put("i32 ");
+                printer.out.number((*lane).into());
+            }
+            None => printer.out.put("i32 poison"),
+        });
+        self.out.put(">");
     }
 
     fn global(&mut self, global: Global) {

@@ -103,9 +103,11 @@ impl Cursor<'_> {
     pub(crate) fn skip_metadata(&mut self, note: impl FnMut(usize)) -> Parsed<Span> {
         let start = self.start();
         self.eat_word("distinct");
-        let next = self.peek().kind();
-        match (self.kind(), next) {
-            (Kind::MetaNumber, _) => {}
+        if self.kind() == Kind::MetaNumber {
+            self.advance();
+            return Ok(self.since(start));
+        }
+        match (self.kind(), self.peek().kind()) {
             (Kind::MetaName, Kind::Punct(b'(')) | (Kind::Punct(b'!'), Kind::Punct(b'{') | Kind::String) => {
                 self.advance();
             }

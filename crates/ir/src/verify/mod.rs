@@ -99,6 +99,7 @@ impl Verifier<'_> {
         function.blocks().try_for_each(|block| self.structure(block, &mut pads))?;
         let availability = Availability::new(function);
         let mut edges = SecondaryMap::new();
+        edges.resize(function.block_capacity());
         for block in function.blocks() {
             self.successors(block, &pads)?;
             for inst in function.insts(block) {

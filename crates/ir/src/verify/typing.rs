@@ -9,17 +9,19 @@ use crate::{BinaryOp, CastOp, Constant, Function, GepStep, InstData, Intrinsic, 
 
 /// Checks one instruction, and gives the rule that it breaks.
 pub(super) fn check(module: &Module, function: &Function, data: &InstData) -> Result<(), &'static str> {
-    let types: SmallVec<[Type; 4]> = data.operands.iter().map(|&value| function.type_of(value)).collect();
+    let mut types = SmallVec::<[Type; 4]>::new();
+    for &value in &data.operands {
+        types.push(match function.as_constant(value) {
+            Some(constant) if let Some(rule) = broken_constant(constant) => return Err(rule),
+            _ => function.type_of(value),
+        });
+    }
     let (ty, is_void) = (data.ty, data.ty == Type::Void);
     let mask = |ty: Type| ty.with_lane(Type::I1);
     let is_index = |ty: Type| ty.is_int() && !ty.is_vector();
     let is_data = |ty: Type| is_data(module, ty);
     if types.contains(&Type::Void) {
         return Err("an operand has no value");
-    }
-    if let Some(rule) = data.operands.iter().find_map(|&value| broken_constant(function.as_constant(value)?))
-    {
-        return Err(rule);
     }
     if data.blocks.len() != block_count(data) {
         return Err("it has the wrong number of blocks");

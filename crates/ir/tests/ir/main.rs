@@ -7,6 +7,7 @@ mod metadata;
 mod printing;
 mod reading;
 mod round_trip;
+mod threads;
 
 use lanefold_ir::{Function, Inst, Module};
 
