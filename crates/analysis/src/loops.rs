@@ -44,10 +44,10 @@ impl FunctionInfo {
 #[derive(Clone, Debug)]
 struct LoopData {
     header: Block,
-    latches: Vec<Block>,
+    latches: SmallVec<[Block; 4]>,
     preheader: Option<Block>,
     parent: Option<Loop>,
-    children: Vec<Loop>,
+    children: SmallVec<[Loop; 4]>,
     /// Its blocks and those of its descendants, as positions in `LoopForest::members`.
     members: std::ops::Range<usize>,
     blocks: OnceLock<Vec<Block>>,
@@ -77,8 +77,12 @@ impl LoopForest {
     /// Finds the loops among the reachable blocks.
     pub fn new(function: &Function, cfg: &Cfg, dominators: &Dominators) -> LoopForest {
         let mut forest = LoopForest::default();
+        forest.blocks.resize(function.block_capacity());
         for header in function.blocks().filter(|&block| cfg.is_reachable(block)) {
             forest.add_if_header(function, cfg, dominators, header);
+        }
+        if forest.loops.is_empty() {
+            return forest;
         }
         let order = cfg.reverse_postorder();
         let outermost_first = order.iter().filter_map(|&block| forest.with_header(block)).collect_vec();
@@ -88,19 +92,20 @@ impl LoopForest {
     }
 
     fn add_if_header(&mut self, function: &Function, cfg: &Cfg, dominators: &Dominators, header: Block) {
-        let (latches, entries): (Vec<Block>, Vec<Block>) = (cfg.predecessors(header).iter())
-            .partition(|&&from| cfg.is_reachable(from) && dominators.dominates(header, from));
-        if latches.is_empty() {
+        let is_latch = |&from: &Block| dominators.dominates(header, from) && cfg.is_reachable(from);
+        let predecessors = cfg.predecessors(header).iter().copied();
+        if !predecessors.clone().any(|from| is_latch(&from)) {
             return;
         }
         let jumps =
             |&block: &Block| function.terminator(block).is_some_and(|last| function[last].op == Op::Jump);
         self.blocks[header].innermost = Some(self.loops.push(LoopData {
             header,
-            latches: latches.into_iter().unique().collect(),
-            preheader: entries.into_iter().exactly_one().ok().filter(jumps),
+            // The edges from one block stand together.
+            latches: predecessors.clone().filter(is_latch).dedup().collect(),
+            preheader: predecessors.filter(|from| !is_latch(from)).exactly_one().ok().filter(jumps),
             parent: None,
-            children: Vec::new(),
+            children: SmallVec::new(),
             members: 0..0,
             blocks: OnceLock::new(),
             exits: OnceLock::new(),
@@ -126,7 +131,8 @@ impl LoopForest {
                 } else {
                     self.blocks[block].innermost = Some(id);
                 }
-                pending.extend(cfg.predecessors(block).iter().filter(|&&from| cfg.is_reachable(from)));
+                pending
+                    .extend(cfg.predecessors(block).iter().copied().filter(|&from| cfg.is_reachable(from)));
             }
         }
         for id in self.loops.keys() {
@@ -159,7 +165,7 @@ impl LoopForest {
             let member = self.loops[id].members.end;
             self.loops[id].members.end += 1;
             self.members[member] = block;
-            let successors = function.successors(block).into();
+            let successors = SmallVec::from_slice(function.successors(block));
             self.blocks[block] = BlockData { innermost: Some(id), rank, member: Some(member), successors };
         }
     }

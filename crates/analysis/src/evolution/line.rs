@@ -10,7 +10,7 @@ use crate::{Expr, Exprs};
 pub(super) const WIDE: u32 = 64;
 
 /// The value `base + start + k * step`, wrapping, in iteration `k`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Affine {
     /// For a pointer, an invariant pointer into the same object. Addresses in one global have one base.
     pub base: Option<Value>,
@@ -22,12 +22,21 @@ pub struct Affine {
     pub needs: SmallVec<[NoWrap; 1]>,
 }
 
+// Formulas are copied all the time, and few have needs.
+impl Clone for Affine {
+    fn clone(&self) -> Affine {
+        Affine { needs: if self.needs.is_empty() { SmallVec::new() } else { self.needs.clone() }, ..*self }
+    }
+}
+
 impl Affine {
     /// The same formula, resting on more assumptions.
     pub(crate) fn needing(mut self, needs: &[NoWrap]) -> Affine {
-        self.needs.extend_from_slice(needs);
-        self.needs.sort_unstable();
-        self.needs.dedup();
+        if !needs.is_empty() {
+            self.needs.extend_from_slice(needs);
+            self.needs.sort_unstable();
+            self.needs.dedup();
+        }
         self
     }
 

@@ -13,8 +13,8 @@ mod no_wrap;
 mod transfer;
 
 use lanefold_ir::{Block, Constant, Function, Global, Inst, Int, Module, Op, Scalar, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use crate::expr::Range;
 use crate::{Expr, Exprs, FunctionInfo, Loop};
@@ -70,9 +70,11 @@ impl<'a> Evolution<'a> {
         invariant: FxHashSet<Inst>,
         assumed: Vec<(Value, Int)>,
     ) -> Evolution<'a> {
-        let (exprs, bounds, globals, outside, plain, one_iteration) = Default::default();
+        let (bounds, globals) = Default::default();
+        let [outside, plain, one_iteration] =
+            [28, 28, 7].map(|room| Forms::with_capacity_and_hasher(room, FxBuildHasher));
         let mut evolution = Evolution {
-            exprs,
+            exprs: Exprs::roomy(),
             module,
             function,
             info,
@@ -146,6 +148,9 @@ impl<'a> Evolution<'a> {
     }
 
     fn form(&mut self, value: Value, view: View<'_>) -> Option<Form> {
+        if let Some(known) = self.memo(view).and_then(|forms| forms.get(&value)) {
+            return known.clone();
+        }
         let mut forms = self.memo(view).map(std::mem::take).unwrap_or_default();
         self.walk(value, view, &mut forms);
         let form = forms.get(&value).cloned().flatten();
@@ -166,7 +171,7 @@ impl<'a> Evolution<'a> {
     /// Fills `forms` for `root` and what it is made from, operands first. A value counts as not affine while it
     /// waits for its operands, which ends every cycle.
     fn walk(&mut self, root: Value, view: View<'_>, forms: &mut Forms) {
-        let mut pending = vec![(root, None)];
+        let mut pending: SmallVec<[_; 8]> = smallvec![(root, None)];
         while let Some((value, inputs)) = pending.pop() {
             let form = match (self.varying(value), inputs) {
                 (_, None) if forms.contains_key(&value) => continue,
@@ -178,7 +183,8 @@ impl<'a> Evolution<'a> {
                     None
                 }),
                 (Some(inst), Some(inputs)) => {
-                    let inputs: Vec<_> = inputs.iter().map(|input| forms.get(input)?.as_ref()).collect();
+                    let inputs: SmallVec<[_; 3]> =
+                        inputs.iter().map(|input| forms.get(input)?.as_ref()).collect();
                     self.combine(inst, view, &inputs).filter(|form| !self.is_large(form))
                 }
             };
@@ -249,9 +255,9 @@ impl<'a> Evolution<'a> {
             .def(value)
             .filter(|data| depth < MAX_OUTSIDE_DEPTH && transfer::understands(&data.op));
         let form = data.and_then(|data| {
-            let operands: Vec<_> =
+            let operands: SmallVec<[_; 3]> =
                 data.operands.iter().map(|&operand| self.outside(operand, depth + 1)).collect();
-            let operands: Vec<_> = operands.iter().map(Option::as_ref).collect();
+            let operands: SmallVec<[_; 3]> = operands.iter().map(Option::as_ref).collect();
             self.transfer(data, &operands).filter(|form| !self.is_large(form))
         });
         let range = match form {

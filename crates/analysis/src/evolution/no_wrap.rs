@@ -3,6 +3,7 @@
 //! Flags or the loop's trip count often prove that. What they do not prove becomes a [`NoWrap`] assumption.
 
 use lanefold_ir::{Int, IntPredicate};
+use smallvec::SmallVec;
 
 use super::line::{Form, WIDE};
 use super::{Affine, Evolution};
@@ -73,7 +74,7 @@ impl Evolution<'_> {
     pub(super) fn cast(&mut self, form: &Form, bits: u32, views: &[bool]) -> Option<Affine> {
         let is_tracked = (self.exprs.bits(form.wrapping.start) + 1..=WIDE).contains(&bits);
         let from_flags = views.iter().filter_map(|&signed| form.extended[usize::from(signed)].as_ref());
-        let mut lines: Vec<_> =
+        let mut lines: SmallVec<[_; 4]> =
             from_flags.filter(|_| is_tracked).map(|line| self.truncated(line, bits)).collect();
         if lines.iter().all(|line| !line.needs.is_empty()) {
             lines.extend(views.iter().filter_map(|&signed| self.cast_line(&form.wrapping, bits, signed)));

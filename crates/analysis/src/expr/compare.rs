@@ -107,6 +107,10 @@ impl Exprs {
     pub(crate) fn assume(&mut self, predicate: IntPredicate, a: Expr, b: Expr) {
         self.restrict(a, self.range(b).related(predicate));
         self.restrict(b, self.range(a).related(predicate.swapped()));
+        // Against a constant, a range mostly says it all.
+        if self.as_int(b).is_some() && self.range(a).is_within(self.range(b).related(predicate)) {
+            return;
+        }
         let (zero, forward, backward) = (self.number(self.bits(a), 0), self.sub(a, b), self.sub(b, a));
         let ordering = Ordering::new(predicate, a, b);
         if predicate == IntPredicate::Ne || ordering.is_some_and(|ordering| ordering.strict) {

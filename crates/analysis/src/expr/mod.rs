@@ -10,9 +10,12 @@ mod expand;
 mod polynomial;
 mod range;
 
+use std::hash::BuildHasher;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
+use hashbrown::HashTable;
 use lanefold_ir::{BinaryOp, CastOp, Int, Intrinsic, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 pub use expand::Node;
@@ -40,11 +43,11 @@ enum Kind {
 }
 
 impl Kind {
-    fn operands(&self) -> Operands {
+    fn for_each_operand(&self, visit: impl FnMut(Expr)) {
         match self {
-            Kind::Int(_) | Kind::Value(_) => Operands::new(),
-            Kind::Sum(sum) => sum.terms.iter().map(|&(term, _)| term).collect(),
-            Kind::Product(operands) | Kind::Op(_, operands) => operands.clone(),
+            Kind::Int(_) | Kind::Value(_) => {}
+            Kind::Sum(sum) => sum.terms.iter().map(|&(term, _)| term).for_each(visit),
+            Kind::Product(operands) | Kind::Op(_, operands) => operands.iter().copied().for_each(visit),
         }
     }
 }
@@ -61,15 +64,25 @@ struct Data {
 #[derive(Clone, Debug, Default)]
 pub struct Exprs {
     data: PrimaryMap<Expr, Data>,
-    ids: FxHashMap<(Kind, u32), Expr>,
+    /// Each expression with its hash, which spares hashing it again when the table grows.
+    ids: HashTable<(u32, Expr)>,
     /// Comparisons known to hold.
     orderings: FxHashSet<compare::Ordering>,
 }
 
 impl Exprs {
+    /// An arena with room for a usual loop's expressions.
+    pub(crate) fn roomy() -> Exprs {
+        Exprs { data: PrimaryMap::with_capacity(96), ids: HashTable::with_capacity(96), ..Exprs::default() }
+    }
+
     /// A constant.
     pub fn int(&mut self, int: Int) -> Expr {
-        self.intern(Kind::Int(int), int.bits())
+        let is_same = |&(_, e): &(u32, Expr)| matches!(self.data[e].kind, Kind::Int(other) if other == int);
+        match self.ids.find(spread(hash(&Kind::Int(int), int.bits())), is_same) {
+            Some(&(_, e)) => e,
+            None => self.intern(Kind::Int(int), int.bits()),
+        }
     }
 
     /// A value of the function, of integer type `ty`. A pointer stands for its `ptrtoint` to `ty`.
@@ -112,7 +125,9 @@ impl Exprs {
         while let Some(next) = pending.pop() {
             match &self.data[next].kind {
                 Kind::Value(value) => leaves.push(*value),
-                kind => pending.extend(kind.operands().into_iter().filter(|&operand| seen.insert(operand))),
+                kind => {
+                    kind.for_each_operand(|operand| pending.extend(seen.insert(operand).then_some(operand)))
+                }
             }
         }
         leaves
@@ -143,7 +158,7 @@ impl Exprs {
         loop {
             range = self.range(e).intersection(range);
             self.data[e].range = range;
-            (e, range) = match (self.as_extension(e), self.data[e].kind.clone()) {
+            (e, range) = match (self.as_extension(e), &self.data[e].kind) {
                 (Some((narrow, _)), _) => (narrow, range.truncated(self.bits(narrow))),
                 (_, Kind::Sum(sum)) if !sum.constant.is_zero() => {
                     let back = Int::new(self.bits(e), sum.constant.signed().wrapping_neg());
@@ -158,29 +173,38 @@ impl Exprs {
     pub(crate) fn spread_ranges(&mut self) {
         for e in self.data.keys() {
             let Data { kind, bits, range, .. } = &self.data[e];
-            self.data[e].range = range.intersection(self.range_of(kind, *bits));
+            if !matches!(kind, Kind::Int(_) | Kind::Value(_)) {
+                self.data[e].range = range.intersection(self.range_of(kind, *bits));
+            }
         }
     }
 
     fn apply(&mut self, op: Op, bits: u32, operands: &[Expr]) -> Expr {
-        self.intern(Kind::Op(op, operands.into()), bits)
+        self.intern(Kind::Op(op, Operands::from_slice(operands)), bits)
     }
 
     /// The id of a node, or of the constant that is all its range allows.
     fn intern(&mut self, kind: Kind, bits: u32) -> Expr {
-        let key = (kind, bits);
-        let id = self.ids.get(&key).copied().unwrap_or_else(|| {
-            let kind = key.0.clone();
-            let size = kind.operands().iter().fold(1u32, |size, &e| size.saturating_add(self.data[e].size));
+        let hash = hash(&kind, bits);
+        let id = self.find(hash, &kind, bits).unwrap_or_else(|| {
+            let mut size = 1u32;
+            kind.for_each_operand(|e| size = size.saturating_add(self.data[e].size));
             let range = self.range_of(&kind, bits);
             let id = self.data.push(Data { kind, bits, size, range });
-            self.ids.insert(key, id);
+            self.ids.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
             id
         });
         match self.as_int(id) {
             Some(int) if !matches!(self.data[id].kind, Kind::Int(_)) => self.int(int),
             _ => id,
         }
+    }
+
+    fn find(&self, hash: u32, kind: &Kind, bits: u32) -> Option<Expr> {
+        let is_same = |&(other, e): &(u32, Expr)| {
+            other == hash && self.data[e].bits == bits && self.data[e].kind == *kind
+        };
+        self.ids.find(spread(hash), is_same).map(|&(_, e)| e)
     }
 
     fn range_of(&self, kind: &Kind, bits: u32) -> Range {
@@ -197,6 +221,19 @@ impl Exprs {
             }
         }
     }
+}
+
+fn hash(kind: &Kind, bits: u32) -> u32 {
+    let hash = match kind {
+        Kind::Int(int) => FxBuildHasher.hash_one((int.unsigned(), bits)),
+        _ => FxBuildHasher.hash_one((kind, bits)),
+    };
+    hash as u32
+}
+
+/// The table reads both ends of a hash.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 fn range_of_op(op: &Op, bits: u32, operands: &[Range]) -> Range {

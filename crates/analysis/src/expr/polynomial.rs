@@ -7,17 +7,24 @@ use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Int, Op};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Expr, Exprs, Kind, Operands, Range, mask};
+use super::{Expr, Exprs, Kind, Operands, Range, hash, mask};
 
 const MAX_TERMS: usize = 16;
 
 /// A term and its coefficient, sign-extended.
 pub(super) type Term = (Expr, i128);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Sum {
     pub(super) terms: SmallVec<[Term; 2]>,
     pub(super) constant: Int,
+}
+
+// `SmallVec::clone` goes item by item.
+impl Clone for Sum {
+    fn clone(&self) -> Sum {
+        Sum { terms: SmallVec::from_slice(&self.terms), constant: self.constant }
+    }
 }
 
 impl Exprs {
@@ -143,32 +150,39 @@ impl Exprs {
     pub(super) fn as_sum(&self, e: Expr) -> Sum {
         match (self.as_int(e), &self.data[e].kind) {
             (Some(constant), _) => Sum { terms: smallvec![], constant },
-            (_, Kind::Sum(sum)) => Sum { terms: SmallVec::from_slice(&sum.terms), constant: sum.constant },
+            (_, Kind::Sum(sum)) => sum.clone(),
             _ => Sum { terms: smallvec![(e, 1)], constant: Int::new(self.bits(e), 0) },
         }
     }
 
     pub(super) fn sum(&mut self, bits: u32, terms: impl IntoIterator<Item = Term>, constant: i128) -> Expr {
-        let mut terms: SmallVec<[Term; 8]> = terms.into_iter().collect();
-        terms.sort_unstable();
-        let terms: SmallVec<[Term; 2]> = (terms.into_iter())
-            .coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1.wrapping_add(b.1))) } else { Err((a, b)) })
-            .map(|(term, coefficient)| (term, Int::new(bits, coefficient).signed()))
-            .filter(|&(_, coefficient)| coefficient != 0)
-            .collect();
+        let mut merged: SmallVec<[Term; 2]> = SmallVec::new();
+        terms.into_iter().for_each(|(term, coefficient)| {
+            match merged.binary_search_by_key(&term, |known| known.0) {
+                Ok(at) => merged[at].1 = merged[at].1.wrapping_add(coefficient),
+                Err(at) => merged.insert(at, (term, coefficient)),
+            }
+        });
+        merged.retain(|(_, coefficient)| {
+            *coefficient = Int::new(bits, *coefficient).signed();
+            *coefficient != 0
+        });
         let constant = Int::new(bits, constant);
-        match terms[..] {
+        match merged[..] {
             [] => self.int(constant),
             [(term, c)] if Int::new(bits, c).unsigned() == 1 && constant.is_zero() => term,
-            _ => self.intern(Kind::Sum(Sum { terms, constant }), bits),
+            _ => self.intern(Kind::Sum(Sum { terms: merged, constant }), bits),
         }
     }
 
     pub(super) fn range_of_sum(&self, sum: &Sum) -> Range {
         let bits = sum.constant.bits();
         // A guard may have restricted the terms as a whole.
-        let bare = Kind::Sum(Sum { terms: sum.terms.clone(), constant: Int::new(bits, 0) });
-        let known = self.ids.get(&(bare, bits)).map_or(Range::full(bits), |&e| self.range(e));
+        let has_bare_form = !sum.constant.is_zero() && !matches!(sum.terms[..], [(_, 1)]);
+        let bare = has_bare_form
+            .then(|| Kind::Sum(Sum { terms: SmallVec::from_slice(&sum.terms), constant: Int::new(bits, 0) }));
+        let known = bare.and_then(|bare| self.find(hash(&bare, bits), &bare, bits));
+        let known = known.map_or(Range::full(bits), |e| self.range(e));
         let terms = sum.terms.iter().map(|&(term, c)| self.range(term).scaled(Int::new(bits, c)));
         terms
             .reduce(Range::plus)

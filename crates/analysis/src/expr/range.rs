@@ -90,6 +90,10 @@ impl Range {
         distance(self.first, Int::new(self.bits(), value)) <= self.span
     }
 
+    pub(crate) fn is_within(self, other: Range) -> bool {
+        distance(other.first, self.first).checked_add(self.span).is_some_and(|reach| reach <= other.span)
+    }
+
     /// The least and the greatest member in the signed or the unsigned order.
     pub(crate) fn bounds(self, signed: bool) -> (Int, Int) {
         let (least, greatest) = extremes(self.bits(), signed);

@@ -63,7 +63,7 @@ pub fn canonicalize_loop(
     l: Loop,
 ) -> Result<bool, CanonicalizeError> {
     check(function, info, l)?;
-    Ok(canonicalize(function, info, &[info.loops.header(l)]))
+    Ok(canonicalize(function, info, &[info.loops.header(l)]).is_some())
 }
 
 /// Does [`canonicalize_loop`] to every loop that allows it, and returns whether anything changed.
@@ -71,7 +71,7 @@ pub fn canonicalize_loops(function: &mut Function) -> bool {
     let info = FunctionInfo::new(function);
     let allowed = info.loops.loops().filter(|&l| check(function, &info, l).is_ok());
     let headers: Vec<Block> = allowed.map(|l| info.loops.header(l)).collect();
-    canonicalize(function, &info, &headers)
+    canonicalize(function, &info, &headers).is_some()
 }
 
 /// Does [`canonicalize_loop`] to the loops at `headers` and brings `info` up to date. Returns the headers of
@@ -84,8 +84,10 @@ pub fn canonicalize_loops_at(
     let allows =
         |&header: &Block| info.loops.with_header(header).is_some_and(|l| check(function, info, l).is_ok());
     let headers: Vec<Block> = headers.iter().copied().filter(allows).collect();
-    if !headers.is_empty() && canonicalize(function, info, &headers) {
-        *info = FunctionInfo::new(function);
+    if !headers.is_empty()
+        && let Some(redone) = canonicalize(function, info, &headers)
+    {
+        *info = redone;
     }
     headers
 }
@@ -106,8 +108,8 @@ fn check(function: &Function, info: &FunctionInfo, l: Loop) -> Result<(), Canoni
     token.map_or(Ok(()), |inst| Err(CanonicalizeError::Token { inst }))
 }
 
-/// Each step treats all the loops at once, so the analyses are redone twice at most.
-fn canonicalize(function: &mut Function, info: &FunctionInfo, headers: &[Block]) -> bool {
+/// Gives the analyses anew, if anything changed. Each step treats all the loops at once, so the analyses are redone twice at most.
+fn canonicalize(function: &mut Function, info: &FunctionInfo, headers: &[Block]) -> Option<FunctionInfo> {
     let mut redone = None;
     for step in [shape::split_header_edges, shape::split_exit_edges] {
         let info = redone.as_ref().unwrap_or(info);
@@ -116,7 +118,9 @@ fn canonicalize(function: &mut Function, info: &FunctionInfo, headers: &[Block])
         }
     }
     let info = redone.as_ref().unwrap_or(info);
-    close::close_values(function, info, &Chosen::new(&info.loops, headers)) || redone.is_some()
+    let has_new_phis = close::close_values(function, info, &Chosen::new(&info.loops, headers));
+    // Phis leave the control flow as it is, and nothing else has been asked of fresh analyses yet.
+    redone.or_else(|| has_new_phis.then(|| FunctionInfo::new(function)))
 }
 
 /// The loops being made canonical.
