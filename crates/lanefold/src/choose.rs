@@ -1,7 +1,8 @@
 //! Chooses VF, UF and the tail by building finished plans and asking the cost model.
 //!
 //! The search climbs: first along VF from the width that fills a register with the narrowest type, then along UF.
-//! A wider loop has to win by a margin, since it leaves more to its remainder.
+//! A wider loop has to win by a margin, since it leaves more to its remainder. Where the cost model can tell from a
+//! plan what unrolling would make of it, no plan is built for the steps along UF.
 
 use lanefold_ir::LoopHints;
 use lanefold_target::Features;
@@ -40,7 +41,14 @@ pub(crate) struct Chooser<'a> {
     choice: Choice,
 }
 
-type Tried = (Candidate, Option<Plan>);
+/// A shape that was costed.
+struct Tried {
+    shape: Candidate,
+    /// Its plan, if one was built and can run.
+    plan: Option<Plan>,
+    /// What the same shape costs with UF 2, 4 and 8, if the cost model could tell.
+    unrolled: Option<Vec<f64>>,
+}
 
 impl<'a> Chooser<'a> {
     pub(crate) fn new(
@@ -91,14 +99,15 @@ impl<'a> Chooser<'a> {
             return Ok(Choice { verdict: Err(Obstacle::Disabled), ..self.choice });
         }
         let mut best = self.search(folds)?;
-        let is_short =
-            self.trip_counts.1 < 64 && !self.trip_counts.1.is_multiple_of((best.0.vf * best.0.uf).into());
+        let is_short = self.trip_counts.1 < 64
+            && !self.trip_counts.1.is_multiple_of((best.shape.vf * best.shape.uf).into());
         let may_gain = self.pipeline.target.has(Features::MASK_REGISTERS) && is_short && self.vf.is_none()
-            || best.0.cost.is_infinite();
+            || best.shape.cost.is_infinite();
         if self.tail == Tail::Auto && self.traits.can_fold_tail && may_gain && self.trip_counts.1 > 1 {
-            best = Some(self.search(true)?).filter(|folded| folded.0.cost < best.0.cost).unwrap_or(best);
+            best =
+                Some(self.search(true)?).filter(|folded| folded.shape.cost < best.shape.cost).unwrap_or(best);
         }
-        let (candidate, plan) = best;
+        let Tried { shape: candidate, plan, .. } = best;
         if self.pipeline.options.detail == Detail::Trace {
             self.survey(candidate)?;
         }
@@ -107,7 +116,7 @@ impl<'a> Chooser<'a> {
             self.choice.verdict = Err(Obstacle::TooShort);
         } else if self.is_forced || candidate.cost < WORTHWHILE * self.choice.scalar_cost {
             let records = self.pipeline.options.detail > Detail::Verdicts;
-            let plan = match plan.filter(|_| !records) {
+            let plan = match plan.filter(|_| !records && self.tries_epilogues() == self.has_epilogues) {
                 Some(plan) => Some(plan),
                 None => self.plan(candidate, self.has_epilogues, records)?,
             };
@@ -164,24 +173,34 @@ impl<'a> Chooser<'a> {
                 best.vf * this.traits.widest_bits > this.pipeline.target.vector_bits()
                     || best.cost * 2.0 > this.choice.scalar_cost
             };
-            while best.0.vf > 2
-                && may_narrow(self, best.0)
+            while best.shape.vf > 2
+                && may_narrow(self, best.shape)
                 && self.improve(&mut best, |shape| shape.vf /= 2, |_| 1.0 / WIDER)?
             {}
-            let may_widen = self.traits.likes_long_vectors && best.0.vf == first.vf;
+            let may_widen = self.traits.likes_long_vectors && best.shape.vf == first.vf;
             while may_widen
-                && best.0.vf < most
+                && best.shape.vf < most
                 && self.improve(&mut best, |shape| shape.vf *= 2, |wider| margin(wider).min(0.85))?
             {
             }
         }
         let fits = |shape: Candidate| 2 * shape.vf * shape.uf <= longest && shape.uf < 8 && !folds_tail;
-        let may_pay = self.is_forced || best.0.cost < 1.2 * self.choice.scalar_cost;
-        while self.uf.is_none()
-            && may_pay
-            && fits(best.0)
-            && self.improve(&mut best, |shape| shape.uf *= 2, margin)?
-        {}
+        let may_pay = self.is_forced || best.shape.cost < 1.2 * self.choice.scalar_cost;
+        if self.uf.is_some() || !may_pay || !fits(best.shape) {
+            return Ok(best);
+        }
+        let Some(costs) = best.unrolled.take() else {
+            while fits(best.shape) && self.improve(&mut best, |shape| shape.uf *= 2, margin)? {}
+            return Ok(best);
+        };
+        for cost in costs {
+            let unrolled = Candidate { uf: 2 * best.shape.uf, cost, ..best.shape };
+            self.choice.candidates.extend(fits(best.shape).then_some(unrolled));
+            if !fits(best.shape) || cost >= margin(unrolled) * best.shape.cost {
+                break;
+            }
+            best = Tried { shape: unrolled, plan: None, unrolled: None };
+        }
         Ok(best)
     }
 
@@ -192,27 +211,39 @@ impl<'a> Chooser<'a> {
         change: impl Fn(&mut Candidate),
         margin: impl Fn(Candidate) -> f64,
     ) -> Result<bool, InvalidPlan> {
-        let mut shape = best.0;
+        let mut shape = best.shape;
         change(&mut shape);
         let tried = self.attempt(shape)?;
-        let is_better =
-            tried.0.cost < margin(shape) * best.0.cost || best.0.cost.is_infinite() && shape.vf < best.0.vf;
+        let is_better = tried.shape.cost < margin(shape) * best.shape.cost
+            || best.shape.cost.is_infinite() && shape.vf < best.shape.vf;
         if is_better {
             *best = tried;
         }
         Ok(is_better)
     }
 
-    /// Costs a shape. Its plan comes too if it is the one to lower: epilogues count only when the trip count is known.
+    /// Epilogues count towards a cost only when the trip count is known.
+    fn tries_epilogues(&self) -> bool {
+        self.has_epilogues && self.trip_counts.0 == self.trip_counts.1
+    }
+
     fn attempt(&mut self, shape: Candidate) -> Result<Tried, InvalidPlan> {
-        let with_epilogues = self.has_epilogues && self.trip_counts.0 == self.trip_counts.1;
-        let plan = self.plan(shape, with_epilogues, false)?;
+        let plan = self.plan(shape, self.tries_epilogues(), false)?;
         let (model, target) = (&self.pipeline.options.cost_model, &self.pipeline.target);
-        let cost = plan.as_ref().map_or(f64::INFINITY, |plan| {
-            model.plan_cost(plan, target, self.choice.scalar_cost).min(f64::MAX)
-        });
+        // A known trip count gives each UF its own epilogues.
+        let may_unroll = self.uf.is_none() && shape.uf == 1 && self.trip_counts.0 != self.trip_counts.1;
+        let (scalar, ufs) = (self.choice.scalar_cost, [1, 2, 4, 8].map(|uf| Uf::new(uf).unwrap_or(Uf::ONE)));
+        let costs = plan
+            .as_ref()
+            .filter(|_| may_unroll)
+            .and_then(|plan| model.unrolled_costs(plan, target, scalar, &ufs));
+        let (cost, unrolled) = match (costs.as_deref(), &plan) {
+            (Some([own, unrolled @ ..]), _) => (own.min(f64::MAX), Some(unrolled.to_vec())),
+            (_, Some(plan)) => (model.plan_cost(plan, target, scalar).min(f64::MAX), None),
+            (_, None) => (f64::INFINITY, None),
+        };
         self.choice.candidates.push(Candidate { cost, ..shape });
-        Ok((Candidate { cost, ..shape }, plan.filter(|_| with_epilogues == self.has_epilogues)))
+        Ok(Tried { shape: Candidate { cost, ..shape }, plan, unrolled })
     }
 
     /// The finished plan of a shape, unless its vector loop could never run.

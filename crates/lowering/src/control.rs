@@ -30,14 +30,15 @@ impl Lowering<'_> {
         while let [id, after @ ..] = rest {
             let recipe = &self.plan[*id];
             self.locate(*id);
-            rest = after;
+            let from_here = std::mem::replace(&mut rest, after);
             match recipe.kind {
+                RecipeKind::Replicate(_) => rest = self.replicate_run(from_here),
                 RecipeKind::BranchOnMask if self.plan[recipe.operands[0]].ty.is_vector() => {
                     rest = self.replicate_region(recipe.operands[0], after)
                 }
                 RecipeKind::BranchOnMask => {
                     let condition = self.whole(recipe.operands[0]);
-                    open.push(self.open_if(condition, "when"));
+                    open.push(self.open_if(condition, ["when.if", "when.continue"]));
                 }
                 RecipeKind::EndRegion => open.pop().into_iter().for_each(|next| self.close_if(next)),
                 RecipeKind::BranchOnCond(to) => {
@@ -123,7 +124,7 @@ impl Lowering<'_> {
         );
         for lane in 0..plan[mask].ty.lanes() {
             let (condition, skipped) = (self.lane(mask, lane), self.current);
-            let next = self.open_if(condition, "pred");
+            let next = self.open_if(condition, ["pred.if", "pred.continue"]);
             members.iter().for_each(|&member| self.replicate(member, lane));
             let ran = self.current;
             self.close_if(next);
@@ -138,9 +139,9 @@ impl Lowering<'_> {
     }
 
     /// Goes on in a block that runs if `condition` holds, and gives the block where both ways meet.
-    fn open_if(&mut self, condition: Value, name: &str) -> Block {
-        let then = self.builder.function.add_block_after(self.current, &format!("{name}.if"));
-        let next = self.builder.function.add_block_after(then, &format!("{name}.continue"));
+    fn open_if(&mut self, condition: Value, [then, next]: [&str; 2]) -> Block {
+        let then = self.builder.function.add_block_after(self.current, then);
+        let next = self.builder.function.add_block_after(then, next);
         self.builder.branch(condition, then, next);
         self.enter(then);
         next

@@ -6,7 +6,7 @@
 mod control;
 mod values;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use lanefold_ir::{Block, Builder, Cfg, Function, Inst, Position};
 use lanefold_vplan::{InvalidPlan, Plan, RecipeId, RecipeKind, VpBlock};
 
@@ -46,9 +46,12 @@ pub fn lower(plan: &Plan, function: &mut Function) -> Result<(), LowerError> {
         latch,
         blocks: SecondaryMap::new(),
         values: SecondaryMap::new(),
-        whole: EntitySet::new(),
+        whole: SecondaryMap::new(),
     };
-    lowering.whole.extend(plan.needed_whole());
+    let count = plan.all_recipes().max().map_or(0, |last| last.index() + 1);
+    lowering.values.resize(count);
+    lowering.whole.resize(count);
+    plan.needed_whole().for_each(|id| lowering.whole[id] = true);
     lowering.create_blocks();
     plan.blocks().iter().for_each(|&block| lowering.block(block));
     if !plan.all_recipes().any(|id| plan[id].kind == RecipeKind::Resume) {
@@ -66,7 +69,7 @@ struct Lowering<'a> {
     latch: Inst,
     blocks: SecondaryMap<VpBlock, Option<Block>>,
     values: SecondaryMap<RecipeId, Lowered>,
-    whole: EntitySet<RecipeId>,
+    whole: SecondaryMap<RecipeId, bool>,
 }
 
 /// The plan leaves only for the exit, so the scalar loop's blocks are those that its header reaches short of that.

@@ -17,12 +17,6 @@ impl Lowering<'_> {
     pub(crate) fn value(&mut self, id: RecipeId) {
         let recipe = &self.plan[id];
         let (ty, lanes) = (recipe.ty, recipe.ty.lanes());
-        if let RecipeKind::Replicate(_) = recipe.kind {
-            let lanes =
-                recipe.operands.iter().map(|&operand| self.plan[operand].ty.lanes()).fold(lanes, u32::max);
-            (0..lanes).for_each(|lane| self.replicate(id, lane));
-            return self.pack_if_needed(id);
-        }
         let operands: SmallVec<[Value; 3]> =
             recipe.operands.iter().map(|&operand| self.whole(operand)).collect();
         let value = match (&recipe.kind, &operands[..]) {
@@ -43,7 +37,7 @@ impl Lowering<'_> {
                 function.place(slot, entry, first);
                 slot.into()
             }
-            (RecipeKind::Broadcast, _) if !self.whole.contains(id) => return,
+            (RecipeKind::Broadcast, _) if !self.whole[id] => return,
             (RecipeKind::Broadcast, &[scalar]) => {
                 let poison = self.builder.function.constant(Constant::Poison(ty));
                 let first = self.insert_lane(poison, 0, scalar);
@@ -82,11 +76,11 @@ impl Lowering<'_> {
         self.values[id].whole = Some(value);
         let (recipe, function) = (&self.plan[id], &mut *self.builder.function);
         let own = recipe.origin.filter(|_| recipe.is_named()).and_then(|origin| function.inst_name(origin));
-        let name = match (own, &recipe.kind) {
+        let name: SmallVec<[u8; 32]> = match (own, &recipe.kind) {
             _ if recipe.ty == Type::Void => return,
-            (Some(own), _) => [own, b".vec"].concat(),
-            (_, RecipeKind::HeaderPhi { kind: PhiKind::Canonical, .. }) => b"index".to_vec(),
-            (_, RecipeKind::Splice(_)) => b"splice".to_vec(),
+            (Some(own), _) => own.iter().chain(b".vec").copied().collect(),
+            (_, RecipeKind::HeaderPhi { kind: PhiKind::Canonical, .. }) => SmallVec::from_slice(b"index"),
+            (_, RecipeKind::Splice(_)) => SmallVec::from_slice(b"splice"),
             _ => return,
         };
         value.inst().into_iter().for_each(|inst| function.set_name(inst, &name));
@@ -129,6 +123,25 @@ impl Lowering<'_> {
         }
     }
 
+    /// Lowers the replicated recipes that open `recipes`, up to the first with an effect, and gives the rest. One lane
+    /// goes through them all before the next, so that few scalars are live at once.
+    pub(crate) fn replicate_run<'r>(&mut self, recipes: &'r [RecipeId]) -> &'r [RecipeId] {
+        let plan = self.plan;
+        let lanes_of = |id: RecipeId| {
+            let lanes = plan[id].operands.iter().map(|&operand| plan[operand].ty.lanes());
+            matches!(plan[id].kind, RecipeKind::Replicate(_))
+                .then(|| lanes.fold(plan[id].ty.lanes(), u32::max))
+        };
+        let lanes = lanes_of(recipes[0]);
+        let goes_on = |pair: &&[RecipeId]| plan[pair[0]].effects().is_empty() && lanes_of(pair[1]) == lanes;
+        let (run, rest) = recipes.split_at(1 + recipes.windows(2).take_while(goes_on).count());
+        for lane in 0..lanes.unwrap_or(1) {
+            run.iter().for_each(|&id| self.replicate(id, lane));
+        }
+        run.iter().for_each(|&id| self.pack_if_needed(id));
+        rest
+    }
+
     /// Emits the next lane of a replicated recipe.
     pub(crate) fn replicate(&mut self, id: RecipeId, lane: u32) {
         let recipe = &self.plan[id];
@@ -143,7 +156,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn pack_if_needed(&mut self, id: RecipeId) {
-        if self.whole.contains(id) {
+        if self.whole[id] {
             let vector = self.pack(id);
             self.define(id, vector);
         }

@@ -4,32 +4,35 @@
 //! over the trip count, which is taken to be long unless it is known to be short.
 
 mod chains;
+mod pass;
 mod recipes;
 mod scalar;
 
 use lanefold_analysis::LoopAnalysis;
 use lanefold_ir::Function;
-use lanefold_target::{Class, Cost, Target};
+use lanefold_target::{Cost, Target};
 
 pub(crate) use recipes::Prices;
 
-use crate::{LoopRegion, Pace, Plan, VpBlock};
+use self::pass::LoopPass;
+use crate::{Pace, Plan, Uf};
 
 /// The trip count of a loop about which nothing is known. It is a multiple of every likely VF×UF.
 const LONG: u128 = 1024;
 /// The trip count of one that is likely to end soon.
 const SHORT: u128 = 4;
-/// The cycles that a taken branch adds to each pass of a loop, whatever else there is to do.
-const PASS_OVERHEAD: f32 = 0.4;
-
-/// The cycles from a vector load, through some arithmetic and a store, to the load of what was stored.
-const ROUND_TRIP: f32 = 12.0;
 
 /// Estimates how fast code runs, in cycles per iteration of the scalar loop. The cheapest plan wins, if it is cheaper
 /// than the scalar loop.
 pub trait CostModel: Send + Sync {
     /// The cost of a finished plan. `scalar` is what this model gave for the scalar loop.
     fn plan_cost(&self, plan: &Plan, target: &Target, scalar: f64) -> f64;
+
+    /// For a finished plan with UF 1, the costs that it would have with each of `ufs`. It spares building those
+    /// plans, which are built and costed one by one if this gives `None`, as it does by default.
+    fn unrolled_costs(&self, _plan: &Plan, _target: &Target, _scalar: f64, _ufs: &[Uf]) -> Option<Vec<f64>> {
+        None
+    }
 
     /// The cost of leaving the loop as it is.
     fn scalar_cost(&self, function: &Function, analysis: &LoopAnalysis, target: &Target) -> f64 {
@@ -44,49 +47,61 @@ pub struct TableCostModel {}
 
 impl CostModel for TableCostModel {
     fn plan_cost(&self, plan: &Plan, target: &Target, scalar: f64) -> f64 {
+        Estimate::new(plan, target).cost(scalar, Uf::ONE)
+    }
+
+    fn unrolled_costs(&self, plan: &Plan, target: &Target, scalar: f64, ufs: &[Uf]) -> Option<Vec<f64>> {
+        let estimate = Estimate::new(plan, target);
+        Some(ufs.iter().map(|&uf| estimate.cost(scalar, uf)).collect())
+    }
+}
+
+/// A plan with its loops priced.
+struct Estimate<'a> {
+    plan: &'a Plan,
+    loops: Vec<LoopPass<'a>>,
+    /// The work outside them.
+    once: Cost,
+    target: &'a Target,
+}
+
+impl<'a> Estimate<'a> {
+    fn new(plan: &'a Plan, target: &'a Target) -> Estimate<'a> {
         let prices = Prices::new(plan, target);
+        let straight = plan.blocks().iter().filter(|&&block| plan.region(block).is_none());
+        let once: Cost =
+            straight.map(|&block| plan.recipes(block).iter().map(|&id| prices.of(id)).sum()).sum();
+        let loops = plan.loops().map(|(block, region)| LoopPass::new(plan, &prices, block, region)).collect();
+        Estimate { plan, loops, once, target }
+    }
+
+    /// The cycles per iteration, with the main loop unrolled `copies` times more.
+    fn cost(&self, scalar: f64, copies: Uf) -> f64 {
+        let plan = self.plan;
         // Unless a vector loop may leave for the exit, the last iteration is the scalar loop's.
         let last = u128::from(plan.frame().exit.is_none());
         let total = plan
             .trip_count()
             .unwrap_or((if plan.ends_soon { SHORT } else { LONG } + last).min(plan.trip_counts.1));
-        let mut left = (total - last) as f32;
-        let (mut cycles, mut once) = (0.0, Cost::default());
-        for &block in plan.blocks() {
-            let Some(region) = plan.region(block) else {
-                once += plan.recipes(block).iter().map(|&id| prices.of(id)).sum();
+        let (mut left, mut cycles, mut copies) = ((total - last) as f32, 0.0, copies.get());
+        let mut once = self.once;
+        for pass in &self.loops {
+            if pass.region.pace == Pace::LookingBack {
+                cycles += 2.0 * pass.cycles(1);
                 continue;
-            };
-            let width = (region.vf * region.uf) as f32;
-            let passes = match region.pace {
-                Pace::Whole => (left / width).floor(),
-                Pace::LookingBack => 2.0,
-                _ => (left / width).ceil(),
-            };
-            cycles += passes * pass_cycles(plan, &prices, block, region);
-            left = if region.pace == Pace::LookingBack { left } else { (left - passes * width).max(0.0) };
+            }
+            let copies = std::mem::replace(&mut copies, 1);
+            let width = (pass.region.vf * pass.region.uf * copies) as f32;
+            let passes =
+                if pass.region.pace == Pace::Whole { (left / width).floor() } else { (left / width).ceil() };
+            cycles += passes * pass.cycles(copies);
+            once += pass.joining * (copies - 1) as f32;
+            left = (left - passes * width).max(0.0);
         }
         // Code that runs once has little to overlap with.
-        (f64::from(cycles + 1.5 * target.throughput(once)) + (f64::from(left) + last as f64) * scalar)
+        (f64::from(cycles + 1.5 * self.target.throughput(once)) + (f64::from(left) + last as f64) * scalar)
             / total as f64
     }
-}
-
-fn pass_cycles(plan: &Plan, prices: &Prices<'_>, block: VpBlock, region: LoopRegion) -> f32 {
-    let target = prices.target;
-    let stalls = target.timing(Class::ForwardingStall).latency() * (region.stalls.min(1) * region.uf) as f32;
-    let spills =
-        (target.timing(Class::VectorLoad) + target.timing(Class::VectorStore)) * prices.spills(block);
-    let work = plan.recipes(block).iter().map(|&id| prices.of(id)).sum::<Cost>() + spills;
-    let carried = plan.parameters(block).iter().map(|&phi| (phi, plan[phi].operands[1]));
-    let steps = plan
-        .recipes(block)
-        .iter()
-        .map(|&id| (id, prices.of(id).latency(), plan[id].operands.iter().copied()));
-    let in_memory = region
-        .round_trip
-        .map_or(0.0, |distance| ROUND_TRIP * (region.vf * region.uf) as f32 / distance as f32);
-    blend(target.throughput(work) + stalls, chains::longest(carried, steps).max(in_memory)) + PASS_OVERHEAD
 }
 
 /// The larger of two limits, and a little of the other, since a real processor never overlaps them perfectly.

@@ -46,11 +46,12 @@ impl<'a> Emitter<'a> {
 
     /// Adds a recipe as it is, unless it folds to a value that exists.
     pub fn insert(&mut self, recipe: Recipe) -> RecipeId {
-        fold(self.plan, &recipe).unwrap_or_else(|| {
-            let id = self.plan.create(recipe);
-            self.plan.append(self.block, id);
-            id
-        })
+        if let Some(folded) = fold(self.plan, &recipe) {
+            return folded.into_value(self.plan, recipe.ty);
+        }
+        let id = self.plan.create(recipe);
+        self.plan.append(self.block, id);
+        id
     }
 
     /// Adds a recipe of any kind.
@@ -117,13 +118,14 @@ impl<'a> Emitter<'a> {
             Op::Select => at == 0,
             _ => matches!(op, Op::Gep(_)),
         };
-        let spread = operands.iter().enumerate().map(|(at, &operand)| match lanes {
-            Some(lanes) if !stays_scalar(at) => self.spread(operand, lanes),
-            _ => operand,
-        });
-        let operands: SmallVec<[_; 3]> = spread.collect();
+        let mut operands = SmallVec::from_slice(operands);
+        if let Some(lanes) = lanes {
+            for (_, operand) in operands.iter_mut().enumerate().filter(|(at, _)| !stays_scalar(*at)) {
+                *operand = self.spread(*operand, lanes);
+            }
+        }
         let ty = lanes.map_or(lane.lane(), |lanes| lane.vector(lanes));
-        Recipe { flags, ..self.recipe(RecipeKind::Op(op), ty, &operands) }
+        Recipe { kind: RecipeKind::Op(op), ty, operands, flags, role: self.role, origin: self.origin }
     }
 
     pub(crate) fn with_role(mut self, role: Role) -> Emitter<'a> {

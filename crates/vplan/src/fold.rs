@@ -3,27 +3,42 @@
 //! Flags are ignored, which can only make a value less poisonous.
 
 use lanefold_analysis::Operator;
-use lanefold_ir::{BinaryOp, CastOp, Constant, Int, IntPredicate, Intrinsic, Op};
+use lanefold_ir::{BinaryOp, CastOp, Constant, Int, IntPredicate, Intrinsic, Op, Type};
 
 use crate::{Plan, Recipe, RecipeId, RecipeKind};
 
-pub(crate) fn fold(plan: &mut Plan, recipe: &Recipe) -> Option<RecipeId> {
-    match (&recipe.kind, &recipe.operands[..]) {
-        (RecipeKind::Broadcast, &[scalar]) => {
-            Some(plan.constant(plan.as_constant(scalar)?.clone(), recipe.ty))
+/// What a recipe comes to.
+pub(crate) enum Folded {
+    Value(RecipeId),
+    Constant(Constant),
+}
+
+impl Folded {
+    pub(crate) fn into_value(self, plan: &mut Plan, ty: Type) -> RecipeId {
+        match self {
+            Folded::Value(value) => value,
+            Folded::Constant(constant) => plan.constant(constant, ty),
         }
+    }
+}
+
+pub(crate) fn fold(plan: &Plan, recipe: &Recipe) -> Option<Folded> {
+    Some(match (&recipe.kind, &recipe.operands[..]) {
+        (RecipeKind::Broadcast, &[scalar]) => Folded::Constant(plan.as_constant(scalar)?.clone()),
         (RecipeKind::Pack, lanes) => {
             let lanes = lanes.iter().map(|&lane| plan.as_constant(lane).cloned()).collect::<Option<_>>()?;
-            Some(plan.constant(Constant::Vector(lanes), recipe.ty))
+            Folded::Constant(Constant::Vector(lanes))
         }
-        (RecipeKind::JoinParts, &[only]) if plan[only].ty == recipe.ty => Some(only),
-        (RecipeKind::Splice(distance), &[earlier, _]) if *distance == recipe.ty.lanes() => Some(earlier),
+        (RecipeKind::JoinParts, &[only]) if plan[only].ty == recipe.ty => Folded::Value(only),
+        (RecipeKind::Splice(distance), &[earlier, _]) if *distance == recipe.ty.lanes() => {
+            Folded::Value(earlier)
+        }
         (RecipeKind::Op(op), operands) => match evaluate(plan, op, recipe) {
-            Some(value) => Some(plan.constant(Int::new(recipe.ty.int_bits()?, value).into(), recipe.ty)),
-            None => identity(plan, op, operands).filter(|&value| plan[value].ty == recipe.ty),
+            Some(value) => Folded::Constant(Int::new(recipe.ty.int_bits()?, value).into()),
+            None => Folded::Value(identity(plan, op, operands).filter(|&value| plan[value].ty == recipe.ty)?),
         },
-        _ => None,
-    }
+        _ => return None,
+    })
 }
 
 fn evaluate(plan: &Plan, op: &Op, recipe: &Recipe) -> Option<i128> {

@@ -23,11 +23,3 @@ pub use plan::{LoopRegion, Pace, Plan, Users, VpBlock};
 pub use recipe::{PhiKind, Recipe, RecipeId, RecipeKind, Role};
 pub use shape::{ShapeError, Tail, Uf, Vf};
 pub use verify::InvalidPlan;
-
-fn set_of<K: cranelift_entity::EntityRef>(
-    keys: impl IntoIterator<Item = K>,
-) -> cranelift_entity::EntitySet<K> {
-    let mut set = cranelift_entity::EntitySet::new();
-    set.extend(keys);
-    set
-}

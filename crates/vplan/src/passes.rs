@@ -12,6 +12,8 @@ mod weave;
 
 use lanefold_target::Target;
 
+pub(crate) use reload::reloadable_bits;
+
 use crate::Plan;
 
 /// A built-in pass.

@@ -3,12 +3,15 @@
 //! A block may leave in mid-course, and passes values as arguments, so no pass ever splits a block or mends a phi.
 //! Blocks are listed so that each comes after all that dominate it.
 
+use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use hashbrown::HashTable;
 use lanefold_analysis::Frame;
 use lanefold_ir::{Constant, Int, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::{Emitter, Recipe, RecipeId, RecipeKind};
@@ -52,10 +55,12 @@ pub struct LoopRegion {
     pub round_trip: Option<u32>,
 }
 
+type Parameters = SmallVec<[RecipeId; 4]>;
+
 #[derive(Clone, Debug)]
 struct BlockData {
     name: &'static str,
-    parameters: Vec<RecipeId>,
+    parameters: Parameters,
     recipes: Vec<RecipeId>,
     region: Option<LoopRegion>,
 }
@@ -66,7 +71,7 @@ pub struct Plan {
     recipes: PrimaryMap<RecipeId, Recipe>,
     blocks: PrimaryMap<VpBlock, BlockData>,
     order: Vec<VpBlock>,
-    leaves: FxHashMap<(RecipeKind, Type), RecipeId>,
+    leaves: HashTable<RecipeId>,
     frame: Frame,
     /// The least and the most iterations that the loop may run.
     pub(crate) trip_counts: (u128, u128),
@@ -89,11 +94,11 @@ impl Index<RecipeId> for Users {
 impl Plan {
     pub(crate) fn new(frame: Frame, trip_counts: (u128, u128)) -> Plan {
         Plan {
-            recipes: PrimaryMap::with_capacity(128),
+            recipes: PrimaryMap::with_capacity(192),
             ends_soon: false,
             blocks: PrimaryMap::with_capacity(16),
             order: Vec::with_capacity(16),
-            leaves: FxHashMap::with_capacity_and_hasher(32, Default::default()),
+            leaves: HashTable::with_capacity(56),
             frame,
             trip_counts,
             has_checks: false,
@@ -120,6 +125,27 @@ impl Plan {
         let mut table = SecondaryMap::new();
         table.resize(self.recipes.len());
         table
+    }
+
+    pub(crate) fn block_table<T: Clone + Default>(&self) -> SecondaryMap<VpBlock, T> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.blocks.len());
+        table
+    }
+
+    /// Takes the recipes that fail a test out of their blocks.
+    pub(crate) fn retain(&mut self, is_kept: impl Fn(RecipeId) -> bool) {
+        for block in self.blocks.values_mut() {
+            block.parameters.retain(|&mut id| is_kept(id));
+            block.recipes.retain(|&id| is_kept(id));
+        }
+    }
+
+    /// A side table that is true for some recipes.
+    pub(crate) fn marked(&self, ids: impl Iterator<Item = RecipeId>) -> SecondaryMap<RecipeId, bool> {
+        let mut marks = self.table();
+        ids.for_each(|id| marks[id] = true);
+        marks
     }
 
     /// The blocks, in order. The first continues the scalar loop's preheader.
@@ -187,7 +213,11 @@ impl Plan {
 
     /// The scalar constant that a value is, or that fills all its lanes.
     pub fn as_constant(&self, value: RecipeId) -> Option<&Constant> {
-        if let RecipeKind::Constant(constant) = &self[value].kind { constant.splat_lane() } else { None }
+        match &self[value].kind {
+            RecipeKind::Constant(constant @ Constant::Int(_)) => Some(constant),
+            RecipeKind::Constant(constant) => constant.splat_lane(),
+            _ => None,
+        }
     }
 
     /// The integer that a value is, or that fills all its lanes.
@@ -221,9 +251,11 @@ impl Plan {
     /// Visits every recipe in order. `visit` may emit new recipes, which land before the one visited, and may return
     /// a value to take its place.
     pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Emitter<'_>, RecipeId) -> Option<RecipeId>) {
-        let mut replaced = Replacements::default();
-        for block in self.order.clone() {
-            for id in self.take_recipes(block) {
+        let (mut replaced, mut old) = (Replacements::new(self), Vec::with_capacity(self.recipes.len()));
+        for at in 0..self.order.len() {
+            let block = self.order[at];
+            old.append(self.recipes_mut(block));
+            for id in old.drain(..) {
                 replaced.apply(&mut self[id]);
                 match visit(&mut Emitter::for_recipe(self, block, id), id) {
                     Some(new) if new != id => replaced.insert(id, new),
@@ -235,8 +267,17 @@ impl Plan {
     }
 
     fn leaf(&mut self, kind: RecipeKind, ty: Type) -> RecipeId {
-        let entry = self.leaves.entry((kind, ty));
-        *entry.or_insert_with_key(|(kind, ty)| self.recipes.push(Recipe::new(kind.clone(), *ty, &[])))
+        let hash = |kind: &RecipeKind, ty: Type| match kind {
+            RecipeKind::Constant(Constant::Int(int)) => {
+                FxBuildHasher.hash_one((int.unsigned(), int.bits(), ty.lanes()))
+            }
+            _ => FxBuildHasher.hash_one(kind),
+        };
+        let recipes = &self.recipes;
+        let is_same = |&id: &RecipeId| recipes[id].ty == ty && recipes[id].kind == kind;
+        let entry =
+            self.leaves.entry(hash(&kind, ty), is_same, |&id| hash(&recipes[id].kind, recipes[id].ty));
+        *entry.or_insert_with(|| self.recipes.push(Recipe::new(kind, ty, &[]))).get()
     }
 
     pub(crate) fn create(&mut self, recipe: Recipe) -> RecipeId {
@@ -253,14 +294,14 @@ impl Plan {
             .into_iter()
             .map(|ty| self.create(Recipe::new(RecipeKind::Parameter, ty, &[])))
             .collect();
-        self.blocks.push(BlockData { name, parameters, recipes: Vec::new(), region: None })
+        self.blocks.push(BlockData { name, parameters, recipes: Vec::with_capacity(16), region: None })
     }
 
     pub(crate) fn blocks_mut(&mut self) -> &mut Vec<VpBlock> {
         &mut self.order
     }
 
-    pub(crate) fn parameters_mut(&mut self, block: VpBlock) -> &mut Vec<RecipeId> {
+    pub(crate) fn parameters_mut(&mut self, block: VpBlock) -> &mut Parameters {
         &mut self.blocks[block].parameters
     }
 
@@ -282,7 +323,10 @@ impl Plan {
     pub(crate) fn append(&mut self, block: VpBlock, id: RecipeId) {
         let is_finished = self.recipes(block).last().is_some_and(|&last| self[last].is_terminator());
         let recipes = self.recipes_mut(block);
-        recipes.insert(recipes.len() - usize::from(is_finished), id);
+        recipes.push(id);
+        if let (true, [.., terminator, new]) = (is_finished, &mut recipes[..]) {
+            std::mem::swap(terminator, new);
+        }
     }
 }
 
@@ -300,16 +344,19 @@ impl IndexMut<RecipeId> for Plan {
 }
 
 /// Values that a pass has replaced, on its way forward through a plan.
-#[derive(Clone, Default)]
-pub(crate) struct Replacements(SecondaryMap<RecipeId, Option<RecipeId>>);
+pub(crate) struct Replacements(SecondaryMap<RecipeId, PackedOption<RecipeId>>);
 
 impl Replacements {
+    pub(crate) fn new(plan: &Plan) -> Replacements {
+        Replacements(plan.table())
+    }
+
     pub(crate) fn insert(&mut self, old: RecipeId, new: RecipeId) {
-        self.0[old] = Some(new);
+        self.0[old] = new.into();
     }
 
     pub(crate) fn get(&self, value: RecipeId) -> RecipeId {
-        self.0[value].unwrap_or(value)
+        self.0[value].expand().unwrap_or(value)
     }
 
     pub(crate) fn apply(&self, recipe: &mut Recipe) {

@@ -131,7 +131,7 @@ pub enum Role {
 }
 
 /// One step of a plan.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Recipe {
     /// What it computes.
@@ -148,10 +148,24 @@ pub struct Recipe {
     pub origin: Option<Inst>,
 }
 
+// `SmallVec::clone` goes item by item.
+impl Clone for Recipe {
+    fn clone(&self) -> Recipe {
+        Recipe { kind: self.kind.clone(), operands: SmallVec::from_slice(&self.operands), ..*self }
+    }
+}
+
 impl Recipe {
     /// A recipe with no flags and no origin.
     pub fn new(kind: RecipeKind, ty: Type, operands: &[RecipeId]) -> Recipe {
-        Recipe { kind, ty, operands: operands.into(), flags: Flags::empty(), role: Role::Emit, origin: None }
+        Recipe {
+            kind,
+            ty,
+            operands: SmallVec::from_slice(operands),
+            flags: Flags::empty(),
+            role: Role::Emit,
+            origin: None,
+        }
     }
 
     /// The IR operation, if it is exactly one.

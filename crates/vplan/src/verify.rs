@@ -38,9 +38,9 @@ impl Plan {
     pub fn verify(&self) -> Result<(), InvalidPlan> {
         let mut verifier = Verifier {
             plan: self,
-            defined: SecondaryMap::new(),
-            entered_from: SecondaryMap::new(),
-            dominator: Vec::new(),
+            defined: self.table(),
+            entered_from: self.block_table(),
+            dominator: Vec::with_capacity(self.blocks().len()),
         };
         self.blocks().iter().try_for_each(|&block| verifier.block(block))
     }

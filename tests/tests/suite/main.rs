@@ -1,6 +1,7 @@
 //! Properties and native tests. They share one program, since linking takes longer than most of them do.
 
 mod cases;
+mod costs;
 mod equivalence;
 mod interpreter;
 mod native;

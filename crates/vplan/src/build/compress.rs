@@ -3,8 +3,6 @@
 //! Without an instruction for them, a vector is cut into pieces of up to eight lanes, and a table gives each piece's
 //! permutation from its mask.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 use lanefold_analysis::{MemoryAccess, Packed};
 use lanefold_ir::{Access, BinaryOp, CastOp, Constant, IntPredicate, Op, Type};
@@ -118,14 +116,18 @@ impl Stage<'_, '_> {
     /// permute no 16-bit lanes, so those are indexed by the byte.
     fn permutation(&mut self, mask: RecipeId, access: &MemoryAccess) -> RecipeId {
         let (lanes, split) = (self.plan[mask].ty.lanes(), if access.size == 2 { 2 } else { 1 });
-        let source = |bits: u32, at: u32| match access.is_store {
-            true => (0..lanes).filter(|lane| bits >> lane & 1 == 1).nth(at as usize).unwrap_or(0),
-            false => (bits & ((1 << at) - 1)).count_ones(),
-        };
-        let entries = (0..1 << lanes).cartesian_product(0..lanes * split);
-        let table: Arc<[u8]> =
-            entries.map(|(bits, at)| (source(bits, at / split) * split + at % split) as u8).collect();
-        let (table, bits) = (self.plan.constant(Constant::Table(table), Type::PTR), self.mask_bits(mask));
+        let mut table = vec![0; ((lanes * split) as usize) << lanes];
+        for (row, bits) in table.chunks_mut((lanes * split) as usize).zip(0u32..) {
+            let mut left = bits;
+            for (entry, at) in row.chunks_mut(split as usize).zip(0..) {
+                let next_set = if left == 0 { 0 } else { left.trailing_zeros() };
+                let source = if access.is_store { next_set } else { (bits & ((1 << at) - 1)).count_ones() };
+                entry.iter_mut().zip(source * split..).for_each(|(byte, index)| *byte = index as u8);
+                left &= left.wrapping_sub(1);
+            }
+        }
+        let (table, bits) =
+            (self.plan.constant(Constant::Table(table.into()), Type::PTR), self.mask_bits(mask));
         let offset = Type::int(self.module.pointer_bits());
         let emit = &mut self.emit_as(Role::Compress);
         let row = emit.resize(bits, offset, false);

@@ -6,6 +6,7 @@
 use itertools::Itertools;
 use lanefold_analysis::{Address, Counter, Cycle, NodeId, Operand, Variance};
 use lanefold_ir::{BinaryOp, Constant, IntPredicate, Intrinsic, Op, Type};
+use rustc_hash::FxHashSet;
 
 use super::Builder;
 use super::compress::TABLE_LANES;
@@ -70,12 +71,12 @@ impl Builder<'_> {
         let (last, counter) = (stage.before().binary_by(BinaryOp::Sub, ends.total, vf.into()), stage.counter);
         let iteration = stage.emit().binary(BinaryOp::Sub, last, counter);
         stage.iteration = iteration;
-        let slice = crate::set_of(stage.analysis.graph().slice([mask]));
+        let slice: FxHashSet<NodeId> = stage.analysis.graph().slice([mask]).into_iter().collect();
         stage
             .analysis
             .schedule()
             .iter()
-            .filter(|&&node| slice.contains(node))
+            .filter(|&&node| slice.contains(&node))
             .for_each(|&node| stage.widen(node));
         let (mask, seen) =
             (stage.vector(Operand::Node(mask)), stage.phi(PhiKind::Reduction, false, zero, index));

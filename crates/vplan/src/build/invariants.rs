@@ -2,6 +2,7 @@
 
 use lanefold_analysis::{Affine, Expr, Node as ExprNode, Operand, Variance};
 use lanefold_ir::{BinaryOp, CastOp, Op, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -99,13 +100,15 @@ impl Builder<'_> {
     }
 
     fn expand_in(&mut self, block: VpBlock, root: Expr) -> RecipeId {
-        let (mut pending, mut local) = (vec![root], rustc_hash::FxHashMap::default());
+        if let Some(&value) = self.expanded.get(&root) {
+            return value;
+        }
+        let (mut pending, mut local) = (SmallVec::<[Expr; 16]>::from_slice(&[root]), FxHashMap::default());
         while let Some(&expr) = pending.last() {
             let known = |expr: &Expr| self.expanded.get(expr).or(local.get(expr)).copied();
             if let Some(value) = known(&expr) {
                 pending.pop();
                 if pending.is_empty() {
-                    self.expanded.extend(local.into_iter().filter(|_| block == self.entry));
                     return value;
                 }
                 continue;
@@ -125,13 +128,13 @@ impl Builder<'_> {
                     match operands.iter().map(known).collect::<Option<SmallVec<[_; 3]>>>() {
                         Some(operands) => self.emit_in(block).op(op, ty, &operands),
                         None => {
-                            pending.extend(operands.iter().rev());
+                            pending.extend(operands.into_iter().rev());
                             continue;
                         }
                     }
                 }
             };
-            local.insert(expr, value);
+            if block == self.entry { &mut self.expanded } else { &mut local }.insert(expr, value);
         }
         unreachable!("the root is the last to be expanded")
     }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use lanefold_analysis::{Address, Assumption, Operand, Speculation};
 use lanefold_ir::{BinaryOp, CastOp, Int, IntPredicate, Intrinsic, Type};
+use smallvec::SmallVec;
 
 use super::Builder;
 use super::invariants::Line;
@@ -213,12 +214,12 @@ impl Builder<'_> {
 
     /// A block that takes a loop's progress as its parameters.
     pub(super) fn junction(&mut self, name: &'static str, like: &Progress) -> VpBlock {
-        let types = like.0.iter().map(|&value| self.plan[value].ty).collect_vec();
+        let types: SmallVec<[Type; 4]> = like.0.iter().map(|&value| self.plan[value].ty).collect();
         self.plan.create_block(name, types)
     }
 
     pub(super) fn enter_junction(&mut self, block: VpBlock) -> Progress {
         self.enter(block);
-        Progress(self.plan.parameters(block).to_vec())
+        Progress(SmallVec::from_slice(self.plan.parameters(block)))
     }
 }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use lanefold_analysis::{Cycle, CycleKind, NodeId, Operand, Variance};
 use lanefold_ir::{BinaryOp, IntPredicate, Intrinsic, Op, Type};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Builder;
 use super::carriers::Carrier;
@@ -14,7 +15,7 @@ use crate::{Emitter, LoopRegion, Pace, PhiKind, Recipe, RecipeId, RecipeKind, Ro
 
 /// The iterations done, then the value of each phi that is no induction.
 #[derive(Clone)]
-pub(super) struct Progress(pub(super) Vec<RecipeId>);
+pub(super) struct Progress(pub(super) SmallVec<[RecipeId; 4]>);
 
 impl Progress {
     pub(super) fn done(&self) -> RecipeId {
@@ -357,8 +358,14 @@ impl<'a, 'b> Stage<'a, 'b> {
 
     /// A header phi that has no backedge yet.
     pub(super) fn phi(&mut self, kind: PhiKind, per_part: bool, start: RecipeId, ty: Type) -> RecipeId {
-        let recipe =
-            Recipe::new(RecipeKind::HeaderPhi { kind, per_part: per_part && self.parts > 1 }, ty, &[start]);
+        let recipe = Recipe::new(
+            RecipeKind::HeaderPhi {
+                kind,
+                per_part: per_part && self.analysis.iterations().searches.is_empty(),
+            },
+            ty,
+            &[start],
+        );
         let (region, origin) = (self.region, self.origin);
         let phi = self.plan.create(Recipe { origin, ..recipe });
         self.plan.parameters_mut(region).push(phi);

@@ -1,35 +1,47 @@
-//! The longest chain of latencies from a phi to its own backedge value, in one pass over a loop's body.
+//! The longest chain of latencies from each phi to its own backedge value, in one pass over a loop's body.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use smallvec::SmallVec;
 
 /// A value remembers only the last few phis that feed it, which keeps the pass linear.
 const REMEMBERED: usize = 4;
 
+/// The latency since each of some phis, latest phi first. A phi goes by its index plus one, and zero is none.
+#[derive(Clone, Copy, Default)]
+struct Since([(u32, f32); REMEMBERED]);
+
+impl Since {
+    fn chains(self) -> impl Iterator<Item = (u32, f32)> {
+        self.0.into_iter().take_while(|&(phi, _)| phi > 0)
+    }
+
+    fn note(&mut self, phi: u32, length: f32) {
+        let Some(at) = self.0.iter().position(|&(known, _)| known <= phi) else { return };
+        if self.0[at].0 < phi {
+            self.0.copy_within(at..REMEMBERED - 1, at + 1);
+            self.0[at] = (phi, length);
+        }
+        self.0[at].1 = self.0[at].1.max(length);
+    }
+}
+
 /// `carried` pairs each phi with its backedge value, and `steps` gives each value's latency and operands, in order.
-pub(super) fn longest<Id: EntityRef, Operands: Iterator<Item = Id>>(
+pub(super) fn lengths<Id: EntityRef, Operands: Iterator<Item = Id>>(
     carried: impl Iterator<Item = (Id, Id)> + Clone,
     steps: impl Iterator<Item = (Id, f32, Operands)>,
-) -> f32 {
-    let mut since = SecondaryMap::<Id, SmallVec<[(u32, f32); REMEMBERED]>>::new();
-    carried.clone().for_each(|(phi, _)| since[phi].push((phi.index() as u32, 0.0)));
+) -> impl Iterator<Item = (Id, f32)> {
+    let (mut since, key) = (SecondaryMap::<Id, Since>::new(), |phi: Id| phi.index() as u32 + 1);
+    since.resize(carried.clone().map(|(phi, next)| phi.index().max(next.index()) + 1).max().unwrap_or(0));
+    carried.clone().for_each(|(phi, _)| since[phi].note(key(phi), 0.0));
     for (id, latency, operands) in steps {
-        let mut chains: SmallVec<[(u32, f32); REMEMBERED]> = SmallVec::new();
-        for &(phi, length) in operands.flat_map(|operand| since.get(operand).into_iter().flatten()) {
-            match chains.iter_mut().find(|(known, _)| *known == phi) {
-                Some((_, longest)) => *longest = longest.max(length + latency),
-                None => chains.push((phi, length + latency)),
-            }
+        let mut own = since[id];
+        for operand in operands {
+            since[operand].chains().for_each(|(phi, length)| own.note(phi, length + latency));
         }
-        if chains.is_empty() {
-            continue;
+        if own.chains().next().is_some() {
+            since[id] = own;
         }
-        chains.sort_unstable_by_key(|&(phi, _)| std::cmp::Reverse(phi));
-        chains.truncate(REMEMBERED);
-        since[id] = chains;
     }
-    let own = |(phi, next): (Id, Id)| {
-        since[next].iter().find(|(from, _)| *from as usize == phi.index()).map(|&(_, length)| length)
-    };
-    carried.filter_map(own).fold(0.0, f32::max)
+    carried.filter_map(move |(phi, next)| {
+        Some((phi, since[next].chains().find(|&(from, _)| from == key(phi))?.1))
+    })
 }

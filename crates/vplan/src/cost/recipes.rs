@@ -1,10 +1,10 @@
 //! The price of each recipe, weighted by how often it runs.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use lanefold_ir::{BinaryOp, CastOp, IntPredicate, Op, Reduce, Scalar, Type};
 use lanefold_target::{Class, Cost, Features, Operation, Target};
 
-use crate::{Plan, Recipe, RecipeId, RecipeKind, Role, VpBlock};
+use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
 
 /// The chance that two integers are equal. Any other comparison is taken to be even.
 const EQUAL: f32 = 0.004;
@@ -16,7 +16,7 @@ pub(crate) struct Prices<'a> {
     /// For a mask, the width of the lanes that it was computed from, and the chance that a lane is set.
     masks: SecondaryMap<RecipeId, Option<(u32, f32)>>,
     /// Values that something needs as a whole vector.
-    whole: EntitySet<RecipeId>,
+    whole: SecondaryMap<RecipeId, bool>,
 }
 
 impl<'a> Prices<'a> {
@@ -26,7 +26,7 @@ impl<'a> Prices<'a> {
             target,
             prices: plan.table(),
             masks: plan.table(),
-            whole: crate::set_of(plan.needed_whole()),
+            whole: plan.marked(plan.needed_whole()),
         };
         let mut frequency = vec![1.0];
         for id in plan.all_recipes() {
@@ -64,34 +64,20 @@ impl<'a> Prices<'a> {
         self.prices[id]
     }
 
-    /// The vector registers that a loop wants and the target lacks.
-    pub(super) fn spills(&self, block: VpBlock) -> f32 {
-        let plan = self.plan;
-        let registers = |id| {
-            if plan[id].ty.is_vector() && self.whole.contains(id) {
-                self.target.registers_for(self.physical(id))
-            } else {
-                0
-            }
-        };
-        let phis = plan.parameters(block).iter().map(|&phi| registers(phi)).sum::<u32>();
-        // An invariant can be read from memory by its user, and a wide value is mostly made and used piece by piece.
-        let inside = crate::set_of(plan.recipes(block).iter().copied());
-        let (mut live, mut count, mut peak) = (EntitySet::new(), 0, 0);
-        for &id in plan.recipes(block).iter().rev() {
-            count -= if live.remove(id) { registers(id).min(2) } else { 0 };
-            let operands =
-                plan[id].operands.iter().filter(|&&operand| inside.contains(operand) && live.insert(operand));
-            count += operands.map(|&operand| registers(operand).min(2)).sum::<u32>();
-            peak = peak.max(count);
+    /// The vector registers that a value takes.
+    pub(super) fn registers(&self, id: RecipeId) -> u32 {
+        if self.plan[id].ty.is_vector() && self.whole[id] {
+            self.target.registers_for(self.physical(id))
+        } else {
+            0
         }
-        (phis + peak + 1).saturating_sub(self.target.registers()) as f32
     }
 
     fn price(&self, id: RecipeId, recipe: &Recipe) -> Cost {
         let (plan, target) = (self.plan, self.target);
-        let (lanes, registers) = (recipe.ty.lanes() as f32, target.registers_for(self.physical(id)) as f32);
-        let packing = target.timing(Class::Shuffle) * if self.whole.contains(id) { lanes } else { 0.0 };
+        let (lanes, registers) =
+            (recipe.ty.lanes() as f32, || target.registers_for(self.physical(id)) as f32);
+        let packing = || target.timing(Class::Shuffle) * if self.whole[id] { lanes } else { 0.0 };
         match &recipe.kind {
             RecipeKind::Op(_) if recipe.role == Role::VectorPointer => Cost::default(),
             RecipeKind::Op(op) => {
@@ -111,23 +97,25 @@ impl<'a> Prices<'a> {
                     matches!(op, Op::Store(_)) && !plan.has_scalar_lanes(recipe.operands[0]),
                 ));
                 (target.cost(lane) + target.timing(Class::Transfer) * extracts.count() as f32) * lanes
-                    + packing
+                    + packing()
             }
-            RecipeKind::Pack | RecipeKind::PredicatedPhi => packing,
+            RecipeKind::Pack | RecipeKind::PredicatedPhi => packing(),
             RecipeKind::Broadcast => target.timing(Class::CrossShuffle),
             RecipeKind::Permute if recipe.ty == Type::I8.vector(8) => {
                 target.timing(Class::Transfer) * (2.0 * lanes)
             }
             RecipeKind::Permute if target.has(Features::PERMUTE) => {
-                target.timing(Class::CrossShuffle) * (1.5 * registers * registers)
+                target.timing(Class::CrossShuffle) * (1.5 * registers().powi(2))
             }
-            RecipeKind::Permute => target.timing(Class::Shuffle) * (4.0 * registers * registers),
-            RecipeKind::Splice(_) if target.vector_bits() <= 128 => target.timing(Class::Shuffle) * registers,
+            RecipeKind::Permute => target.timing(Class::Shuffle) * (4.0 * registers().powi(2)),
+            RecipeKind::Splice(_) if target.vector_bits() <= 128 => {
+                target.timing(Class::Shuffle) * registers()
+            }
             RecipeKind::Splice(distance) if 2 * distance == recipe.ty.lanes() => {
-                target.timing(Class::CrossShuffle) * registers
+                target.timing(Class::CrossShuffle) * registers()
             }
             RecipeKind::Splice(_) => {
-                (target.timing(Class::CrossShuffle) + target.timing(Class::Shuffle)) * (0.8 * registers)
+                (target.timing(Class::CrossShuffle) + target.timing(Class::Shuffle)) * (0.8 * registers())
             }
             RecipeKind::BranchOnMask => {
                 target.timing(Class::Branch) * (2 * plan[recipe.operands[0]].ty.lanes()) as f32

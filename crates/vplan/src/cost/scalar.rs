@@ -4,6 +4,7 @@ use itertools::Itertools;
 use lanefold_analysis::{DependenceKind, LoopAnalysis, NodeId, Operand, Origin, Variance};
 use lanefold_ir::{Function, Op, Type};
 use lanefold_target::{Class, Cost, Operation, Target};
+use rustc_hash::FxHashSet;
 
 use super::{blend, chains};
 
@@ -48,12 +49,15 @@ pub(super) fn cycles(function: &Function, analysis: &LoopAnalysis, target: &Targ
         .filter_map(|phi| Some((phi, body[phi].backedge().and_then(Operand::node)?)))
         .chain(in_memory)
         .collect_vec();
-    let is_start = crate::set_of(carried.iter().map(|&(start, _)| start));
+    let is_start: FxHashSet<NodeId> = carried.iter().map(|&(start, _)| start).collect();
     let latency =
         |id: NodeId| if matches!(body[id].op, Op::Store(_)) { FORWARDING } else { price(id).latency() };
     let steps = body
         .nodes()
-        .filter(|&id| body[id].op != Op::Phi && !is_start.contains(id))
+        .filter(|&id| body[id].op != Op::Phi && !is_start.contains(&id))
         .map(|id| (id, latency(id), body[id].inputs()));
-    blend(throughput, chains::longest(carried.iter().copied(), steps))
+    blend(
+        throughput,
+        chains::lengths(carried.iter().copied(), steps).map(|(_, length)| length).fold(0.0, f32::max),
+    )
 }

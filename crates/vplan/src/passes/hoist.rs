@@ -8,7 +8,7 @@ use crate::{Plan, RecipeKind, Role};
 
 pub(super) fn hoist(plan: &mut Plan, _: &Target) {
     for (block, region) in plan.loops().collect_vec() {
-        let mut inside = crate::set_of(plan.parameters(block).iter().copied());
+        let mut inside = plan.marked(plan.parameters(block).iter().copied());
         let mut always_runs = true;
         for id in plan.take_recipes(block) {
             let recipe = &plan[id];
@@ -17,10 +17,10 @@ pub(super) fn hoist(plan: &mut Plan, _: &Target) {
                 always_runs && recipe.role == Role::StableLoad && !recipe.effects().contains(Effects::WRITES);
             let may_move = recipe.effects().is_empty()
                 || is_safe_load && !matches!(recipe.kind, RecipeKind::MaskedReplicate(_));
-            if may_move && !recipe.operands.iter().any(|&operand| inside.contains(operand)) {
+            if may_move && !recipe.operands.iter().any(|&operand| inside[operand]) {
                 plan.append(region.preheader, id);
             } else {
-                inside.insert(id);
+                inside[id] = true;
                 plan.recipes_mut(block).push(id);
             }
         }

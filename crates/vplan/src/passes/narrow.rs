@@ -29,11 +29,10 @@ pub(super) fn narrow(plan: &mut Plan, _: &Target) {
     let intervals = Intervals::new(plan);
     let widths = widths(plan, &intervals);
     plan.rewrite(|emit, id| {
-        let recipe = emit.plan[id].clone();
-        if let (Some(Op::Cast(CastOp::Trunc)), &[wide]) = (recipe.op(), &recipe.operands[..]) {
-            return extended(emit.plan, wide).map(|_| resized(emit, wide, recipe.ty));
+        if let (Some(Op::Cast(CastOp::Trunc)), &[wide]) = (emit.plan[id].op(), &emit.plan[id].operands[..]) {
+            return extended(emit.plan, wide).map(|_| resized(emit, wide, emit.ty(id)));
         }
-        let (width, is_signed) = widths[id]?;
+        let ((width, is_signed), recipe) = (widths[id]?, emit.plan[id].clone());
         let (lane, wide) = (Type::int(width), data_type(emit.plan, &recipe)?);
         let operands = recipe
             .operands
@@ -57,7 +56,7 @@ struct Intervals(SecondaryMap<RecipeId, Option<Interval>>);
 
 impl Intervals {
     fn new(plan: &Plan) -> Intervals {
-        let mut known = Intervals(SecondaryMap::new());
+        let mut known = Intervals(plan.table());
         for id in plan.all_recipes().filter(|&id| plan[id].ty.is_int()) {
             let recipe = &plan[id];
             let operands: SmallVec<[_; 3]> =
@@ -101,7 +100,7 @@ fn widths(plan: &Plan, intervals: &Intervals) -> SecondaryMap<RecipeId, Option<(
     let ids = plan.all_recipes().collect_vec();
     let count = ids.iter().map(|id| id.as_u32() as usize + 1).max().unwrap_or(0);
     let (mut components, mut demanded, mut needed) =
-        (UnionFind::<u32>::new(count), SecondaryMap::new(), SecondaryMap::new());
+        (UnionFind::<u32>::new(count), plan.table(), plan.table());
     let raise = |map: &mut SecondaryMap<RecipeId, u32>, id: RecipeId, bits: u32| map[id] = map[id].max(bits);
     let (members, others): (Vec<_>, Vec<_>) =
         ids.into_iter().partition(|&id| data_type(plan, &plan[id]).is_some());
@@ -120,7 +119,7 @@ fn widths(plan: &Plan, intervals: &Intervals) -> SecondaryMap<RecipeId, Option<(
             raise(&mut needed, operand, bits.min(fit(intervals.of(plan, operand))));
         }
     }
-    let mut signed_bits = SecondaryMap::new();
+    let mut signed_bits = plan.table();
     for &id in members.iter().rev() {
         let (recipe, ty) = (&plan[id], data_type(plan, &plan[id]));
         let data: SmallVec<[_; 2]> =
@@ -146,7 +145,7 @@ fn widths(plan: &Plan, intervals: &Intervals) -> SecondaryMap<RecipeId, Option<(
         let root = components.find_mut(id.as_u32()) as usize;
         joint[root] = joint[root].max(needed[id].next_power_of_two());
     });
-    let mut widths = SecondaryMap::new();
+    let mut widths = plan.table();
     for id in members {
         let width = joint[components.find_mut(id.as_u32()) as usize];
         let is_narrower = data_type(plan, &plan[id]).and_then(Type::int_bits) > Some(width);

@@ -26,7 +26,7 @@ pub(super) fn form_regions(plan: &mut Plan, _: &Target) {
     let mut former = Former {
         sunk: sinkable(plan, &users),
         users,
-        replaced: Replacements::default(),
+        replaced: Replacements::new(plan),
         members: Vec::new(),
         inside: EntitySet::new(),
         mask: None,

@@ -16,9 +16,7 @@ use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
 const SHUFFLE_BITS: u32 = 128;
 
 pub(super) fn reload_splices(plan: &mut Plan, target: &Target) {
-    if target.vector_bits() <= SHUFFLE_BITS
-        || !plan.all_recipes().any(|id| matches!(plan[id].kind, RecipeKind::Splice(_)))
-    {
+    if !plan.all_recipes().any(|id| matches!(plan[id].kind, RecipeKind::Splice(_))) {
         return;
     }
     plan.rewrite(|emit, id| {
@@ -27,23 +25,24 @@ pub(super) fn reload_splices(plan: &mut Plan, target: &Target) {
         else {
             return None;
         };
-        let is_load =
-            |id: RecipeId| plan[id].role == Role::StableLoad && matches!(plan[id].op(), Some(Op::Load(_)));
-        let bits = match plan[id].ty.scalar()? {
-            Scalar::Int(bits) => bits,
-            Scalar::F32 => 32,
-            Scalar::F64 => 64,
-            _ => return None,
-        };
-        let are_neighbours = is_load(earlier)
-            && is_load(current)
-            && earlier != current
-            && plan[earlier].origin == plan[current].origin;
-        let load =
-            (are_neighbours && bits * plan[id].ty.lanes() > SHUFFLE_BITS).then(|| plan[current].clone())?;
+        let are_neighbours = earlier != current && plan[earlier].origin == plan[current].origin;
+        reloadable_bits(plan, target, earlier).filter(|_| are_neighbours)?;
+        let (bits, load) = (reloadable_bits(plan, target, current)?, plan[current].clone());
         emit.role = Role::VectorPointer;
         let back = emit.number(Type::I32, -i128::from(distance * bits / 8));
         let address = emit.advance(load.operands[0], back);
         Some(emit.insert(Recipe { operands: [address][..].into(), ..load }))
     });
+}
+
+/// The bits in a lane of a value, if it is a load that is better done again than spliced.
+pub(crate) fn reloadable_bits(plan: &Plan, target: &Target, value: RecipeId) -> Option<u32> {
+    let bits = match plan[value].ty.scalar()? {
+        Scalar::Int(bits) => bits,
+        Scalar::F32 => 32,
+        Scalar::F64 => 64,
+        _ => return None,
+    };
+    let is_load = plan[value].role == Role::StableLoad && matches!(plan[value].op(), Some(Op::Load(_)));
+    (is_load && target.vector_bits().min(bits * plan[value].ty.lanes()) > SHUFFLE_BITS).then_some(bits)
 }

@@ -6,27 +6,29 @@
 //! vector.ph(%done): ... %done ...            vector.ph: ... 0 ...
 //! ```
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 use lanefold_target::Target;
+use smallvec::SmallVec;
 
 use crate::fold::fold;
 use crate::plan::Replacements;
 use crate::{Plan, RecipeId, RecipeKind, VpBlock};
 
 pub(super) fn simplify(plan: &mut Plan, _: &Target) {
-    let keeps_parameters = blocks_with_unseen_edges(plan);
+    let (keeps_parameters, mut old) = (blocks_with_unseen_edges(plan), Vec::with_capacity(64));
     let (mut replaced, mut incoming) =
-        (Replacements::default(), SecondaryMap::<VpBlock, Vec<RecipeId>>::new());
+        (Replacements::new(plan), plan.block_table::<SmallVec<[RecipeId; 4]>>());
     for block in std::mem::take(plan.blocks_mut()) {
         if incoming[block].is_empty() && !plan.blocks().is_empty() {
             continue;
         }
         plan.blocks_mut().push(block);
-        if !keeps_parameters.contains(block) {
+        if !keeps_parameters[block] && !plan.parameters(block).is_empty() {
             drop_agreed_parameters(plan, block, &incoming[block], &mut replaced);
         }
-        for id in plan.take_recipes(block) {
+        old.append(plan.recipes_mut(block));
+        for id in old.drain(..) {
             replaced.apply(&mut plan[id]);
             if let RecipeKind::BranchOnCond(to) = plan[id].kind {
                 match plan.as_int(plan[id].operands[0]) {
@@ -38,8 +40,9 @@ pub(super) fn simplify(plan: &mut Plan, _: &Target) {
                     _ => {}
                 }
             }
-            if let Some(value) = fold(plan, &plan[id].clone()) {
-                replaced.insert(id, value);
+            if let Some(folded) = fold(plan, &plan[id]) {
+                let ty = plan[id].ty;
+                replaced.insert(id, folded.into_value(plan, ty));
                 continue;
             }
             plan.recipes_mut(block).push(id);
@@ -53,13 +56,15 @@ pub(super) fn simplify(plan: &mut Plan, _: &Target) {
 }
 
 /// Loops, the targets of backward edges, and the targets of edges that unrolling will multiply.
-fn blocks_with_unseen_edges(plan: &Plan) -> EntitySet<VpBlock> {
-    let (mut seen, mut found) = (EntitySet::new(), EntitySet::new());
+fn blocks_with_unseen_edges(plan: &Plan) -> SecondaryMap<VpBlock, bool> {
+    let (mut seen, mut found) = (plan.block_table(), plan.block_table());
     for &block in plan.blocks() {
-        seen.insert(block);
         let is_loop = plan.region(block).is_some();
-        let targets = plan.recipes(block).iter().filter_map(|&id| Some(plan[id].edge()?.0));
-        found.extend(targets.filter(|&to| is_loop || seen.contains(to)).chain(is_loop.then_some(block)));
+        seen[block] = true;
+        found[block] |= is_loop;
+        for (to, _) in plan.recipes(block).iter().filter_map(|&id| plan[id].edge()) {
+            found[to] |= is_loop || seen[to];
+        }
     }
     found
 }
@@ -68,7 +73,7 @@ fn drop_agreed_parameters(plan: &mut Plan, block: VpBlock, edges: &[RecipeId], r
     let parameters = std::mem::take(plan.parameters_mut(block));
     let agreed =
         |at: usize| edges.iter().filter_map(|&edge| Some(plan[edge].edge()?.1[at])).all_equal_value().ok();
-    let agreed = (0..parameters.len()).map(agreed).collect_vec();
+    let agreed: SmallVec<[_; 4]> = (0..parameters.len()).map(agreed).collect();
     for &edge in edges {
         let mut is_kept =
             (agreed.len()..plan[edge].operands.len()).map(|_| true).chain(agreed.iter().map(Option::is_none));

@@ -60,9 +60,9 @@ fn is_per_part(plan: &Plan, phi: RecipeId) -> bool {
 
 /// Appends parts 1 and up, and gives each part's names for the first part's values.
 fn copy_body(plan: &mut Plan, block: VpBlock, count: u32, phis: &[RecipeId]) -> Vec<Replacements> {
-    let (body, mut parts) = (plan.recipes(block).to_vec(), vec![Replacements::default()]);
+    let (body, mut parts) = (plan.recipes(block).to_vec(), vec![Replacements::new(plan)]);
     for _ in 1..count {
-        let mut part = Replacements::default();
+        let mut part = Replacements::new(plan);
         for &phi in phis {
             if is_per_part(plan, phi) {
                 let copy = plan.create(plan[phi].clone());
