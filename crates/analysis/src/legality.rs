@@ -8,8 +8,8 @@ use lanefold_ir::{Block, Function, Inst, Module};
 
 use crate::scope::Scope;
 use crate::{
-    Assumption, Body, Claim, Cycle, DependenceGraph, Exprs, FunctionInfo, InterleaveGroup, Iterations, Loop,
-    MemoryAccess, NodeId, Refusal,
+    Assumption, Body, Claim, Cycle, DependenceGraph, ExclusiveStores, Exprs, FunctionInfo, InterleaveGroup,
+    Iterations, Loop, MemoryAccess, NodeId, Refusal,
 };
 
 bitflags! {
@@ -55,6 +55,9 @@ pub struct LoopAnalysis {
     forks: usize,
     interleave_groups: Vec<InterleaveGroup>,
     group_of: SecondaryMap<NodeId, Option<u32>>,
+    exclusive_stores: Vec<ExclusiveStores>,
+    /// For a store of such a group, or a load that one has moved past, that group.
+    exclusive_of: SecondaryMap<NodeId, Option<u32>>,
     for_repeating: Vec<Assumption>,
     rereads: bool,
     refusals: Vec<Refusal>,
@@ -144,6 +147,11 @@ impl LoopAnalysis {
     /// The strided accesses that a node shares a wide access with, if it does.
     pub fn interleave_group(&self, node: NodeId) -> Option<&InterleaveGroup> {
         self.group_of[node].map(|at| &self.interleave_groups[at as usize])
+    }
+
+    /// The stores in other arms that a store runs together with, or those that have moved past a load.
+    pub fn exclusive_stores(&self, node: NodeId) -> Option<&ExclusiveStores> {
+        self.exclusive_of[node].map(|at| &self.exclusive_stores[at as usize])
     }
 
     /// What must be checked before a vector loop runs.

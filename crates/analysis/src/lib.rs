@@ -34,7 +34,7 @@ pub use interval::Interval;
 pub use iterations::Iterations;
 pub use legality::{Frame, LoopAnalysis, Permissions};
 pub use loops::{FunctionInfo, Loop, LoopForest};
-pub use memory::{Address, InterleaveGroup, MemoryAccess, Packed, Speculation};
+pub use memory::{Address, ExclusiveStores, InterleaveGroup, MemoryAccess, Packed, Speculation};
 pub use nest::{Nest, NestError, NestInduction, Piece, PieceEnd};
 pub use recurrence::Recurrence;
 pub use refusal::Refusal;

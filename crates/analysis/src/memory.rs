@@ -2,6 +2,7 @@
 
 mod checks;
 mod distances;
+mod exclusive;
 mod groups;
 mod indirect;
 mod interleave;
@@ -11,6 +12,8 @@ use lanefold_ir::{Function, Module, Op, Scalar, Type};
 
 pub(crate) use checks::Checks;
 pub(crate) use distances::dependences;
+pub use exclusive::ExclusiveStores;
+pub(crate) use exclusive::exclusive_stores;
 pub(crate) use groups::Group;
 pub(crate) use indirect::refine_indirect;
 pub use interleave::InterleaveGroup;

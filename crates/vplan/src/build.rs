@@ -12,6 +12,7 @@ mod algebra;
 mod bits;
 mod carriers;
 mod compress;
+mod exclusive;
 mod extremum;
 mod filters;
 mod invariants;
@@ -28,7 +29,7 @@ mod stage;
 mod traits;
 mod values;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use lanefold_analysis::{Body, Expr, Exprs, LoopAnalysis, NodeId};
 use lanefold_ir::{Function, Inst, Module, Type};
 use lanefold_target::Target;
@@ -118,6 +119,8 @@ impl Plan {
         plan.ends_soon = traits::ends_soon(analysis);
         let entry = plan.create_block("entry", []);
         plan.blocks_mut().push(entry);
+        let mut invariants = SecondaryMap::new();
+        invariants.resize(analysis.body().nodes().next_back().map_or(0, |last| last.index() + 1));
         let mut builder = Builder {
             module,
             function,
@@ -132,8 +135,8 @@ impl Plan {
             entry,
             block: entry,
             origin: function.terminator(analysis.frame().latch),
-            invariants: SecondaryMap::new(),
-            expanded: FxHashMap::default(),
+            invariants,
+            expanded: FxHashMap::with_capacity_and_hasher(24, Default::default()),
         };
         builder.skeleton();
         Ok(builder.plan)

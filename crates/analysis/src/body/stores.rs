@@ -63,7 +63,7 @@ impl Body {
     }
 
     /// The same lanes in fewer masks: both sides of a branch are the mask of the block that branches.
-    pub(super) fn joined(&self, mut arms: Vec<Operand>) -> Vec<Operand> {
+    pub(crate) fn joined(&self, mut arms: Vec<Operand>) -> Vec<Operand> {
         let are_sides =
             |a, b| self.parts(a).0 == self.parts(b).0 && self.are_opposite(self.parts(a).1, self.parts(b).1);
         while let Some((a, b)) =

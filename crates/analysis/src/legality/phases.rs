@@ -12,7 +12,7 @@ use crate::memory::{self, Checks, Group};
 use crate::scope::Scope;
 use crate::strides::versioned;
 use crate::{
-    Address, Aliasing, Body, Cycle, CycleKind, Dependence, DependenceGraph, DependenceKind, Evolution,
+    Address, Aliasing, Body, Cycle, CycleKind, Dependence, DependenceGraph, DependenceKind, Evolution, Exprs,
     MemoryAccess, NodeId, Operand, Refusal, Variance, blockers, set_of,
 };
 
@@ -59,7 +59,7 @@ impl<'a> Phases<'a> {
             forks: scope.blocks().iter().filter(|&&block| !scope.successors(block).all_equal()).count(),
             body,
             iterations,
-            exprs: evolution.exprs.clone(),
+            exprs: Exprs::default(),
             accesses: Vec::new(),
             cycles: Vec::new(),
             cycle_of: SecondaryMap::new(),
@@ -67,6 +67,8 @@ impl<'a> Phases<'a> {
             max_width: 1,
             interleave_groups: Vec::new(),
             group_of: SecondaryMap::new(),
+            exclusive_stores: Vec::new(),
+            exclusive_of: SecondaryMap::new(),
             for_repeating: Vec::new(),
             rereads: false,
         };
@@ -144,7 +146,7 @@ impl<'a> Phases<'a> {
         ordering
     }
 
-    /// Forms interleave groups, which settles the order, and then the checks that this order needs.
+    /// Forms groups of accesses, which settles the order, and then the checks that this order needs.
     fn derive_checks(&mut self, ordering: &DependenceGraph) {
         let (found, exprs) = (&mut self.found, &mut self.evolution.exprs);
         let LoopAnalysis { body, accesses, iterations, refusals, for_repeating, cycle_of, .. } = found;
@@ -155,6 +157,14 @@ impl<'a> Phases<'a> {
             memory::interleave_groups(&groups, body, accesses, ordering, is_on_cycle, position);
         found.group_of =
             owners(found.interleave_groups.iter().map(|group| group.members.iter().map(|&(node, _)| node)));
+        // One kind of group does not know of the other's moves, and no store moves past an exit.
+        if found.interleave_groups.is_empty() && iterations.searches.is_empty() {
+            found.exclusive_stores = memory::exclusive_stores(body, accesses, ordering, position);
+            found.exclusive_of =
+                owners(found.exclusive_stores.iter().map(|group| {
+                    group.stores.iter().copied().chain(group.overtaken.iter().map(|edge| edge.to))
+                }));
+        }
         Checks { body, accesses, exprs, iterations, position, for_repeating, refusals }
             .derive(&groups, &mut self.aliasing);
         let is_hopeless = iterations.assumptions.iter().any(|assumption| {

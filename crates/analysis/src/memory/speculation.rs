@@ -4,10 +4,11 @@ use itertools::Itertools;
 use lanefold_ir::{Effects, Op};
 use rustc_hash::FxHashMap;
 
-use super::groups::Group;
+use super::groups::{Group, Member};
 use super::{MemoryAccess, Speculation};
 use crate::{
-    Aliasing, Body, Dependence, DependenceGraph, DependenceKind, Exprs, Iterations, NodeId, Refusal, Variance,
+    Aliasing, Body, Dependence, DependenceGraph, DependenceKind, Exprs, Iterations, NodeId, Operand, Refusal,
+    Variance,
 };
 
 /// Marks the loads of `group` that are safe in every iteration: those within an object of known size, and those
@@ -21,14 +22,11 @@ pub(crate) fn find_readable(
     aliasing: &mut Aliasing<'_>,
 ) {
     let Some(line) = group.exact() else { return };
-    let mut touched = FxHashMap::default();
-    for member in group
-        .members
-        .iter()
-        .filter(|member| body[member.node].guard.is_none() && iterations.searches.is_empty())
-    {
-        touched.insert((member.offset, member.end), accesses[member.access].align);
-    }
+    let touched = if iterations.searches.is_empty() {
+        always_touched(group, body, accesses)
+    } else {
+        FxHashMap::default()
+    };
     let step = exprs.as_int(line.step).map(|step| step.signed());
     let travel =
         step.and_then(|step| step.checked_mul(exprs.unsigned_range(iterations.backedges).1.try_into().ok()?));
@@ -53,6 +51,24 @@ pub(crate) fn find_readable(
         };
         (access.speculation, access.align) = (Speculation::Readable, access.align.min(align));
     }
+}
+
+/// The bytes that every iteration touches, in one arm of a branch or the other, with the alignment that they all have.
+fn always_touched(group: &Group, body: &Body, accesses: &[MemoryAccess]) -> FxHashMap<(i128, i128), u32> {
+    /// The most guards that are tried for covering all paths.
+    const MAX_ARMS: usize = 8;
+    let by_bytes = group.members.iter().into_group_map_by(|member| (member.offset, member.end));
+    let touched = by_bytes.into_iter().filter_map(|(bytes, members)| {
+        let align = |member: &&Member| accesses[member.access].align;
+        if let Some(certain) = members.iter().rfind(|member| body[member.node].guard.is_none()) {
+            return Some((bytes, align(certain)));
+        }
+        let guards = members.iter().filter_map(|member| body[member.node].guard).unique().take(MAX_ARMS);
+        body.joined(guards.collect())
+            .contains(&Operand::Bool(true))
+            .then_some((bytes, members.iter().map(align).min()?))
+    });
+    touched.collect()
 }
 
 /// Orders the body around its data-dependent exits: whatever no exit needs waits until all have been tested, and

@@ -59,7 +59,7 @@ impl Body {
 
     pub(super) fn branches(&mut self) {
         let x = self.any_operand();
-        match self.dice.below(12) {
+        match self.dice.below(14) {
             0..=2 => {
                 let condition = self.condition_on(x);
                 self.when(condition, Body::statement);
@@ -68,6 +68,10 @@ impl Body {
             10 | 11 => {
                 let (x, array) = (self.convert(x, x.ty.in_memory()), self.private_array());
                 self.arms_on_one_array(x, array, DEPTH);
+            }
+            12 | 13 => {
+                let (x, relay) = (self.convert(x, x.ty.in_memory()), self.new_array());
+                self.arms_on_own_arrays(x, relay, DEPTH);
             }
             4 if !x.ty.is_float() => self.poison_under_guard(x),
             _ => {
@@ -114,6 +118,33 @@ impl Body {
                 }
                 if depth > 1 && body.dice.chance(30) {
                     body.arms_on_one_array(value, array, depth - 1);
+                }
+            });
+        }
+        self.w.enter(join);
+    }
+
+    /// A diamond whose arms mostly store to arrays of their own. Some pass values to later iterations through `relay`.
+    fn arms_on_own_arrays(&mut self, x: Value, relay: Value, depth: u32) {
+        let condition = self.condition_on(x);
+        let (then, otherwise, join) = (self.w.label("then"), self.w.label("else"), self.w.label("join"));
+        self.w.branch(condition, then, otherwise);
+        for label in [then, otherwise] {
+            self.arm(label, join, |body| {
+                let value = match body.dice.below(4) {
+                    0 => x,
+                    1 => body.load(x.ty),
+                    _ if body.features.contains(F::BACKWARD_DEPENDENCES) => body.load_ahead(x.ty, relay, 0),
+                    _ => body.compute(x),
+                };
+                if body.may(F::BACKWARD_DEPENDENCES, 45) {
+                    let distance = body.dice.pick(&[1, 1, 1, 2, 3, 0, 9]);
+                    let stored = if body.dice.chance(75) { x } else { value };
+                    body.store_ahead(stored, relay, distance);
+                } else if depth > 1 && body.dice.chance(30) {
+                    body.arms_on_own_arrays(value, relay, depth - 1);
+                } else if body.dice.chance(90) {
+                    body.store(value);
                 }
             });
         }

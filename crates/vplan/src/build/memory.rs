@@ -6,6 +6,7 @@ use lanefold_ir::{Access, Flags, Op, Type};
 use lanefold_target::{Class, Features};
 
 use super::invariants::Line;
+use super::masked::Lanes;
 use super::stage::Stage;
 use crate::{PhiKind, RecipeId, RecipeKind, Role};
 
@@ -23,6 +24,15 @@ enum Way {
 impl<'a> Stage<'a, '_> {
     pub(super) fn access(&mut self, id: NodeId) {
         let analysis = self.analysis;
+        match analysis.exclusive_stores(id) {
+            Some(group) if group.leader == id => return self.exclusive_stores(group),
+            Some(group) if group.stores.contains(&id) => return,
+            Some(group) => {
+                self.single(id);
+                return self.patch_load(id, group);
+            }
+            None => {}
+        }
         match analysis.interleave_group(id) {
             Some(group) if group.leader != id => {}
             Some(group) if self.header_mask.is_none() && self.vf > 1 => self.interleaved(group),
@@ -71,9 +81,11 @@ impl<'a> Stage<'a, '_> {
         }
     }
 
-    fn single(&mut self, id: NodeId) {
+    pub(super) fn single(&mut self, id: NodeId) {
         let Some(access) = self.analysis.access(id).filter(|access| !access.is_overwritten) else { return };
         let (node, vf, way) = (&self.body[id], self.vf, self.way(access));
+        // A group runs all its members in one place, and each must keep its own aliasing metadata.
+        self.origin = Some(node.inst);
         let mask = self.mask(node.guard.filter(|_| access.speculation != Speculation::Readable));
         let stored = node.operands.first().filter(|_| access.is_store).map(|&value| self.vector(value));
         let line = match &access.address {
@@ -136,7 +148,7 @@ impl<'a> Stage<'a, '_> {
     }
 
     /// The lowest address that the lanes of an access touch, when lane 0 is at `iteration`.
-    fn lowest(&mut self, access: &MemoryAccess, line: Line, iteration: RecipeId) -> RecipeId {
+    pub(super) fn lowest(&mut self, access: &MemoryAccess, line: Line, iteration: RecipeId) -> RecipeId {
         let back = access.stride.unwrap_or(0).min(0) * i128::from(self.vf - 1);
         let emit = &mut self.emit_as(Role::VectorPointer);
         let back = emit.number(emit.ty(line.step), back);
@@ -144,7 +156,7 @@ impl<'a> Stage<'a, '_> {
         Line { start, ..line }.at(emit, iteration)
     }
 
-    fn in_memory_order(&mut self, access: &MemoryAccess, lanes: RecipeId) -> RecipeId {
+    pub(super) fn in_memory_order(&mut self, access: &MemoryAccess, lanes: RecipeId) -> RecipeId {
         if access.stride < Some(0) { self.emit().reverse(lanes) } else { lanes }
     }
 
@@ -167,7 +179,9 @@ impl<'a> Stage<'a, '_> {
         let emit = &mut self.emit_as(if reads_ahead { Role::Search } else { role });
         let loaded = match (stored, mask) {
             (Some(stored), None) => return emit.op(Op::Store(aligned), Type::Void, &[stored, address]),
-            (Some(stored), Some(mask)) => return self.masked_store(access, [stored, address, mask]),
+            (Some(stored), Some(mask)) => {
+                return self.masked_store(Lanes { access, value: stored, address, mask });
+            }
             (None, Some(mask)) => {
                 let idle = emit.poison(ty);
                 emit.op(Op::MaskedLoad(aligned), ty, &[address, mask, idle])

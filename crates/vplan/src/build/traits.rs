@@ -14,7 +14,7 @@ pub struct Traits {
     pub widest_bits: u32,
     /// Whether its tail can run under a mask.
     pub can_fold_tail: bool,
-    /// Whether it pays a fixed price for each vector, however long: a test, a count or a sum across the lanes.
+    /// Whether it pays a fixed price for each vector, however long: a test, a stall, a count or a sum across the lanes.
     pub likes_long_vectors: bool,
     /// Whether it reads past an exit, within a page.
     pub reads_ahead: bool,
@@ -43,11 +43,18 @@ impl Traits {
         };
         let finds_last =
             analysis.cycles().iter().any(|cycle| cycle.kind == CycleKind::KeepLast && !cycle.is_observed);
+        let stalls = analysis
+            .accesses()
+            .iter()
+            .any(|access| !access.is_store && analysis.exclusive_stores(access.node).is_some());
         Traits {
             narrowest_bits,
             widest_bits,
             can_fold_tail: analysis.frame().exit.is_some(),
-            likes_long_vectors: searches || finds_last || narrowest_bits == 8 && carried().any(is_reduction),
+            likes_long_vectors: searches
+                || finds_last
+                || stalls
+                || narrowest_bits == 8 && carried().any(is_reduction),
             reads_ahead: analysis
                 .accesses()
                 .iter()
