@@ -8,11 +8,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cranelift_entity::EntitySet;
 use itertools::Either::{Left, Right};
 use itertools::Itertools;
-use lanefold_analysis::{FunctionInfo, Permissions, Refusal, blockers};
+use lanefold_analysis::{Address, FunctionInfo, MemoryAccess, Permissions, Refusal, blockers};
 use lanefold_ir::{Block, Function, LoopHints, Module};
 use lanefold_lowering::LowerError;
 use lanefold_target::{Features, Target};
-use lanefold_transforms::{carry_loads_in, forward_stores_in, sink_operands, speculate_recurrence_phis};
+use lanefold_transforms::{
+    carry_loads_in, forward_stores_in, sink_operands, speculate_recurrence_phis, version_narrow_indices,
+};
 
 use crate::choose::{Choice, Chooser};
 use crate::describe::{self, Obstacle};
@@ -237,16 +239,25 @@ impl<'a> Pipeline<'a> {
 
     /// A cycle through a load may be an argmin that keeps only its index.
     fn with_loads_carried<'m>(&self, analysed: AnalysedLoop<'m>) -> AnalysedLoop<'m> {
-        if analysed.analysis.refusals().is_empty() {
+        let analysis = &analysed.analysis;
+        let is_indirect_load =
+            |access: &MemoryAccess| !access.is_store && !matches!(access.address, Address::Affine(_));
+        if analysis.refusals().is_empty() || !analysis.accesses().iter().any(is_indirect_load) {
             return analysed;
         }
-        let carry = |function: &mut Function| {
-            carry_loads_in(self.module, function, &analysed.info, analysed.header())
+        let carried = |analysed: &AnalysedLoop<'m>| {
+            let carry = |function: &mut Function| {
+                carry_loads_in(self.module, function, &analysed.info, analysed.header())
+            };
+            analysed.edited(self.permissions, carry).filter(|new| new.analysis.refusals().is_empty())
         };
-        analysed
-            .edited(self.permissions, carry)
-            .filter(|new| new.analysis.refusals().is_empty())
-            .unwrap_or(analysed)
+        let versioned = || {
+            let mut function = analysed.function().clone();
+            version_narrow_indices(self.module, &mut function, &analysed.info, analysed.header())
+                .then_some(())?;
+            AnalysedLoop::new(analysed.module, &function, analysed.header(), self.permissions).ok()
+        };
+        carried(&analysed).or_else(|| carried(&versioned()?)).unwrap_or(analysed)
     }
 
     /// The loop with operations moved through its recurrences, where that is cheaper: it may save a splice.

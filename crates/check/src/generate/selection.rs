@@ -77,13 +77,14 @@ impl Body {
         // In a near miss, the index moves to an element that this iteration has not read.
         let distance = self.may(F::NEAR_MISSES, 10).into();
         let index = self.w.plus(index, distance);
-        let start = self.dice.pick(&[I64.constant(0), I32.constant(0), I32.constant(1), array]);
+        let start =
+            self.dice.pick(&[I64.constant(0), I32.constant(0), I32.constant(1), array, I8.constant(0)]);
         let position = self.carry("%where", start);
         let (there, candidate) = if start.ty == Ty::Ptr {
             (position, self.w.element(ty, array, index))
         } else {
-            let wide = self.w.resize("sext", position, I64);
-            let trunc = if self.may(F::POISON_FLAGS, 80) { "trunc nsw" } else { "trunc" };
+            let wide = self.w.resize(self.dice.pick(&["sext", "sext", "zext"]), position, I64);
+            let trunc = if self.may(F::POISON_FLAGS, 50) { "trunc nsw" } else { "trunc" };
             let narrow = if start.ty == I64 { index } else { self.w.cast(trunc, index, start.ty) };
             (self.w.element(ty, array, wide), narrow)
         };
