@@ -10,11 +10,11 @@
 //! ```
 //!
 //! An invariant address, as in `*sum += x`, is the case of a step of zero. Every store stays where it is, so
-//! other loads see what they saw before.
+//! other loads see what they saw before. A guarded store counts too, if the loop has loaded what it may replace.
 
 use itertools::Itertools;
 use lanefold_analysis::{Affine, Aliasing, Evolution, Exprs, FunctionInfo, Loop};
-use lanefold_ir::{Block, Builder, Function, Module, Position, Value};
+use lanefold_ir::{Block, Builder, Function, Inst, Module, Position, Value};
 use rustc_hash::FxHashMap;
 
 use crate::accesses::{Access, accesses};
@@ -53,13 +53,14 @@ fn forward(module: &Module, function: &mut Function, info: &FunctionInfo, id: Lo
     (stores.len() <= MAX_STORES).then_some(())?;
     let forwarded = loads
         .iter()
-        .filter_map(|load| Some((load, source(&mut exprs, &aliasing, load, &stores)?)))
+        .filter_map(|load| Some((load, source(&mut exprs, &aliasing, load, (&loads, &stores))?)))
         .collect_vec();
     (!forwarded.is_empty()).then_some(())?;
 
     let (mut expander, mut phis) = (Expander::new(exprs), FxHashMap::default());
     let end_of_preheader = Position::Before(function.terminator(preheader)?);
-    for &(load, (address, stored)) in &forwarded {
+    for &(load, (address, source)) in &forwarded {
+        let stored = source.value_at_latch(function, info, id)?;
         let mut builder = Builder::new(function, end_of_preheader);
         let (op, meta) = (builder.function[load.inst].op.clone(), builder.function[load.inst].meta.clone());
         builder.meta = meta.location();
@@ -75,13 +76,43 @@ fn forward(module: &Module, function: &mut Function, info: &FunctionInfo, id: Lo
     Some(())
 }
 
+/// What an iteration leaves in an element.
+#[derive(Clone, Copy)]
+struct Source {
+    store: Inst,
+    /// For a guarded store, the load of what is there if it does not run.
+    old: Option<Inst>,
+}
+
+impl Source {
+    /// Adds the phis that merge the stored value with the old one.
+    fn value_at_latch(self, function: &mut Function, info: &FunctionInfo, id: Loop) -> Option<Value> {
+        let (home, stored) = (function.block_of(self.store)?, function[self.store].operands[0]);
+        let Some(old) = self.old else { return Some(stored) };
+        let mut after = FxHashMap::<Block, Value>::default();
+        for &block in info.loops.blocks(id) {
+            let edges = info.cfg.predecessors(block).iter().filter(|_| block != info.loops.header(id));
+            let incoming =
+                edges.map(|&from| (from, after.get(&from).copied().unwrap_or(old.into()))).collect_vec();
+            let value = match incoming.iter().map(|&(_, value)| value).all_equal_value() {
+                _ if block == home => stored,
+                Ok(value) => value,
+                Err(None) => old.into(),
+                Err(Some(_)) => edit::add_phi(function, block, old, ".kept", incoming).into(),
+            };
+            after.insert(block, value);
+        }
+        after.get(info.loops.latches(id).first()?).copied()
+    }
+}
+
 /// The address of a load, and the value that it is sure to find there from the previous iteration.
 fn source<'l>(
     exprs: &mut Exprs,
     aliasing: &Aliasing<'_>,
     load: &'l Access,
-    stores: &[Access],
-) -> Option<(&'l Affine, Value)> {
+    (loads, stores): (&[Access], &[Access]),
+) -> Option<(&'l Affine, Source)> {
     let read = load.address.as_ref().filter(|_| load.is_certain)?;
     // How far past the load's bytes a store lands, in the load's own iteration or one before it.
     let mut distance = |store: &Access, iterations_back: i128| {
@@ -93,14 +124,24 @@ fn source<'l>(
         let distance = exprs.sub(gap, back);
         exprs.as_int(distance).map(|distance| distance.signed())
     };
-    let source = stores
-        .iter()
-        .rfind(|store| store.is_certain && store.ty == load.ty && distance(store, 1) == Some(0))?;
+    let mut writes_there = |access: &Access| access.ty == load.ty && distance(access, 1) == Some(0);
+    let source = stores.iter().rfind(|store| writes_there(store))?;
+    let old = match source.is_certain {
+        true => None,
+        false => Some(
+            loads.iter().find(|old| old.is_certain && old.position < source.position && writes_there(old))?,
+        ),
+    };
+    // From here on, nothing but the source may write the element.
+    let since = old.unwrap_or(source).position;
     let is_harmless = |store: &Access| {
         let mut misses = |back| distance(store, back).is_some_and(|at| at >= load.size || at <= -store.size);
         !aliasing.may_alias(store.class, load.class)
-            || (store.position <= source.position || misses(1))
+            || (store.position <= since || store.inst == source.inst || misses(1))
                 && (store.position > load.position || misses(0))
     };
-    stores.iter().all(is_harmless).then_some((read, source.stored?))
+    stores
+        .iter()
+        .all(is_harmless)
+        .then_some((read, Source { store: source.inst, old: old.map(|old| old.inst) }))
 }

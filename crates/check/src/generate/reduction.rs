@@ -279,7 +279,14 @@ impl Body {
         };
         self.w.math = "";
         let distance = if self.may(F::NEAR_MISSES, 12) { 2 } else { 1 };
-        self.store_ahead(next, array, distance);
+        if is_float || !self.may(F::BRANCHES, 30) {
+            return self.store_ahead(next, array, distance);
+        }
+        // A store that does not run leaves the element as it was, which the loop may have loaded.
+        let old = if self.dice.chance(80) { self.load_ahead(ty, array, distance) } else { x };
+        let condition =
+            if self.dice.chance(50) { self.w.compare("slt", next, old) } else { self.condition_on(old) };
+        self.when(condition, |body| body.store_ahead(next, array, distance));
     }
 
     /// Sums of narrow terms, for which processors have instructions of their own.
