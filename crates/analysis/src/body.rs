@@ -5,6 +5,7 @@
 
 mod flatten;
 mod invariants;
+mod masks;
 mod stores;
 
 use std::ops::Index;

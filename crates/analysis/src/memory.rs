@@ -61,7 +61,7 @@ pub enum Speculation {
     Never,
     /// Its memory is readable in every iteration, whatever its guard.
     Readable,
-    /// It must run past an exit, and may as far as the end of the page that its first lane lies in.
+    /// It must run past an exit, and may as far as the end of the page that its first active lane lies in.
     WithinPage,
 }
 

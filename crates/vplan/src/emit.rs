@@ -188,6 +188,11 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// The same bits as another type.
+    pub(crate) fn reinterpret(&mut self, value: RecipeId, ty: Type) -> RecipeId {
+        if self.ty(value) == ty { value } else { self.op(Op::Cast(CastOp::BitCast), ty, &[value]) }
+    }
+
     /// An integer plus an amount, or a pointer plus that many bytes.
     pub(crate) fn advance(&mut self, value: RecipeId, amount: RecipeId) -> RecipeId {
         let op = if self.ty(value).is_ptr() { Op::byte_offset() } else { Op::Binary(BinaryOp::Add) };

@@ -6,7 +6,7 @@
 //! ```
 
 use itertools::Itertools;
-use lanefold_ir::{Effects, Function, Inst, Op};
+use lanefold_ir::{Effects, Function, Inst};
 
 use super::flatten::Addressed;
 use super::{Body, NodeId, Operand};
@@ -60,49 +60,5 @@ impl Body {
     pub(super) fn drop_store(&mut self, store: NodeId) -> Operand {
         self.nodes[store].effects = Effects::empty();
         self[store].operands[0]
-    }
-
-    /// The same lanes in fewer masks: both sides of a branch are the mask of the block that branches.
-    pub(crate) fn joined(&self, mut arms: Vec<Operand>) -> Vec<Operand> {
-        let are_sides =
-            |a, b| self.parts(a).0 == self.parts(b).0 && self.are_opposite(self.parts(a).1, self.parts(b).1);
-        while let Some((a, b)) =
-            (0..arms.len()).tuple_combinations().find(|&(a, b)| are_sides(arms[a], arms[b]))
-        {
-            arms[a] = self.parts(arms.swap_remove(b)).0.unwrap_or(Operand::Bool(true));
-        }
-        arms
-    }
-
-    /// Whether no iteration runs both nodes.
-    pub(crate) fn are_exclusive(&self, a: NodeId, b: NodeId) -> bool {
-        self[a].guard.zip(self[b].guard).is_some_and(|(a, b)| self.exclude_each_other(a, b))
-    }
-
-    /// Whether two masks take opposite sides of one branch.
-    fn exclude_each_other(&self, a: Operand, b: Operand) -> bool {
-        const MAX_NESTING: usize = 8;
-        let conditions = |mask| {
-            std::iter::successors(Some(mask), |&mask| self.parts(mask).0)
-                .map(|mask| self.parts(mask).1)
-                .take(MAX_NESTING)
-        };
-        conditions(a).any(|a| conditions(b).any(|b| self.are_opposite(a, b)))
-    }
-
-    fn are_opposite(&self, a: Operand, b: Operand) -> bool {
-        self.negated(a) == Some(b) || self.negated(b) == Some(a)
-    }
-
-    /// An edge's mask as that of its block, unless that always runs, and the condition of its branch.
-    fn parts(&self, mask: Operand) -> (Option<Operand>, Operand) {
-        match self
-            .def(mask)
-            .filter(|node| node.origin == super::Origin::Mask)
-            .map(|node| (&node.op, &node.operands[..]))
-        {
-            Some((Op::Select, &[outer, inner, _])) => (Some(outer), inner),
-            _ => (None, mask),
-        }
     }
 }

@@ -9,15 +9,15 @@
 //! A float extremum with no follower counts too: which of two zeros it keeps depends on their order.
 
 use itertools::Itertools;
-use lanefold_ir::{BinaryOp, Flags, FloatPredicate, IntPredicate, Op, Type};
+use lanefold_ir::{Flags, FloatPredicate, IntPredicate, Op};
 use rustc_hash::FxHashSet;
 
 use super::monoid::comparison;
 use super::{Classifier, Cycle, CycleKind, Operator};
 use crate::{NodeId, Operand};
 
-/// The most selects and masks that one update is followed through.
-const MAX_STEPS: usize = 32;
+/// The most nodes that an extremum and its followers may have.
+const MAX_NODES: usize = 128;
 
 /// How the phis of an extremum change. The cycle's first phi leads.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -133,7 +133,7 @@ impl Classifier<'_> {
         while let Some(node) = pending.pop() {
             let data = &self.body[node];
             let can_wait = matches!(data.op, Op::Load(_)) && data.operands.is_empty() && self.only_reads();
-            (seen.len() <= 4 * MAX_STEPS && (data.op == Op::Phi || data.effects.is_empty() || can_wait))
+            (seen.len() <= MAX_NODES && (data.op == Op::Phi || data.effects.is_empty() || can_wait))
                 .then_some(())?;
             let users = self.body.users(node).iter().filter(|&&user| !self.final_stores.contains(user));
             pending.extend(users.filter(|&&user| seen.insert(user)));
@@ -151,39 +151,10 @@ impl Classifier<'_> {
             else {
                 break;
             };
-            self.conjuncts(mask, sense, &mut update.conditions)?;
+            self.body.conjuncts(self.function, mask, sense, &mut update.conditions)?;
             update.value = if sense { if_true } else { if_false };
         }
         Some(update)
-    }
-
-    /// Splits `mask == sense` into conditions that must all hold.
-    fn conjuncts(self, mask: Operand, sense: bool, found: &mut Vec<(Operand, bool)>) -> Option<()> {
-        let is = |operand, bit: bool| {
-            self.body.as_int(self.function, operand).is_some_and(|int| int.is_zero() != bit)
-        };
-        let mut pending = vec![(mask, sense)];
-        for _ in 0..MAX_STEPS {
-            let Some((mask, sense)) = pending.pop() else { return Some(()) };
-            let logic = self.body.def(mask).filter(|node| node.ty == Type::I1);
-            match (logic.map(|node| (&node.op, &node.operands[..])), sense) {
-                (Some((Op::Binary(BinaryOp::Xor), &[inner, one])), _) if is(one, true) => {
-                    pending.push((inner, !sense))
-                }
-                (Some((Op::Binary(BinaryOp::And), &[a, b])), true)
-                | (Some((Op::Binary(BinaryOp::Or), &[a, b])), false) => {
-                    pending.extend([(b, sense), (a, sense)]);
-                }
-                (Some((Op::Select, &[a, b, other])), true) | (Some((Op::Select, &[a, other, b])), false)
-                    if is(other, !sense) =>
-                {
-                    pending.extend([(b, sense), (a, sense)]);
-                }
-                _ if found.contains(&(mask, sense)) => {}
-                _ => found.push((mask, sense)),
-            }
-        }
-        None
     }
 }
 

@@ -57,7 +57,7 @@ impl Evolution<'_> {
     }
 
     /// The extension or truncation of a formula, without the help of flags.
-    pub(super) fn cast_line(&mut self, line: &Affine, bits: u32, signed: bool) -> Option<Affine> {
+    pub(crate) fn cast_line(&mut self, line: &Affine, bits: u32, signed: bool) -> Option<Affine> {
         if bits <= self.exprs.bits(line.start) {
             return Some(self.truncated(line, bits));
         }

@@ -105,14 +105,7 @@ impl<'a> Phases<'a> {
         *cycles = classifier.cycles(graph, refusals);
         *cycle_of = owners(cycles.iter().map(|cycle| cycle.nodes.iter().copied()));
         for access in accesses.iter_mut() {
-            memory::refine_indirect(
-                self.scope,
-                body,
-                cycles,
-                iterations.is_exact,
-                &mut self.evolution,
-                access,
-            );
+            memory::refine_indirect(self.scope, body, cycles, iterations, &mut self.evolution, access);
         }
         // Only a scalar iteration gives the values inside a cycle that is never observed, or stores a filter's reject.
         let hides_a_value = |cycle: &Cycle| !cycle.is_observed && classifier.has_inner_live_out(cycle);
@@ -130,7 +123,7 @@ impl<'a> Phases<'a> {
             &mut self.found;
         in_memory.iter().for_each(|&edge| graph.add(edge));
         let may_read_ahead = self.permissions.contains(Permissions::READ_AHEAD);
-        refusals.extend(memory::order_exits(body, accesses, graph, may_read_ahead));
+        refusals.extend(memory::order_exits(self.scope.function, body, accesses, graph, may_read_ahead));
         let mut ordering = open_cycles(graph, body, cycles, cycle_of);
         (*max_width, *schedule) = ordering.widest_order(body);
         let paths = if *max_width < 2 {

@@ -4,7 +4,7 @@ use lanefold_ir::{BinaryOp, CastOp, Flags, Function, GepStep, Int, Op};
 
 use super::{Address, MemoryAccess, Packed};
 use crate::scope::Scope;
-use crate::{Affine, Body, BodyNode, Counter, Cycle, CycleKind, Evolution, NodeId, Operand};
+use crate::{Affine, Body, BodyNode, Counter, Cycle, CycleKind, Evolution, Iterations, NodeId, Operand};
 
 /// The longest chain of instructions that an address is followed through.
 const MAX_DEPTH: usize = 8;
@@ -15,7 +15,7 @@ pub(crate) fn refine_indirect(
     scope: Scope<'_>,
     body: &Body,
     cycles: &[Cycle],
-    is_exact: bool,
+    iterations: &mut Iterations,
     evolution: &mut Evolution<'_>,
     access: &mut MemoryAccess,
 ) {
@@ -24,10 +24,13 @@ pub(crate) fn refine_indirect(
     };
     let mut walk =
         Walk { function: scope.function, body, evolution, pointer_bits: scope.module.pointer_bits() };
-    let guard = body[access.node].guard;
+    let (guard, is_exact) = (body[access.node].guard, iterations.is_exact);
     let runs_in_step =
         |packed: &Packed| guard == Some(packed.when) || guard.is_none() && access.is_store && is_exact;
-    if let Some(packed) = walk.packed(access, address, cycles).filter(runs_in_step) {
+    let packed = walk.packed(access, address, cycles).filter(runs_in_step);
+    if let Some(packed) =
+        packed.filter(|packed| iterations.accept(walk.evolution, packed.first.clone()).is_some())
+    {
         access.address = Address::Packed(packed);
     } else if let Some((first, length)) = walk.within(address) {
         access.address = Address::Within(first, length);
@@ -55,7 +58,7 @@ impl<'a> Walk<'a, '_> {
         })?;
         let Counter { when, step, mut no_wrap } = counter;
         let mut first = self.invariant(*body[phi].operands.first()?)?;
-        let (mut scale, mut is_signed) = (1, true);
+        let (start, mut scale, mut is_signed, mut needs) = (first.clone(), 1, true, Vec::new());
         for node in path.iter().rev().map(|&node| &body[node]) {
             let (at, varying) = self.varying(node)?;
             let is_narrow =
@@ -71,7 +74,14 @@ impl<'a> Walk<'a, '_> {
                 {
                     is_signed = *cast == CastOp::SExt
                         || node.flags.contains(Flags::NNEG) && no_wrap.contains(Flags::NSW);
-                    no_wrap.contains(if is_signed { Flags::NSW } else { Flags::NUW }).then_some(())?;
+                    if !no_wrap.contains(if is_signed { Flags::NSW } else { Flags::NUW }) {
+                        // It cannot wrap unless it would by stepping in every iteration.
+                        let step = self.evolution.exprs.number(self.evolution.exprs.bits(first.start), step);
+                        for line in [&start, &first].map(|from| Affine { step, ..from.clone() }) {
+                            needs
+                                .extend(self.evolution.cast_line(&line, self.pointer_bits, is_signed)?.needs);
+                        }
+                    }
                     let (exprs, bits) = (&mut self.evolution.exprs, node.ty.int_bits()?);
                     first.start =
                         if is_signed { exprs.sext(first.start, bits) } else { exprs.zext(first.start, bits) };
@@ -87,7 +97,7 @@ impl<'a> Walk<'a, '_> {
         (is_packed && access.is_regular && first.base.is_some()).then_some(Packed {
             counter: phi,
             when,
-            first,
+            first: first.needing(&needs),
             scale,
             is_signed,
         })

@@ -1,7 +1,7 @@
 //! What may run in iterations that the scalar loop would skip: under a false guard, or past an exit.
 
 use itertools::Itertools;
-use lanefold_ir::{Effects, Op};
+use lanefold_ir::{Effects, Function, Op};
 use rustc_hash::FxHashMap;
 
 use super::groups::{Group, Member};
@@ -10,6 +10,9 @@ use crate::{
     Aliasing, Body, Dependence, DependenceGraph, DependenceKind, Exprs, Iterations, NodeId, Operand, Refusal,
     Variance,
 };
+
+/// The most exits after a guarded load that are searched for its guard.
+const MAX_LATER_EXITS: usize = 16;
 
 /// Marks the loads of `group` that are safe in every iteration: those within an object of known size, and those
 /// whose bytes every iteration touches anyway.
@@ -74,6 +77,7 @@ fn always_touched(group: &Group, body: &Body, accesses: &[MemoryAccess]) -> FxHa
 /// Orders the body around its data-dependent exits: whatever no exit needs waits until all have been tested, and
 /// whatever one needs must be safe in the lanes after the one that leaves.
 pub(crate) fn order_exits(
+    function: &Function,
     body: &Body,
     accesses: &mut [MemoryAccess],
     graph: &mut DependenceGraph,
@@ -101,9 +105,17 @@ pub(crate) fn order_exits(
         }
         // Once the exits before it have passed, the first lane is one that the scalar loop runs.
         exits.iter().rfind(|&&exit| exit < node).into_iter().for_each(|&exit| after(exit, node));
-        match access.filter(|_| body[node].guard.is_none()) {
-            Some(access) if access.stride == Some(0) => {}
-            Some(access) if may_read_ahead && access.is_consecutive() => {
+        // So is the first lane of a guard, if no lane before it can leave by a later exit.
+        let later = &exits[exits.partition_point(|&exit| exit < node)..];
+        let is_reached = |guard| {
+            later.len() <= MAX_LATER_EXITS
+                && later.iter().all(|&exit| body.implies(function, body[exit].operands[0], guard))
+        };
+        match access {
+            Some(access) if access.stride == Some(0) && body[node].guard.is_none() => {}
+            Some(access)
+                if may_read_ahead && access.is_consecutive() && body[node].guard.is_none_or(is_reached) =>
+            {
                 access.speculation = Speculation::WithinPage
             }
             _ => refusals.push(Refusal::UnsafeSpeculation(body[node].inst)),

@@ -218,11 +218,21 @@ impl Body {
         }
     }
 
+    /// `condition && a[i] == key`, which loads only where the condition holds.
+    fn guarded_match(&mut self, x: Value, equal: &str) -> Value {
+        let (first, key, otherwise) =
+            (self.condition_on(x), self.argument(x.ty), self.may(F::NEAR_MISSES, 15));
+        self.guarded(first, I1.constant(otherwise.into()), |body| {
+            let y = body.load(x.ty);
+            body.w.compare(equal, y, key)
+        })
+    }
+
     /// An exit that depends on data, and is rare enough for whole vectors to pass it.
     pub(super) fn search(&mut self) {
         let x = self.any_operand();
         let (equal, unequal) = if x.ty.is_float() { ("oeq", "une") } else { ("eq", "ne") };
-        let (condition, stays) = match self.dice.below(8) {
+        let (condition, stays) = match self.dice.below(10) {
             0..=4 => {
                 let key = if self.dice.chance(35) { self.load(x.ty) } else { self.invariant(x.ty) };
                 let (predicate, stays) = self.dice.pick(&[(equal, false), (unequal, true)]);
@@ -232,6 +242,7 @@ impl Body {
                 let limit = self.argument(x.ty);
                 (self.w.compare(self.dice.pick(INT_PREDICATES), x, limit), false)
             }
+            8 | 9 => (self.guarded_match(x, equal), false),
             _ => {
                 let (key, y) = (self.argument(x.ty), self.any_operand());
                 let (first, second) = (self.w.compare(equal, x, key), self.condition_on(y));

@@ -2,7 +2,9 @@
 
 use super::body::{Body, Next};
 use super::features::{ALWAYS, Features as F};
-use super::value::{I32, I64, Ty, Value};
+use super::value::{I8, I32, I64, Ty, Value};
+
+const SIGNED: (&str, &str) = ("add nsw", "sext");
 
 /// A header phi that holds an index into `array`, or a pointer into it.
 #[derive(Clone, Copy)]
@@ -11,6 +13,8 @@ struct Cursor {
     array: Value,
     element: Ty,
     step: i64,
+    /// How an index is stepped and extended.
+    ops: (&'static str, &'static str),
 }
 
 impl Body {
@@ -39,13 +43,19 @@ impl Body {
         let start =
             self.dice.pick(&[I64.constant(0), I64.constant(0), I32.constant(0), I64.constant(2), array]);
         let step = if self.may(F::NEAR_MISSES, 8) { self.dice.pick(&[2, -1]) } else { 1 };
-        Cursor { phi: self.carry("%cursor", start), array, element, step }
+        let ops = self.choose(&[
+            (6, ALWAYS, SIGNED),
+            (2, F::WRAPPING, ("add", "zext")),
+            (1, F::WRAPPING, ("add", "sext")),
+        ]);
+        let start = if ops != SIGNED && self.dice.chance(50) { self.argument(I8) } else { start };
+        Cursor { phi: self.carry("%cursor", start), array, element, step, ops }
     }
 
-    fn advanced(&mut self, Cursor { phi, element, step, .. }: Cursor) -> Value {
+    fn advanced(&mut self, Cursor { phi, element, step, ops, .. }: Cursor) -> Value {
         match phi.ty {
             Ty::Ptr => self.w.offset(phi, step * element.bytes()),
-            _ => self.w.op_by("add nsw", phi, step),
+            _ => self.w.op_by(ops.0, phi, step),
         }
     }
 
@@ -53,7 +63,7 @@ impl Body {
         if position.ty == Ty::Ptr {
             return position;
         }
-        let index = self.w.resize("sext", position, I64);
+        let index = self.w.resize(cursor.ops.1, position, I64);
         self.w.element(cursor.element, cursor.array, index)
     }
 
@@ -104,7 +114,7 @@ impl Body {
             return self.w.element(cursor.element, cursor.phi, step);
         }
         let (left, right) = self.dice.order(cursor.phi, step);
-        self.w.op("add nsw", left, right)
+        self.w.op(cursor.ops.0, left, right)
     }
 
     fn expand(&mut self) {
@@ -126,7 +136,8 @@ impl Body {
         let ty = self.element_type();
         let value = if self.dice.chance(35) { Some(self.index()) } else { self.take(ty, u32::MAX) };
         let start = self.dice.pick(&[I64, I32]).constant(0);
-        let cursor = Cursor { phi: self.carry("%cursor", start), array: keys, element: key.ty, step: 1 };
+        let cursor =
+            Cursor { phi: self.carry("%cursor", start), array: keys, element: key.ty, step: 1, ops: SIGNED };
         let next = self.guarded(condition, cursor.phi, |body| {
             let value = value.unwrap_or_else(|| body.load(ty));
             let slot = body.address_at(Cursor { array: values, element: value.ty, ..cursor }, cursor.phi);

@@ -22,6 +22,9 @@ impl Body {
         let phi = self.carry_any("%hash", ty);
         // With an invariant `b`, this is a congruential generator.
         let b = if self.dice.chance(25) { self.invariant(ty) } else { self.operand(ty) };
+        if self.dice.chance(15) {
+            return (phi, self.segmented_sum(phi, b));
+        }
         let step = |body: &mut Body| {
             let scaled = body.scale(phi);
             let op = if body.may(F::NEAR_MISSES, 10) { body.dice.pick(&["xor", "or"]) } else { "add" };
@@ -31,10 +34,25 @@ impl Body {
             if body.dice.chance(10) { body.w.times(sum, 5) } else { sum }
         };
         if !self.dice.chance(12) {
-            return (phi, step(self));
+            let next = step(self);
+            let mask =
+                self.dice.chance(20).then(|| (1 << self.dice.between(2, i64::from(ty.bits()) - 2)) - 1);
+            mask.into_iter().for_each(|_| self.offer(next));
+            return (phi, mask.map_or(next, |mask| self.w.op_by("and", next, mask)));
         }
         let condition = self.condition();
         (phi, self.either(condition, phi, step))
+    }
+
+    /// A sum that a condition starts over, before or after it takes its term.
+    fn segmented_sum(&mut self, phi: Value, term: Value) -> Value {
+        let (goes_on, restart, op) =
+            (self.condition(), self.invariant(phi.ty), self.dice.pick(&["add", "sub"]));
+        if self.dice.chance(50) {
+            return self.either(goes_on, restart, |body| body.w.op(op, phi, term));
+        }
+        let kept = self.w.select(goes_on, phi, restart);
+        self.w.op(op, kept, term)
     }
 
     fn scale(&mut self, x: Value) -> Value {

@@ -72,7 +72,7 @@ impl Stage<'_, '_> {
             match compressed.as_ref().map(|pieces| pieces[at]) {
                 Some(stored) if spills => _ = emit.op(Op::Store(aligned), Type::Void, &[stored, address]),
                 Some(stored) => {
-                    let stored = reinterpret(emit, stored, piece);
+                    let stored = emit.reinterpret(stored, piece);
                     when(emit, any, |emit| {
                         emit.op(Op::MaskedStore(aligned), Type::Void, &[stored, address, used])
                     });
@@ -158,7 +158,7 @@ fn compress(emit: &mut Emitter<'_>, vector: RecipeId, indices: &[RecipeId]) -> V
             (emit.emit(RecipeKind::JoinParts, ty, &[low, high]), emit.plan.constant(shift, ty));
         let indices = emit.binary(BinaryOp::Add, indices, shift);
         let both = permute(emit, source, indices);
-        let both = reinterpret(emit, both, Type::I64.vector(2));
+        let both = emit.reinterpret(both, Type::I64.vector(2));
         pieces.extend([emit.lane(both, 0), emit.lane(both, 1)]);
     }
     pieces
@@ -167,11 +167,7 @@ fn compress(emit: &mut Emitter<'_>, vector: RecipeId, indices: &[RecipeId]) -> V
 /// A vector permuted by its lanes or, if there are more indices than those, by its bytes.
 fn permute(emit: &mut Emitter<'_>, vector: RecipeId, indices: RecipeId) -> RecipeId {
     let (ty, bytes) = (emit.ty(vector), emit.ty(indices));
-    let source = if bytes.lanes() == ty.lanes() { vector } else { reinterpret(emit, vector, bytes) };
+    let source = if bytes.lanes() == ty.lanes() { vector } else { emit.reinterpret(vector, bytes) };
     let permuted = emit.emit(RecipeKind::Permute, emit.ty(source), &[source, indices]);
-    reinterpret(emit, permuted, ty)
-}
-
-fn reinterpret(emit: &mut Emitter<'_>, value: RecipeId, ty: Type) -> RecipeId {
-    if emit.ty(value) == ty { value } else { emit.op(Op::Cast(CastOp::BitCast), ty, &[value]) }
+    emit.reinterpret(permuted, ty)
 }

@@ -3,6 +3,7 @@
 //! If only the last value is used, the loop remembers the last vector with an offer. If every value is, that is the
 //! scan of "the later offer wins".
 
+use itertools::Itertools;
 use lanefold_analysis::{Cycle, Operand};
 use lanefold_ir::{Access, BinaryOp, CastOp, Constant, IntPredicate, Op, Type};
 use lanefold_target::Features;
@@ -11,6 +12,9 @@ use rustc_hash::FxHashMap;
 use super::carriers::Carrier;
 use super::stage::Stage;
 use crate::{PhiKind, RecipeId, RecipeKind, Role};
+
+/// The 32-bit lanes that one permutation from a table moves.
+const WORDS: u32 = 8;
 
 impl<'a> Stage<'a, '_> {
     pub(super) fn keep_last(&mut self, cycle: &'a Cycle) {
@@ -22,9 +26,11 @@ impl<'a> Stage<'a, '_> {
         let lane = Type::int(self.body[node].ty.int_bits().unwrap_or(self.traits.widest_bits).max(8));
         if cycle.is_observed {
             let value = self.emit().spread(value, vf);
+            let (ty, has_permute) = (self.body[node].ty, self.target.has(Features::PERMUTE));
+            let fills_register = self.module.store_size(ty.vector(vf)) == Some(4 * u64::from(WORDS));
             let has_words =
-                self.module.store_size(self.body[node].ty) == Some(4) && self.module.is_little_endian();
-            let has_table = has_words && vf == 8 && self.target.has(Features::PERMUTE);
+                matches!(ty, Type::I32 | Type::F32 | Type::I64 | Type::F64) && self.module.is_little_endian();
+            let has_table = has_words && fills_register && has_permute;
             return if has_table {
                 self.fill_by_table(cycle, offers, value)
             } else {
@@ -76,29 +82,39 @@ impl<'a> Stage<'a, '_> {
         self.finish_scan(cycle, history, None, |stage, previous| prefer(stage, offers, value, previous));
     }
 
-    /// The same for eight words: a table gives, for each lane, the last lane up to it that has an offer, or -1.
+    /// The same for a register of words: a table gives, for each word, that of the last lane up to it that has an
+    /// offer, or -1.
     fn fill_by_table(&mut self, cycle: &'a Cycle, offers: RecipeId, value: RecipeId) {
         let (start, vf, ty) = (self.start(cycle.phi()), self.vf, self.plan[value].ty);
-        let latest = |bits: u32, lane: u32| {
-            (bits & ((2 << lane) - 1)).checked_ilog2().unwrap_or(u32::MAX).to_le_bytes()
+        let (split, words) = (WORDS / vf, Type::I32.vector(WORDS));
+        let latest = move |bits: u32, word: u32| {
+            let lane = (bits & ((2 << (word / split)) - 1)).checked_ilog2();
+            lane.map_or(u32::MAX, |lane| lane * split + word % split).to_le_bytes()
         };
-        let table = (0..1 << vf).flat_map(|bits| (0..vf).flat_map(move |lane| latest(bits, lane))).collect();
-        let (table, bits) = (self.plan.constant(Constant::Table(table), Type::PTR), self.mask_bits(offers));
-        let history = self.before().spread(start, vf);
+        // The last lane's entry gives what the next vector inherits. LLVM takes a broadcast pair apart, so that is spelled out.
+        let tail = (WORDS - split..WORDS).cycle().take(if split == 1 { 0 } else { WORDS as usize });
+        let row = (0..WORDS).chain(tail).collect_vec();
+        let table =
+            (0..1 << vf).flat_map(|bits| row.iter().map(move |&word| latest(bits, word))).collect_vec();
+        let (row_bytes, indices) = (4 * row.len() as i128, Type::int(32 * split));
+        let (last, last_type) =
+            if split == 1 { (row_bytes - 4, indices) } else { (row_bytes / 2, indices.vector(vf)) };
+        let table = self.plan.constant(Constant::Table(table.as_flattened().into()), Type::PTR);
+        let (bits, history) = (self.mask_bits(offers), self.before().spread(start, vf));
         let earlier = self.phi(PhiKind::Scan, false, history, ty);
         let emit = &mut self.emit_as(Role::Scan);
-        let (row, last) =
-            (emit.resize(bits, Type::I32, false), emit.number(Type::I32, (4 * (vf - 1)).into()));
-        let row = emit.binary_by(BinaryOp::Mul, row, (4 * vf).into());
+        let (row, last) = (emit.resize(bits, Type::I32, false), emit.number(Type::I32, last));
+        let row = emit.binary_by(BinaryOp::Mul, row, row_bytes);
         let row = emit.advance(table, row);
         let last = emit.advance(row, last);
-        let [results, next] = [(row, Type::I32.vector(vf)), (last, Type::I32)].map(|(address, loaded)| {
+        let source = if split == 1 { value } else { emit.reinterpret(value, words) };
+        let [results, next] = [(row, indices.vector(vf)), (last, last_type)].map(|(address, loaded)| {
             let lanes = emit.op(Op::Load(Access::aligned(4)), loaded, &[address]);
             let lanes = emit.spread(lanes, vf);
-            let (offered, is_none) = (
-                emit.emit(RecipeKind::Permute, ty, &[value, lanes]),
-                emit.icmp_with(IntPredicate::Slt, lanes, 0),
-            );
+            let (picks, is_none) =
+                (emit.reinterpret(lanes, words), emit.icmp_with(IntPredicate::Slt, lanes, 0));
+            let offered = emit.emit(RecipeKind::Permute, emit.ty(source), &[source, picks]);
+            let offered = emit.reinterpret(offered, ty);
             emit.select(is_none, earlier, offered)
         });
         self.set_backedge(earlier, next);

@@ -3,8 +3,8 @@
 //! That is exact for wrapping integers. For floats it rounds differently, and a power of `a` may overflow or
 //! underflow where `x` itself would not.
 
-use lanefold_analysis::{Cycle, Linear, NodeId, Operand};
-use lanefold_ir::{BinaryOp, Flags, Op};
+use lanefold_analysis::{Cycle, Linear, NodeId, Operand, Wrap};
+use lanefold_ir::{BinaryOp, Flags, Int, IntPredicate, Op};
 use rustc_hash::FxHashMap;
 
 use super::algebra::{self, multiply, multiply_add};
@@ -22,9 +22,11 @@ impl<'a> Stage<'a, '_> {
     pub(super) fn linear(&mut self, cycle: &'a Cycle, linear: Linear) {
         let (node, region, preheader) = (cycle.phi(), self.region, self.preheader);
         // The factors of a generator or a hash are needed before the loop, for their powers.
+        let is_masked = matches!(cycle.wrap, Some(Wrap::Narrow { is_signed: false, .. }))
+            && self.analysis.iterations().searches.is_empty();
         let jumps = cycle.is_observed
             && linear.is_generator()
-            && (cycle.wrap.is_none() || self.only_next_is_used(cycle));
+            && (cycle.wrap.is_none() || is_masked || self.only_next_is_used(cycle));
         let is_hash = !cycle.is_observed && linear.has_invariant_factor && self.shape.pace != Pace::Folded;
         let (mut a, mut b) = self.coefficients(
             cycle,
@@ -40,6 +42,7 @@ impl<'a> Stage<'a, '_> {
         match (jumps, is_hash) {
             (true, _) => self.jump_ahead(cycle, (a, b)),
             (_, true) => self.horner(cycle, (a, b)),
+            _ if self.only_resets(cycle) => self.segmented_sum(cycle, (a, b)),
             _ => self.linear_scan(cycle, (a, b), linear.has_invariant_factor),
         }
     }
@@ -59,15 +62,28 @@ impl<'a> Stage<'a, '_> {
             let (next, value) = (self.body[node].operands[1], self.wrap(cycle, phi));
             next.node().into_iter().for_each(|next| self.values[next] = Some(value));
         } else {
-            self.publish(cycle, phi, None);
+            let values = self.masked_after_start(cycle, phi);
+            self.publish(cycle, values, None);
         }
         let next = multiply_add(&mut self.emit_as(Role::Linear), powers[lanes].0, phi, powers[lanes].1);
         self.set_backedge(phi, next);
-        self.carriers.push(if is_ahead {
+        self.carriers.push(if is_ahead || cycle.wrap.is_some() {
             Carrier::Latest { node }
         } else {
             Carrier::FirstLane { node, phi }
         });
+    }
+
+    /// The phi's true values, from lanes that have not been through the cycle's mask. The start never is.
+    fn masked_after_start(&mut self, cycle: &Cycle, lanes: RecipeId) -> RecipeId {
+        let Some(Wrap::Narrow { bits, .. }) = cycle.wrap else { return lanes };
+        let (ty, before) = (self.plan[lanes].ty, &mut self.before());
+        let (mask, all) =
+            (before.number(ty, Int::new(bits, -1).unsigned() as i128), before.number(ty.lane(), -1));
+        let first = algebra::with_lane(before, mask, 0, all);
+        let kept = self.phi(PhiKind::Recurrence, false, first, ty);
+        self.set_backedge(kept, mask);
+        self.emit_as(Role::Linear).binary(BinaryOp::And, lanes, kept)
     }
 
     fn only_next_is_used(&self, cycle: &Cycle) -> bool {
@@ -113,6 +129,39 @@ impl<'a> Stage<'a, '_> {
         self.finish_scan(cycle, history, None, |stage, previous| {
             multiply_add(&mut stage.emit_as(Role::Linear), a, previous, b)
         });
+    }
+
+    /// Whether `a` is always zero or one.
+    fn only_resets(&self, cycle: &Cycle) -> bool {
+        let keeps_factor = |link: NodeId| match (&self.body[link].op, &self.body[link].operands[..]) {
+            (Op::Binary(BinaryOp::Add), &[left, right]) => cycle.holds(left) != cycle.holds(right),
+            (Op::Binary(BinaryOp::Sub), &[_, right]) => !cycle.holds(right),
+            (op, _) => *op == Op::Select,
+        };
+        self.body[cycle.phi()].ty.is_int() && cycle.links().all(keeps_factor)
+    }
+
+    /// A sum that starts over wherever `a` is zero. With `-a` as a mask, the scan needs no multiplication.
+    fn segmented_sum(&mut self, cycle: &'a Cycle, (a, b): Map) {
+        let (vf, ty) = (self.vf, self.body[cycle.phi()].ty);
+        let emit = &mut self.emit_as(Role::Linear);
+        let (zero, always) = (emit.number(ty, 0), emit.number(ty.vector(vf), -1));
+        let goes_on = emit.icmp_with(IntPredicate::Ne, a, 0);
+        let goes_on = emit.resize(goes_on, ty, true);
+        let (mut goes_on, mut sum, history) =
+            (emit.spread(goes_on, vf), emit.spread(b, vf), self.history(cycle, zero));
+        let join = |stage: &mut Self, earlier, goes_on, sum| {
+            let emit = &mut stage.emit_as(Role::Linear);
+            let kept = emit.binary(BinaryOp::And, earlier, goes_on);
+            emit.binary(BinaryOp::Add, kept, sum)
+        };
+        for distance in self.doublings() {
+            let (earlier, went_on) =
+                (self.delayed(sum, distance, history), self.delayed(goes_on, distance, always));
+            sum = join(self, earlier, goes_on, sum);
+            goes_on = self.emit_as(Role::Linear).binary(BinaryOp::And, goes_on, went_on);
+        }
+        self.finish_scan(cycle, history, None, |stage, previous| join(stage, previous, goes_on, sum));
     }
 
     /// `a` and `b`, computed in the two `blocks`, by taking the form of the phi through the cycle.

@@ -1,4 +1,4 @@
-//! Masked stores, on targets where they are slow or missing. A test of the whole mask costs little beside them, and
+//! Masked accesses, on targets where they are slow or missing. A test of the whole mask costs little beside them, and
 //! a lane that is off can be stored to a scratch slot, which takes no branch.
 //!
 //! ```text
@@ -7,7 +7,7 @@
 //!                                    if not: in each lane l, store %v[l], (%m[l] ? %p : scratch) + l
 //! ```
 //!
-//! Stores whose masks exclude each other share that last step: each lane picks its value and its address.
+//! A load without a masked form takes that last step alone. Stores whose masks exclude each other share that last step: each lane picks its value and its address.
 
 use itertools::{Itertools, izip};
 use lanefold_analysis::MemoryAccess;
@@ -47,12 +47,24 @@ fn has_quick_masked_store(target: &Target, access: &MemoryAccess) -> bool {
 }
 
 impl Stage<'_, '_> {
-    /// Whether a consecutive masked store sends its idle lanes to a scratch slot.
+    /// Whether a consecutive masked access sends its idle lanes to a scratch slot.
     pub(super) fn diverts_idle_lanes(&self, access: &MemoryAccess) -> bool {
-        access.is_store
-            && self.vf >= MANY_LANES
-            && self.tests_masks(access)
-            && !self.options.replicates_predicated
+        let is_needed = access.is_store || !self.target.has_masked(access.size * 8);
+        is_needed && self.vf >= MANY_LANES && self.tests_masks(access) && !self.options.replicates_predicated
+    }
+
+    /// A load of each lane, with its mask in the order of memory.
+    pub(super) fn diverted_load(
+        &mut self,
+        access: &MemoryAccess,
+        address: RecipeId,
+        mask: RecipeId,
+    ) -> RecipeId {
+        let (bits, vf) = (self.mask_bits(mask), self.vf);
+        let emit = &mut self.emit();
+        let idle = scratch(emit, access, vf, bits);
+        let addresses = addresses(emit, (access, vf), false, idle, [(bits, address)]);
+        emit.emit(RecipeKind::Replicate(Op::Load(lane_alignment(access))), access.ty.vector(vf), &[addresses])
     }
 
     /// A folded loop was chosen to be small.
@@ -109,29 +121,41 @@ impl Stage<'_, '_> {
 /// One scalar store for each lane, to the address of the store whose bit is set.
 fn diverted(emit: &mut Emitter<'_>, stores: &[Lanes<'_>], bits: &[RecipeId], is_total: bool) -> RecipeId {
     let (access, vf) = (stores[0].access, emit.ty(stores[0].value).lanes());
+    emit.role = Role::Emit;
+    let value =
+        stores[1..].iter().fold(stores[0].value, |other, store| emit.select(store.mask, store.value, other));
     // Two of the stores may meet in memory, so the lanes go in the order of their iterations.
     let is_reversed = access.stride < Some(0);
+    let value = if is_reversed { emit.reverse(value) } else { value };
+    let otherwise = if is_total { stores[0].address } else { scratch(emit, access, vf, bits[0]) };
+    let choices = stores.iter().zip(bits).map(|(store, &bits)| (bits, store.address)).skip(is_total.into());
+    let addresses = addresses(emit, (access, vf), is_reversed, otherwise, choices);
+    let align = stores.iter().map(|store| lane_alignment(store.access).align).fold(access.size, u32::min);
+    emit.emit(RecipeKind::Replicate(Op::Store(Access::aligned(align))), Type::Void, &[value, addresses])
+}
+
+/// For each lane, its element of the vector whose bit is set among `choices`, or else of the one at `otherwise`.
+fn addresses(
+    emit: &mut Emitter<'_>,
+    (access, vf): (&MemoryAccess, u32),
+    is_reversed: bool,
+    otherwise: RecipeId,
+    choices: impl IntoIterator<Item = (RecipeId, RecipeId)>,
+) -> RecipeId {
     let (first, step) = if is_reversed { (i128::from(vf) - 1, -1) } else { (0, 1) };
     let singles = (0..i128::from(vf)).map(|lane| Int::new(vf, 1 << (first + step * lane)).into());
     let singles = emit.plan.constant(Constant::Vector(singles.collect()), Type::int(vf).vector(vf));
     let (size, zero) = (i128::from(access.size), emit.number(Type::int(vf), 0));
     let offsets = emit.ramp(Type::I32.vector(vf), first * size, step * size);
-    emit.role = Role::Emit;
-    let value =
-        stores[1..].iter().fold(stores[0].value, |other, store| emit.select(store.mask, store.value, other));
-    let value = if is_reversed { emit.reverse(value) } else { value };
-    let mut base = if is_total { stores[0].address } else { scratch(emit, access, vf, bits[0]) };
     let mut each = |op, lane: Type, operands: &[RecipeId]| {
         emit.emit(RecipeKind::Replicate(op), lane.vector(vf), operands)
     };
-    for (store, &bits) in stores.iter().zip(bits).skip(is_total.into()) {
+    let base = choices.into_iter().fold(otherwise, |otherwise, (bits, address)| {
         let bit = each(Op::Binary(BinaryOp::And), Type::int(vf), &[bits, singles]);
         let is_idle = each(Op::ICmp(IntPredicate::Eq), Type::I1, &[bit, zero]);
-        base = each(Op::Select, Type::PTR, &[is_idle, base, store.address]);
-    }
-    let target = each(Op::byte_offset(), Type::PTR, &[base, offsets]);
-    let align = stores.iter().map(|store| lane_alignment(store.access).align).fold(access.size, u32::min);
-    each(Op::Store(Access::aligned(align)), Type::Void, &[value, target])
+        each(Op::Select, Type::PTR, &[is_idle, otherwise, address])
+    });
+    each(Op::byte_offset(), Type::PTR, &[base, offsets])
 }
 
 /// Room for the idle lanes. LLVM turns a choice between a dead slot and real memory back into branches, unless it

@@ -56,6 +56,10 @@ impl<'a> Stage<'a, '_> {
             || self.body[access.node].guard.is_some() && access.speculation != Speculation::Readable
     }
 
+    fn reads_ahead(&self, access: &MemoryAccess) -> bool {
+        access.speculation == Speculation::WithinPage && self.vf > 1
+    }
+
     fn way(&self, access: &MemoryAccess) -> Way {
         let (is_masked, target) = (self.is_masked(access), self.target);
         let may_mask = !self.options.replicates_predicated && target.has_masked(access.size * 8);
@@ -69,9 +73,10 @@ impl<'a> Stage<'a, '_> {
             target.has(feature) && access.is_regular && (4..=8).contains(&access.size) && self.vf > 2;
         if access.stride == Some(0) && !is_masked {
             Way::Uniform
-        } else if access.is_consecutive()
-            && (!is_masked || may_mask && access.size <= 8 || self.diverts_idle_lanes(access))
-            && !self.per_lane.contains(access.node)
+        } else if self.reads_ahead(access)
+            || access.is_consecutive()
+                && (!is_masked || may_mask && access.size <= 8 || self.diverts_idle_lanes(access))
+                && !self.per_lane.contains(access.node)
         {
             Way::Wide
         } else if can_gather && !access.is_consecutive() && if is_masked { may_mask } else { is_quick } {
@@ -163,35 +168,48 @@ impl<'a> Stage<'a, '_> {
     fn wide(
         &mut self,
         access: &MemoryAccess,
-        mut line: Line,
+        line: Line,
         mask: Option<RecipeId>,
         stored: Option<RecipeId>,
         role: Role,
     ) -> RecipeId {
-        let reads_ahead = access.speculation == Speculation::WithinPage && self.vf > 1;
-        if reads_ahead {
-            line.start = self.before().op(Op::HideAddress, Type::PTR, &[line.start]);
+        if self.reads_ahead(access) {
+            return self.read_ahead(access, line, mask);
         }
         let (address, ty, aligned) =
             (self.lowest(access, line, self.iteration), access.ty.vector(self.vf), lane_alignment(access));
         let [mask, stored] =
             [mask, stored].map(|lanes| lanes.map(|lanes| self.in_memory_order(access, lanes)));
-        let emit = &mut self.emit_as(if reads_ahead { Role::Search } else { role });
+        let diverts = self.diverts_idle_lanes(access);
+        let emit = &mut self.emit_as(role);
         let loaded = match (stored, mask) {
             (Some(stored), None) => return emit.op(Op::Store(aligned), Type::Void, &[stored, address]),
             (Some(stored), Some(mask)) => {
                 return self.masked_store(Lanes { access, value: stored, address, mask });
             }
+            (None, Some(mask)) if diverts => self.diverted_load(access, address, mask),
             (None, Some(mask)) => {
                 let idle = emit.poison(ty);
                 emit.op(Op::MaskedLoad(aligned), ty, &[address, mask, idle])
             }
-            (None, None) if reads_ahead => {
-                let loaded = emit.op(Op::Load(aligned.volatile()), ty, &[address]);
-                emit.freeze(loaded)
-            }
             (None, None) => emit.op(Op::Load(aligned), ty, &[address]),
         };
+        self.in_memory_order(access, loaded)
+    }
+
+    /// A load past an exit. Its page is readable only if some lane is active, so otherwise it reads a scratch slot.
+    fn read_ahead(&mut self, access: &MemoryAccess, mut line: Line, mask: Option<RecipeId>) -> RecipeId {
+        line.start = self.before().op(Op::HideAddress, Type::PTR, &[line.start]);
+        let (mut address, ty) = (self.lowest(access, line, self.iteration), access.ty.vector(self.vf));
+        let emit = &mut self.emit_as(Role::Search);
+        if let Some(mask) = mask {
+            let (mask, scratch) =
+                (emit.freeze(mask), emit.emit(RecipeKind::Scratch(ty, access.size), Type::PTR, &[]));
+            let any = emit.any(mask);
+            address = emit.select(any, address, scratch);
+        }
+        let loaded = emit.op(Op::Load(lane_alignment(access).volatile()), ty, &[address]);
+        let loaded = emit.freeze(loaded);
         self.in_memory_order(access, loaded)
     }
 

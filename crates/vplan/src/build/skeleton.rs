@@ -172,12 +172,10 @@ impl Builder<'_> {
             let bytes = emit.binary_by(BinaryOp::And, edge, PAGE - 1);
             let bytes = emit.binary_by(BinaryOp::Add, bytes, 1);
             let elements = emit.binary_by(BinaryOp::LShr, bytes, size.ilog2().into());
+            // An element may straddle the edge, whatever its alignment promises, if the loop never loads it.
             let one = emit.number(index, 1);
-            let elements = if i128::from(access.align) < size {
-                emit.intrinsic(Intrinsic::UMax, &[elements, one])
-            } else {
-                elements
-            };
+            let elements =
+                if size > 1 { emit.intrinsic(Intrinsic::UMax, &[elements, one]) } else { elements };
             room = emit.intrinsic(Intrinsic::UMin, &[room, elements]);
         }
         let limit = self.emit().binary(BinaryOp::Add, progress.done(), room);

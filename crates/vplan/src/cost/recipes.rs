@@ -190,6 +190,17 @@ impl<'a> Prices<'a> {
         self.masks[mask].map_or_else(constant, |(_, chance)| chance)
     }
 
+    /// The chance that a value equals another. It is greater for a few bits that were masked out.
+    fn chance_of_equal(&self, value: RecipeId) -> f32 {
+        let plan = self.plan;
+        let inward =
+            |&id: &RecipeId| matches!(plan[id].op(), Some(Op::Cast(_))).then(|| plan[id].operands[0]);
+        let source = &plan[std::iter::successors(Some(value), inward).take(4).last().unwrap_or(value)];
+        let mask = source.operands.last().filter(|_| source.op() == Some(&Op::Binary(BinaryOp::And)));
+        let bits = mask.and_then(|&mask| plan.as_int(mask)).map(|mask| mask.unsigned().count_ones());
+        bits.map_or(EQUAL, |bits| 0.5f32.powi(bits as i32).max(EQUAL))
+    }
+
     fn mask(&self, recipe: &Recipe) -> (u32, f32) {
         let bits =
             recipe.operands.iter().filter(|&&operand| !self.plan.is_leaf(operand)).find_map(|&operand| {
@@ -203,8 +214,8 @@ impl<'a> Prices<'a> {
             recipe.operands.iter().map(|&operand| self.chance(operand)).collect();
         let lanes = recipe.operands.first().map_or(1, |&first| self.plan[first].ty.lanes()) as i32;
         let chance = match (recipe.op(), &chances[..]) {
-            (Some(Op::ICmp(IntPredicate::Eq)), _) => EQUAL,
-            (Some(Op::ICmp(IntPredicate::Ne)), _) => 1.0 - EQUAL,
+            (Some(Op::ICmp(IntPredicate::Eq)), _) => self.chance_of_equal(recipe.operands[0]),
+            (Some(Op::ICmp(IntPredicate::Ne)), _) => 1.0 - self.chance_of_equal(recipe.operands[0]),
             // The header mask.
             (Some(Op::ICmp(IntPredicate::Ule)), _) if recipe.role == Role::Emit => 1.0,
             (Some(Op::Reduce(Reduce::Or)), &[lane]) => 1.0 - (1.0 - lane).powi(lanes),
