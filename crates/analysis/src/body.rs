@@ -6,6 +6,7 @@
 mod flatten;
 mod invariants;
 mod masks;
+mod spellings;
 mod stores;
 
 use std::ops::Index;
@@ -55,6 +56,8 @@ pub enum Origin {
     Merge,
     /// It is part of the mask of one of a branch's edges.
     Mask,
+    /// It prepares an operand for a better spelling of the instruction.
+    Operand,
 }
 
 /// How often a node's value changes.
@@ -119,6 +122,8 @@ pub struct Body {
     users: SecondaryMap<NodeId, SmallVec<[NodeId; 2]>>,
     intervals: Vec<Interval>,
     rejoins: FxHashMap<Block, Block>,
+    /// The condition of each way out of a `switch`.
+    cases: FxHashMap<Operand, masks::Side>,
 }
 
 impl Body {

@@ -9,7 +9,7 @@
 
 use itertools::Itertools;
 use lanefold_analysis::{Evolution, Expr, FunctionInfo, Loop};
-use lanefold_ir::{Block, CastOp, Flags, Function, Inst, Int, IntPredicate, Module, Op, Position, Uses};
+use lanefold_ir::{Block, CastOp, Flags, Function, Inst, Int, Module, Op, Position, Uses};
 use rustc_hash::FxHashMap;
 
 use crate::dag::Copies;
@@ -87,16 +87,9 @@ fn fits(
 ) -> Option<Expr> {
     let line = evolution.affine(function[trunc].operands[0]).filter(|line| line.needs.is_empty())?;
     let (exprs, narrow_bits) = (&mut evolution.exprs, function[trunc].ty.int_bits()?);
-    let (bits, step) = (exprs.bits(line.start), exprs.as_int(line.step)?.signed());
-    (step != 0 && exprs.bits(count) <= bits).then_some(())?;
     let most = if flag == Flags::NSW { Int::signed_max(narrow_bits) } else { Int::new(narrow_bits, -1) };
-    let (most, pace) =
-        (exprs.int(Int::new(bits, most.unsigned() as i128)), exprs.int(Int::new(bits, step.wrapping_abs())));
-    let room = if step > 0 { exprs.sub(most, line.start) } else { line.start };
-    let (steps, count) = (exprs.udiv(room, pace), exprs.zext(count, bits));
-    let (starts_inside, stays_inside) =
-        (exprs.icmp(IntPredicate::Ule, line.start, most), exprs.icmp(IntPredicate::Ule, count, steps));
-    Some(exprs.and(starts_inside, stays_inside))
+    exprs
+        .stays_within(&line, count, most.unsigned())
         .filter(|&holds| exprs.as_int(holds).is_none_or(|holds| !holds.is_zero()))
 }
 

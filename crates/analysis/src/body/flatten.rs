@@ -66,12 +66,12 @@ fn rejoins(scope: Scope<'_>) -> FxHashMap<Block, Block> {
     pairs.filter(|&(after, block)| scope.info.dominators.immediate(after) == Some(block)).collect()
 }
 
-struct Flattener<'a, 'b> {
+pub(super) struct Flattener<'a, 'b> {
     scope: Scope<'a>,
     invariants: &'b Invariants,
-    evolution: &'b mut Evolution<'a>,
-    iterations: &'b mut Iterations,
-    body: Body,
+    pub(super) evolution: &'b mut Evolution<'a>,
+    pub(super) iterations: &'b mut Iterations,
+    pub(super) body: Body,
     blocks: FxHashMap<Block, Operand>,
     edges: FxHashMap<(Block, Block), Operand>,
     addresses: Vec<Addressed>,
@@ -130,7 +130,7 @@ impl Flattener<'_, '_> {
             None => {
                 let operands: SmallVec<[_; 3]> =
                     data.operands.iter().map(|&value| self.body.operand(value)).collect();
-                self.node(inst, &operands, mask)
+                self.respelled(self.node(inst, &operands, mask))
             }
         };
         self.push(node)
@@ -295,6 +295,7 @@ impl Flattener<'_, '_> {
                 }
                 let some_case = self.any(last, conditions.iter().map(|&(_, condition)| condition).collect());
                 conditions.push((*default, self.not(last, some_case)));
+                self.body.note_cases(&conditions.iter().map(|&(_, condition)| condition).collect_vec());
                 conditions
             }
             (_, _, targets) => targets.iter().unique().map(|&to| (to, ALL)).collect(),
@@ -331,7 +332,7 @@ impl Flattener<'_, '_> {
         self.push(BodyNode { op, ty, origin, variance, flags, effects, ..self.node(inst, operands, ALL) })
     }
 
-    fn node(&self, inst: Inst, operands: &[Operand], mask: Operand) -> BodyNode {
+    pub(super) fn node(&self, inst: Inst, operands: &[Operand], mask: Operand) -> BodyNode {
         let (data, effects) = (&self.scope.function[inst], self.scope.function.effects(inst));
         BodyNode {
             op: data.op.clone(),
@@ -347,7 +348,7 @@ impl Flattener<'_, '_> {
         }
     }
 
-    fn push(&mut self, node: BodyNode) -> Operand {
+    pub(super) fn push(&mut self, node: BodyNode) -> Operand {
         Operand::Node(self.body.push(self.scope.function, node))
     }
 }

@@ -8,15 +8,28 @@ use super::{Body, NodeId, Operand};
 /// The most steps in which one mask is taken apart.
 const MAX_STEPS: usize = 32;
 
+/// One of the ways out of a branch or a `switch`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Side {
+    /// A condition that stands for the fork.
+    fork: Operand,
+    index: usize,
+    count: usize,
+}
+
 impl Body {
-    /// The same lanes in fewer masks: both sides of a branch are the mask of the block that branches.
+    /// The same lanes in fewer masks: all sides of a fork are the mask of the block that forks.
     pub(crate) fn joined(&self, mut arms: Vec<Operand>) -> Vec<Operand> {
-        let are_sides =
-            |a, b| self.parts(a).0 == self.parts(b).0 && self.are_opposite(self.parts(a).1, self.parts(b).1);
-        while let Some((a, b)) =
-            (0..arms.len()).tuple_combinations().find(|&(a, b)| are_sides(arms[a], arms[b]))
-        {
-            arms[a] = self.parts(arms.swap_remove(b)).0.unwrap_or(Operand::Bool(true));
+        let place = |&arm: &Operand| (self.parts(arm).0, self.side(self.parts(arm).1));
+        let are_siblings =
+            |a: &Operand, b: &Operand| (place(a).0, place(a).1.fork) == (place(b).0, place(b).1.fork);
+        let is_complete = |arms: &[Operand], arm: &Operand| {
+            let siblings = arms.iter().filter(|other| are_siblings(arm, other));
+            siblings.map(|other| place(other).1.index).unique().count() == place(arm).1.count
+        };
+        while let Some(arm) = arms.iter().copied().find(|arm| is_complete(&arms, arm)) {
+            arms.retain(|other| !are_siblings(&arm, other));
+            arms.push(place(&arm).0.unwrap_or(Operand::Bool(true)));
         }
         arms
     }
@@ -26,19 +39,30 @@ impl Body {
         self[a].guard.zip(self[b].guard).is_some_and(|(a, b)| self.exclude_each_other(a, b))
     }
 
-    /// Whether two masks take opposite sides of one branch.
+    /// Whether two masks take different sides of one fork.
     pub(super) fn exclude_each_other(&self, a: Operand, b: Operand) -> bool {
         const MAX_NESTING: usize = 8;
         let conditions = |mask| {
             std::iter::successors(Some(mask), |&mask| self.parts(mask).0)
-                .map(|mask| self.parts(mask).1)
+                .map(|mask| self.side(self.parts(mask).1))
                 .take(MAX_NESTING)
         };
-        conditions(a).any(|a| conditions(b).any(|b| self.are_opposite(a, b)))
+        conditions(a).any(|a| conditions(b).any(|b| a.fork == b.fork && a.index != b.index))
     }
 
-    fn are_opposite(&self, a: Operand, b: Operand) -> bool {
-        self.negated(a) == Some(b) || self.negated(b) == Some(a)
+    fn side(&self, condition: Operand) -> Side {
+        self.cases.get(&condition).copied().unwrap_or_else(|| {
+            let opposite = self.negated(condition);
+            Side { fork: opposite.unwrap_or(condition), index: opposite.is_some().into(), count: 2 }
+        })
+    }
+
+    /// Records that exactly one of these conditions holds. Two are a mask and its negation, which needs no record.
+    pub(super) fn note_cases(&mut self, conditions: &[Operand]) {
+        if let [.., _, _, default] = *conditions {
+            let sides = (0..).map(|index| Side { fork: default, index, count: conditions.len() });
+            self.cases.extend(conditions.iter().copied().zip(sides));
+        }
     }
 
     /// An edge's mask as that of its block, unless that always runs, and the condition of its branch.

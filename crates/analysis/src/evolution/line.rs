@@ -1,6 +1,6 @@
 //! Affine formulas and their arithmetic.
 
-use lanefold_ir::{Constant, Type, Value};
+use lanefold_ir::{Constant, IntPredicate, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Evolution, NoWrap};
@@ -61,6 +61,20 @@ impl From<Affine> for Form {
     }
 }
 
+impl Exprs {
+    /// An `i1` that is true if `line` lies in `0..=most` in iterations `0..=count`. Its step must be a constant.
+    pub fn stays_within(&mut self, line: &Affine, count: Expr, most: u128) -> Option<Expr> {
+        let (bits, step) = (self.bits(line.start), self.as_int(line.step)?.signed());
+        (step != 0 && self.bits(count) <= bits).then_some(())?;
+        let (most, pace) = (self.number(bits, most as i128), self.number(bits, step.wrapping_abs()));
+        let room = if step > 0 { self.sub(most, line.start) } else { line.start };
+        let (steps, count) = (self.udiv(room, pace), self.zext(count, bits));
+        let (starts, stays) =
+            (self.icmp(IntPredicate::Ule, line.start, most), self.icmp(IntPredicate::Ule, count, steps));
+        Some(self.and(starts, stays))
+    }
+}
+
 impl Evolution<'_> {
     /// A value that never changes.
     pub(super) fn fixed(&mut self, base: Option<Value>, start: Expr) -> Affine {
@@ -101,7 +115,7 @@ impl Evolution<'_> {
         Some(self.map(line, |exprs, e| exprs.mul(e, factor.start)).needing(&factor.needs))
     }
 
-    pub(super) fn truncated(&mut self, line: &Affine, bits: u32) -> Affine {
+    pub(crate) fn truncated(&mut self, line: &Affine, bits: u32) -> Affine {
         self.map(line, |exprs, e| exprs.trunc(e, bits))
     }
 

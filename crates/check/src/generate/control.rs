@@ -178,15 +178,23 @@ impl Body {
         let (ty, x) = (self.int_type(), self.any_operand());
         let selector = self.operand(ty);
         let selector = self.w.op_by("and", selector, self.dice.pick(&[3, 7]));
-        let (from, targets) = (self.w.at, [self.w.label("join"), self.w.label("case"), self.w.label("case")]);
+        let (from, targets) = (self.w.at, ["join", "case", "case", "case"].map(|name| self.w.label(name)));
         let (join, count) = (targets[0], self.dice.between(2, 4));
         let mut edges: Vec<Label> = (0..=count).map(|_| self.dice.pick(&targets)).collect();
         edges[1] = targets[1];
         self.w.switch(selector, edges[0], &edges[1..]);
         let direct = self.constant(x.ty);
         let mut incoming: Vec<_> = edges.iter().filter(|&&to| to == join).map(|_| (direct, from)).collect();
+        let shared = self.dice.chance(35).then(|| self.private_array());
         for &case in targets[1..].iter().filter(|case| edges.contains(case)) {
-            incoming.push(self.arm(case, join, |body| body.arm_code(x, 1)));
+            incoming.push(self.arm(case, join, |body| {
+                let value = body.arm_code(x, 1);
+                if let Some(array) = shared {
+                    let stored = body.convert(value, value.ty.in_memory());
+                    body.store_ahead(stored, array, 0);
+                }
+                value
+            }));
         }
         self.w.enter(join);
         let blend = self.w.phi(&incoming).after(selector);

@@ -90,6 +90,11 @@ impl Body {
                 let condition = self.condition_on(x);
                 self.guarded(condition, x, |body| body.load_apart(ty))
             }
+            14 | 15 if ty.bits() > 8 && !ty.is_float() && self.features.contains(F::NARROWING) => {
+                let narrow = self.load_apart(I8);
+                let extended = self.w.cast(self.dice.pick(&["zext", "sext"]), narrow, ty);
+                self.share(extended)
+            }
             19 if self.may(F::CYCLES, 60) => self.operand(ty),
             _ => self.take(ty, phi.rank).unwrap_or_else(|| {
                 let (loaded, operand) = (self.load_apart(ty), self.constant(ty));
@@ -150,7 +155,9 @@ impl Body {
         if self.may(F::LIVE_OUTS, 25) {
             self.keep_phi(phi);
         }
-        self.offer(phi);
+        let ty = if self.may(F::FLOATS, 20) { self.float_type() } else { phi.ty };
+        let value = self.convert(phi, ty);
+        self.offer(value);
     }
 
     fn float_induction(&mut self, math: &'static str) {

@@ -2,7 +2,7 @@
 //!
 //! Under `reassoc`, terms are fresh loads or small integers, so that sums of small inputs stay exact.
 
-use super::arithmetic::MIN_MAX;
+use super::arithmetic::{INT_PREDICATES, MIN_MAX};
 use super::body::{Body, Next};
 use super::features::{ALWAYS, Features as F};
 use super::value::{I1, I8, I16, I32, I64, Ty, Value};
@@ -309,7 +309,13 @@ impl Body {
                 let inner = if narrow == I8 && self.dice.chance(25) { I16 } else { wide };
                 let (x, y) = (self.widened(extend, narrow, inner), self.widened(other, narrow, inner));
                 let mut term = self.w.op(if kind == 3 { "mul" } else { "sub" }, x, y);
-                if kind == 4 {
+                if kind == 4 && self.dice.chance(35) {
+                    // Only some of these predicates make it an absolute difference.
+                    let (left, right) = self.dice.order(x, y);
+                    let is_greater = self.w.compare(self.dice.pick(INT_PREDICATES), left, right);
+                    let opposite = self.w.op("sub", y, x);
+                    term = self.w.select(is_greater, term, opposite);
+                } else if kind == 4 {
                     term = self.w.call("abs", &[term, I1.constant(self.dice.between(0, 1))]);
                 }
                 self.w.resize(self.dice.pick(&["sext", "zext"]), term, wide)

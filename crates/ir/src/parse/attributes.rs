@@ -149,6 +149,7 @@ impl Parser<'_> {
                             b"\"target-features\"" => set.features = value,
                             _ if value.is_none_or(|value| value.of(self.cursor.source) != b"\"true\"") => {}
                             b"\"no-nans-fp-math\"" => set.float_flags |= Flags::NNAN,
+                            b"\"unsafe-fp-math\"" => set.float_flags |= Flags::ARCP,
                             b"\"no-infs-fp-math\"" => set.float_flags |= Flags::NINF,
                             b"\"no-signed-zeros-fp-math\"" => set.float_flags |= Flags::NSZ,
                             _ => {}

@@ -283,24 +283,6 @@ impl<'a, 'b> Stage<'a, 'b> {
         }
     }
 
-    /// The fix-up of a first-order recurrence: the phi holds the previous vector, and its users read a splice.
-    fn recurrence(&mut self, id: NodeId) {
-        let (node, vf) = (&self.body[id], self.vf);
-        let previous = self.vector(node.operands[1]);
-        if self.shape.pace == Pace::LookingBack {
-            self.blind_lanes += 1;
-            self.values[id] =
-                Some(self.emit().emit(RecipeKind::Splice(1), node.ty.vector(vf), &[previous, previous]));
-            return;
-        }
-        let start = self.start(id);
-        let phi = self.named_phi(PhiKind::Recurrence, false, start, id);
-        self.set_backedge(phi, previous);
-        let ty = self.plan[phi].ty;
-        self.values[id] = Some(self.emit().emit(RecipeKind::Splice(1), ty, &[phi, previous]));
-        self.carriers.push(Carrier::LastLane { node: id, phi });
-    }
-
     /// Leaves the loop if any lane would. The scalar loop then runs this vector's iterations, and takes the exit.
     fn test_exit(&mut self, leaves: Operand) {
         let (leaves, counter) = (self.vector(leaves), self.counter);

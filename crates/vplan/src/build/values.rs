@@ -119,6 +119,11 @@ impl Stage<'_, '_> {
             let one = self.emit().number(node.ty, 1);
             *divisor = self.emit().select(mask, *divisor, one);
         }
+        if let (&Op::Binary(op), &[dividend, divisor]) = (&node.op, &operands[..])
+            && let Some(result) = self.float_division(op, dividend, divisor)
+        {
+            return result;
+        }
         let recipe = self.emit().lanewise_recipe(node.op.clone(), node.ty, flags, &operands);
         self.emit().insert(Recipe { role: Role::of(node), origin: Some(node.inst), ..recipe })
     }

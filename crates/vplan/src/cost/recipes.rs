@@ -131,6 +131,14 @@ impl<'a> Prices<'a> {
         let first = *recipe.operands.first()?;
         let registers = target.registers_for(self.physical(id)) as f32;
         let is_load = |id: RecipeId| matches!(plan[id].op(), Some(Op::Load(_)));
+        let is_extended =
+            |&id: &RecipeId| matches!(plan[id].op(), Some(Op::Cast(CastOp::ZExt | CastOp::SExt)));
+        // What is the same in all lanes was mostly extended before the loop, out of sight.
+        let is_short = |id: &RecipeId| {
+            is_extended(id)
+                || plan.as_int(*id).is_some_and(|int| int.signed().unsigned_abs() < 1 << 32)
+                || plan[*id].kind == RecipeKind::Broadcast
+        };
         Some(match (recipe.op()?, recipe.role) {
             // A sum of bytes: one instruction for each register of them.
             (Op::Cast(CastOp::ZExt), Role::Reduce) if recipe.ty.is_vector() => Cost::default(),
@@ -149,6 +157,15 @@ impl<'a> Prices<'a> {
             // A multiplication and the sum of each pair of products are one instruction, on half-width operands.
             (Op::Binary(BinaryOp::Mul), Role::PartialReduce) => {
                 target.timing(Class::VectorMultiply) * (registers / 2.0)
+            }
+            // So is a 64-bit product of 32-bit factors.
+            (Op::Binary(BinaryOp::Mul), _)
+                if recipe.ty.is_vector()
+                    && recipe.ty.lane() == Type::I64
+                    && recipe.operands.iter().all(is_short)
+                    && recipe.operands.iter().any(is_extended) =>
+            {
+                target.timing(Class::VectorMultiply) * registers
             }
             (Op::Shuffle(_), Role::PartialReduce) => Cost::default(),
             (Op::Cast(CastOp::ZExt | CastOp::SExt), _) if recipe.ty.is_vector() && is_load(first) => {
