@@ -234,7 +234,14 @@ impl Body {
     }
 
     pub(super) fn invariant(&mut self, ty: Ty) -> Value {
-        if self.dice.chance(40) { self.argument(ty) } else { self.constant(ty) }
+        match self.dice.below(40) {
+            0..24 => self.constant(ty),
+            // Poison for about half of all arguments, which matters only if the loop comes to use it.
+            39 if !ty.is_float() && self.features.contains(F::POISON_FLAGS) => {
+                self.small_argument(ty, "add nsw", i64::MAX >> (64 - ty.bits()))
+            }
+            _ => self.argument(ty),
+        }
     }
 
     /// `%n` as an `i64`.

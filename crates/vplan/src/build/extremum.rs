@@ -12,6 +12,7 @@ use crate::{Emitter, Pace, PhiKind, RecipeId, RecipeKind, Role};
 impl<'a> Stage<'a, '_> {
     pub(super) fn extremum(&mut self, cycle: &'a Cycle, extremum: &'a Extremum) {
         let vf = self.vf;
+        self.freeze_start(cycle.phi());
         let is_short =
             self.module.store_size(self.body[cycle.phi()].ty) <= Some(4) && self.shape.pace == Pace::Whole;
         let stamp_type = if is_short { Type::I32 } else { self.index };

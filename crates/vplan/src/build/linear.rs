@@ -34,8 +34,7 @@ impl<'a> Stage<'a, '_> {
                 .map(|is| if is { preheader } else { region }),
         );
         if linear.resets {
-            let start = self.start(node);
-            self.starts[node] = Some(self.before().freeze(start));
+            self.freeze_start(node);
             a = if linear.has_invariant_factor { self.before().freeze(a) } else { self.emit().freeze(a) };
             b = if linear.is_generator() { self.before().freeze(b) } else { self.emit().freeze(b) };
         }

@@ -217,6 +217,7 @@ impl<'a> Stage<'a, '_> {
         if self.shape.pace == Pace::Folded {
             return self.scan(cycle, Operator::Add);
         }
+        self.freeze_start(cycle.phi());
         let (node, start, lanes) = (cycle.phi(), self.start(cycle.phi()), self.vf * self.parts);
         let (ty, is_exclusive) =
             (self.body[node].ty.vector(lanes), self.body[user].operands.contains(&Operand::Node(node)));

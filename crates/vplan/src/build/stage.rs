@@ -338,6 +338,12 @@ impl<'a, 'b> Stage<'a, 'b> {
         self.starts[phi].expect("every phi without a formula is handed its start")
     }
 
+    /// For a start that the vector loop mixes into values that the scalar loop may keep clear of it.
+    pub(super) fn freeze_start(&mut self, phi: NodeId) {
+        let start = self.start(phi);
+        self.starts[phi] = Some(self.before().freeze(start));
+    }
+
     /// A header phi that has no backedge yet.
     pub(super) fn phi(&mut self, kind: PhiKind, per_part: bool, start: RecipeId, ty: Type) -> RecipeId {
         let recipe = Recipe::new(
