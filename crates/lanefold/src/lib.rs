@@ -21,6 +21,7 @@ mod remedies;
 mod report;
 mod restructure;
 mod scalar_pass;
+mod unblock;
 mod vectorizer;
 mod version;
 

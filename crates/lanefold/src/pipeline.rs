@@ -8,13 +8,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cranelift_entity::EntitySet;
 use itertools::Either::{Left, Right};
 use itertools::Itertools;
-use lanefold_analysis::{Address, FunctionInfo, MemoryAccess, Permissions, Refusal, blockers};
+use lanefold_analysis::{FunctionInfo, Permissions, blockers};
 use lanefold_ir::{Block, Function, LoopHints, Module};
 use lanefold_lowering::LowerError;
 use lanefold_target::{Features, Target};
-use lanefold_transforms::{
-    carry_loads_in, forward_stores_in, sink_operands, speculate_recurrence_phis, version_narrow_indices,
-};
+use lanefold_transforms::{sink_operands, speculate_recurrence_phis};
 
 use crate::choose::{Choice, Chooser};
 use crate::describe::{self, Obstacle};
@@ -194,7 +192,7 @@ impl<'a> Pipeline<'a> {
                 ));
             }
         };
-        let analysed = self.with_loads_carried(self.with_stores_forwarded(analysed));
+        let analysed = self.unblocked(analysed);
         if !analysed.analysis.refusals().is_empty() {
             return self.around_cycles(analysed, &hints, may_split);
         }
@@ -220,44 +218,6 @@ impl<'a> Pipeline<'a> {
                 Ok(Attempt { report, change: None, cost: Some(choice.scalar_cost) })
             }
         }
-    }
-
-    /// A cycle through memory may be a scan in disguise.
-    fn with_stores_forwarded<'m>(&self, analysed: AnalysedLoop<'m>) -> AnalysedLoop<'m> {
-        if !analysed.analysis.refusals().iter().any(|refusal| matches!(refusal, Refusal::DependenceCycle(_)))
-        {
-            return analysed;
-        }
-        let forward = |function: &mut Function| {
-            forward_stores_in(self.module, function, &analysed.info, analysed.header())
-        };
-        let is_in_registers = |new: &AnalysedLoop<'_>| {
-            !new.analysis.refusals().iter().any(|refusal| matches!(refusal, Refusal::DependenceCycle(_)))
-        };
-        analysed.edited(self.permissions, forward).filter(is_in_registers).unwrap_or(analysed)
-    }
-
-    /// A cycle through a load may be an argmin that keeps only its index.
-    fn with_loads_carried<'m>(&self, analysed: AnalysedLoop<'m>) -> AnalysedLoop<'m> {
-        let analysis = &analysed.analysis;
-        let is_indirect_load =
-            |access: &MemoryAccess| !access.is_store && !matches!(access.address, Address::Affine(_));
-        if analysis.refusals().is_empty() || !analysis.accesses().iter().any(is_indirect_load) {
-            return analysed;
-        }
-        let carried = |analysed: &AnalysedLoop<'m>| {
-            let carry = |function: &mut Function| {
-                carry_loads_in(self.module, function, &analysed.info, analysed.header())
-            };
-            analysed.edited(self.permissions, carry).filter(|new| new.analysis.refusals().is_empty())
-        };
-        let versioned = || {
-            let mut function = analysed.function().clone();
-            version_narrow_indices(self.module, &mut function, &analysed.info, analysed.header())
-                .then_some(())?;
-            AnalysedLoop::new(analysed.module, &function, analysed.header(), self.permissions).ok()
-        };
-        carried(&analysed).or_else(|| carried(&versioned()?)).unwrap_or(analysed)
     }
 
     /// The loop with operations moved through its recurrences, where that is cheaper: it may save a splice.

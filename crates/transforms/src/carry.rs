@@ -12,7 +12,8 @@
 //! ```
 //!
 //! The new phi always holds what the load would give. No store of the loop may change that, and whenever the index
-//! moves, another load has just read the element that it moves to.
+//! moves, another load has just read the element that it moves to. A key such as `abs(best)` is carried beside `best`
+//! in the same way.
 
 use itertools::Itertools;
 use lanefold_analysis::{Aliasing, Evolution, FunctionInfo, Loop};
@@ -39,10 +40,12 @@ struct Carry {
     index: Inst,
     /// The selects and phis that make the index's next value, that value first.
     merges: Vec<Inst>,
-    /// Each arm that moves the index, and the load that reads where it moves to.
-    loads: Vec<(Arm, Inst)>,
-    /// For each of those arms, what is to its load as `value` is to the carried load.
+    /// Each arm that moves the index, and the load that reads where it moves to, or for a key its own value.
+    moves: Vec<(Arm, Inst)>,
+    /// For each of those arms, what `value` will be once the index has moved.
     twins: Vec<Inst>,
+    /// Whether `value` comes from a load, and is not a key.
+    is_loaded: bool,
 }
 
 struct Finder<'a> {
@@ -50,13 +53,12 @@ struct Finder<'a> {
     info: &'a FunctionInfo,
     id: Loop,
     latch: Block,
-    evolution: Evolution<'a>,
     order: Order,
     uses: Uses,
 }
 
 /// In the canonical innermost loop at `header`, turns each load at an index that the loop selects into a header
-/// phi, where the loop has loaded that element before. Returns whether anything changed. The control flow never does.
+/// phi, where the loop has loaded that element before, and likewise each key of a value that it selects. Returns whether anything changed. The control flow never does.
 pub fn carry_loads(module: &Module, function: &mut Function, header: Block) -> bool {
     let info = FunctionInfo::new(function);
     carry_loads_in(module, function, &info, header)
@@ -77,14 +79,13 @@ fn carry(module: &Module, function: &mut Function, info: &FunctionInfo, id: Loop
     let (stores, loads): (Vec<_>, Vec<_>) = accesses.into_iter().partition(|access| access.stored.is_some());
     let is_undisturbed =
         |load: &Access| !stores.iter().any(|store| aliasing.may_alias(store.class, load.class));
-    let mut suspects = loads
-        .iter()
-        .filter(|load| load.is_certain && load.address.is_none() && is_undisturbed(load))
-        .peekable();
-    suspects.peek()?;
+    let suspects =
+        loads.iter().filter(|load| load.is_certain && load.address.is_none() && is_undisturbed(load));
     let (order, uses) = (Order::new(function), Uses::new(function));
-    let mut finder = Finder { function, info, id, latch, evolution, order, uses };
-    let carries = suspects.filter_map(|load| finder.find(load, &loads)).collect_vec();
+    let finder = Finder { function, info, id, latch, order, uses };
+    let mut carries = suspects.filter_map(|load| finder.find(&mut evolution, load, &loads)).collect_vec();
+    let others = function.phis(header).filter(|&phi| carries.iter().all(|carry| carry.index != phi));
+    carries.extend(others.filter_map(|phi| finder.find_key(phi)).collect_vec());
     (!carries.is_empty()).then_some(())?;
 
     let (end_of_preheader, mut phis) = (function.terminator(preheader)?, FxHashMap::default());
@@ -131,7 +132,7 @@ impl Carry {
         merges.iter().for_each(|&(merge, copy)| copies.set(merge, copy.into()));
         for (merge, copy) in merges {
             for (position, value) in arms(function, merge).collect_vec() {
-                let moves = self.loads.iter().position(|&(arm, _)| arm == (merge, position));
+                let moves = self.moves.iter().position(|&(arm, _)| arm == (merge, position));
                 function[copy].operands[position] =
                     moves.map_or(copies.get(value), |at| self.twins[at].into());
             }
@@ -139,7 +140,7 @@ impl Carry {
             function.block_of(merge).into_iter().for_each(|block| function.place(copy, block, Some(merge)));
         }
         // What a load promises of its value, the carried load may not have.
-        for &(_, load) in &self.loads {
+        for &(_, load) in self.moves.iter().filter(|_| self.is_loaded) {
             function[load].meta = function[load].meta.speculated();
         }
         copies.get(self.merges[0].into())
@@ -147,34 +148,51 @@ impl Carry {
 }
 
 impl Finder<'_> {
-    fn find(&mut self, load: &Access, loads: &[Access]) -> Option<Carry> {
-        let function = self.function;
-        let address = function[load.inst].operands[0];
+    fn find(&self, evolution: &mut Evolution<'_>, load: &Access, loads: &[Access]) -> Option<Carry> {
+        let address = self.function[load.inst].operands[0];
         let index = self.sole_phi(address)?;
+        self.follow(index, load.inst, |arm, value| {
+            // An index that is poison or wraps is one at which the old loop could not have loaded.
+            let target = evolution.affine_with(address, &[(index, value)]);
+            let reads_there =
+                |other: &&Access| other.address.is_some() && other.address == target && other.ty == load.ty;
+            loads.iter().filter(reads_there).map(|other| other.inst).find(|&other| self.is_ready(other, arm))
+        })
+    }
+
+    /// A function of a phi that the loop also takes of every value that the phi may move to.
+    fn find_key(&self, phi: Inst) -> Option<Carry> {
+        let is_new = |value: &Inst| {
+            self.as_merge((*value).into()).is_none() && is_inside(self.function, self.info, self.id, *value)
+        };
+        self.follow(phi, phi, |_, value| value.inst().filter(is_new)).filter(|carry| carry.value != phi)
+    }
+
+    /// Carries `value` through the choices that update `index`. `twin` gives what it becomes by an arm, if that is known.
+    fn follow(
+        &self,
+        index: Inst,
+        value: Inst,
+        mut twin: impl FnMut(Arm, Value) -> Option<Inst>,
+    ) -> Option<Carry> {
+        let function = self.function;
         let next = self.as_merge(function[index].incoming_from(self.latch)?)?;
-        let mut carry = Carry { value: load.inst, index, merges: vec![next], loads: vec![], twins: vec![] };
-        let mut pending = vec![next];
+        let (mut merges, mut moves, mut pending) = (vec![next], Vec::new(), vec![next]);
         while let Some(merge) = pending.pop() {
             for (position, value) in arms(function, merge).filter(|&(_, value)| value != index.into()) {
-                let arm = (merge, position);
-                // An index that is poison or wraps is one at which the old loop could not have loaded.
-                let target = self.evolution.affine_with(address, &[(index, value)]);
-                let reads_there = |other: &&Access| {
-                    other.address.is_some() && other.address == target && other.ty == load.ty
-                };
-                match loads.iter().filter(reads_there).find(|other| self.is_ready(other.inst, arm)) {
-                    Some(other) => carry.loads.push((arm, other.inst)),
-                    None => {
-                        let inner = self.as_merge(value).filter(|_| carry.merges.len() < MAX_STEPS)?;
-                        if !carry.merges.contains(&inner) {
-                            carry.merges.push(inner);
-                            pending.push(inner);
-                        }
-                    }
+                if let Some(twin) = twin((merge, position), value) {
+                    moves.push(((merge, position), twin));
+                    continue;
+                }
+                let inner = self.as_merge(value).filter(|_| merges.len() < MAX_STEPS)?;
+                if !merges.contains(&inner) {
+                    merges.push(inner);
+                    pending.push(inner);
                 }
             }
         }
-        carry.twins = carry.loads.iter().map(|&(_, load)| load).collect();
+        let twins = moves.iter().map(|&(_, twin)| twin).collect();
+        let mut carry = Carry { value, index, merges, moves, twins, is_loaded: value != index };
         for _ in 0..MAX_STEPS {
             let Some(further) = self.further(&carry) else { break };
             (carry.value, carry.twins) = further;
@@ -223,7 +241,11 @@ impl Finder<'_> {
     fn further(&self, carry: &Carry) -> Option<(Inst, Vec<Inst>)> {
         let function = self.function;
         let is_inside = |inst| is_inside(function, self.info, self.id, inst);
-        let user = *self.uses.users(carry.value).iter().all_equal_value().ok()?;
+        let mut users =
+            self.uses.users(carry.value).iter().filter(|&&user| {
+                carry.value != carry.index || is_inside(user) && !carry.merges.contains(&user)
+            });
+        let user = *users.all_equal_value().ok()?;
         let is_known = |operand| operand == carry.value || !is_inside(operand);
         (is_inside(user) && is_pure(function, user) && edit::operand_insts(function, user).all(is_known))
             .then_some(())?;
@@ -238,6 +260,6 @@ impl Finder<'_> {
                     && self.is_ready(other, arm)
             })
         };
-        Some((user, carry.loads.iter().zip(&carry.twins).map(twin_of).collect::<Option<_>>()?))
+        Some((user, carry.moves.iter().zip(&carry.twins).map(twin_of).collect::<Option<_>>()?))
     }
 }

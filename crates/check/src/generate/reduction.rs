@@ -108,15 +108,31 @@ impl Body {
         self.close_as_result(phi, next);
     }
 
-    /// A narrow sum in a wide phi, masked after the addition. Masked before it, the result keeps a carry.
+    /// A narrow sum in a wide phi, narrowed after the addition or before it, where the result keeps a carry.
     fn masked_sum(&mut self) {
         let (phi, x) = (self.carry_any("%acc", I32), self.operand(I32));
         let mask = self.choose(&[(4, ALWAYS, 0xff), (3, ALWAYS, 0xffff), (1, F::NEAR_MISSES, 0xfe)]);
-        let (mask, add) = (("and", I32.constant(mask)), ("add", x));
-        let (first, second) = if self.may(F::NEAR_MISSES, 50) { (mask, add) } else { (add, mask) };
-        let middle = self.w.op(first.0, phi, first.1);
-        let next = self.w.op(second.0, middle, second.1);
-        self.close_as_result(phi, next);
+        let (spelling, extend) = (self.dice.below(4), self.dice.pick(&["zext", "sext"]));
+        let narrow = |body: &mut Body, value: Value| match spelling {
+            0 => {
+                let high = body.w.op_by("shl", value, 16);
+                body.w.op_by("ashr", high, 16)
+            }
+            1 => {
+                let low = body.w.cast("trunc", value, I8);
+                body.w.cast(extend, low, I32)
+            }
+            _ => body.w.op_by("and", value, mask),
+        };
+        let is_first = self.dice.chance(50);
+        let before = if is_first { narrow(self, phi) } else { phi };
+        let sum = self.w.op("add", before, x);
+        let next = if is_first { sum } else { narrow(self, sum) };
+        if self.may(F::SCANS, 40) {
+            self.close_as_running(phi, next)
+        } else {
+            self.close_as_result(phi, next)
+        }
     }
 
     /// `t = min(t + x, cap)`, where `x` is narrow and not negative. In a near miss, `t` is kept in 16 bits, the term

@@ -14,6 +14,7 @@ impl Body {
             (4, ALWAYS, Body::find_last),
             (6, ALWAYS, Body::arg_extreme),
             (3, F::CYCLES, Body::arg_extreme_by_load),
+            (2, F::CYCLES, Body::extreme_by_key),
             (3, F::FLOATS, |body| body.float_extreme(Body::close_as_result)),
         ]);
     }
@@ -103,6 +104,23 @@ impl Body {
             self.store_ahead(value, array, 0);
         }
         self.close_as_result(position, next);
+    }
+
+    /// `if (key(x) > key(best)) best = x`. In a near miss, the two keys differ.
+    fn extreme_by_key(&mut self) {
+        let x = self.any_operand();
+        let (best, by, is_float) = (self.best_so_far(x.ty), self.invariant(x.ty), x.ty.is_float());
+        let other = if self.may(F::NEAR_MISSES, 15) { self.invariant(x.ty) } else { by };
+        let op = if is_float { "fsub" } else { self.dice.pick(&["sub", "xor", "sub nsw"]) };
+        let takes_size = is_float && self.dice.chance(60);
+        let [new, old] = [(x, by), (best, other)].map(|(value, by)| {
+            let key = self.w.op(op, value, by);
+            if takes_size { self.w.call("fabs", &[key]) } else { key }
+        });
+        let predicates = if is_float { FLOAT_PREDICATES } else { INT_PREDICATES };
+        let is_better = self.w.compare(self.dice.pick(&predicates[..ORDERINGS]), new, old);
+        let next = self.either(is_better, best, |_| x);
+        self.close_as_result(best, next);
     }
 
     /// A strict predicate keeps the first of ties, and the others the last.
