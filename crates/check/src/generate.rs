@@ -34,6 +34,7 @@ mod selection;
 mod tests;
 mod value;
 mod vector;
+mod widening;
 mod wiring;
 mod writer;
 
