@@ -115,7 +115,7 @@ impl LoopAnalysis {
 
     /// The access that a node is, if it is one.
     pub fn access(&self, node: NodeId) -> Option<&MemoryAccess> {
-        self.accesses.binary_search_by_key(&node, |access| access.node).ok().map(|at| &self.accesses[at])
+        MemoryAccess::position(&self.accesses, node).map(|at| &self.accesses[at])
     }
 
     /// The dependence graph, without the edges that are assumed away.

@@ -99,6 +99,11 @@ pub struct MemoryAccess {
 }
 
 impl MemoryAccess {
+    /// Where a node's access stands among a loop's, which are in the order of their nodes.
+    pub(crate) fn position(accesses: &[MemoryAccess], node: NodeId) -> Option<usize> {
+        accesses.binary_search_by_key(&node, |access| access.node).ok()
+    }
+
     pub(crate) fn new(
         (module, function, body): (&Module, &Function, &Body),
         exprs: &mut Exprs,

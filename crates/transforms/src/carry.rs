@@ -58,7 +58,8 @@ struct Finder<'a> {
 }
 
 /// In the canonical innermost loop at `header`, turns each load at an index that the loop selects into a header
-/// phi, where the loop has loaded that element before, and likewise each key of a value that it selects. Returns whether anything changed. The control flow never does.
+/// phi, where the loop has loaded that element before, and likewise each key of a value that it selects.
+/// Returns whether anything changed. The control flow never does.
 pub fn carry_loads(module: &Module, function: &mut Function, header: Block) -> bool {
     let info = FunctionInfo::new(function);
     carry_loads_in(module, function, &info, header)

@@ -168,6 +168,11 @@ impl Recipe {
         }
     }
 
+    /// Whether it is a phi that each unrolled part has to itself.
+    pub(crate) fn is_per_part(&self) -> bool {
+        matches!(self.kind, RecipeKind::HeaderPhi { per_part: true, .. })
+    }
+
     /// The IR operation, if it is exactly one.
     pub fn op(&self) -> Option<&Op> {
         if let RecipeKind::Op(op) = &self.kind { Some(op) } else { None }

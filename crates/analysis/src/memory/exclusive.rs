@@ -95,7 +95,7 @@ impl Finder<'_> {
     }
 
     fn access(&self, node: NodeId) -> Option<&MemoryAccess> {
-        self.accesses.binary_search_by_key(&node, |access| access.node).ok().map(|at| &self.accesses[at])
+        MemoryAccess::position(self.accesses, node).map(|at| &self.accesses[at])
     }
 }
 

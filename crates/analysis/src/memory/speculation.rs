@@ -98,8 +98,7 @@ pub(crate) fn order_exits(
             after(last, node);
             continue;
         }
-        let access =
-            accesses.binary_search_by_key(&node, |access| access.node).ok().map(|at| &mut accesses[at]);
+        let access = MemoryAccess::position(accesses, node).map(|at| &mut accesses[at]);
         if access.as_ref().is_some_and(|access| access.speculation == Speculation::Readable) {
             continue;
         }

@@ -31,6 +31,15 @@ impl Body {
         edge
     }
 
+    /// A branch whose two arms are both written by `write`.
+    fn diamond<T>(&mut self, condition: Value, write: impl Fn(&mut Body) -> T) -> [(T, Label); 2] {
+        let (then, otherwise, join) = (self.w.label("then"), self.w.label("else"), self.w.label("join"));
+        self.w.branch(condition, then, otherwise);
+        let edges = [then, otherwise].map(|label| self.arm(label, join, &write));
+        self.w.enter(join);
+        edges
+    }
+
     /// What `write` computes if `condition` holds, and `otherwise` if not.
     pub(super) fn guarded(
         &mut self,
@@ -88,10 +97,7 @@ impl Body {
             let otherwise = if self.dice.chance(40) { self.constant(x.ty) } else { x };
             return self.guarded(condition, otherwise, |body| body.arm_code(x, depth));
         }
-        let (then, otherwise, join) = (self.w.label("then"), self.w.label("else"), self.w.label("join"));
-        self.w.branch(condition, then, otherwise);
-        let edges = [then, otherwise].map(|label| self.arm(label, join, |body| body.arm_code(x, depth)));
-        self.w.enter(join);
+        let edges = self.diamond(condition, |body| body.arm_code(x, depth));
         self.w.phi(&edges).after(condition)
     }
 
@@ -106,49 +112,39 @@ impl Body {
     /// A diamond whose arms mostly store to one element. In a near miss, one reads or writes the element beside it.
     fn arms_on_one_array(&mut self, x: Value, array: Value, depth: u32) {
         let condition = self.condition_on(x);
-        let (then, otherwise, join) = (self.w.label("then"), self.w.label("else"), self.w.label("join"));
-        self.w.branch(condition, then, otherwise);
-        for label in [then, otherwise] {
-            self.arm(label, join, |body| {
-                let [from, to] = [0; 2].map(|_| i64::from(body.may(F::NEAR_MISSES, 15)));
-                let value = if body.dice.chance(40) { body.load_ahead(x.ty, array, from) } else { x };
-                let value = body.compute(value);
-                if body.dice.chance(75) {
-                    body.store_ahead(value, array, to);
-                }
-                if depth > 1 && body.dice.chance(30) {
-                    body.arms_on_one_array(value, array, depth - 1);
-                }
-            });
-        }
-        self.w.enter(join);
+        self.diamond(condition, |body| {
+            let [from, to] = [0; 2].map(|_| i64::from(body.may(F::NEAR_MISSES, 15)));
+            let value = if body.dice.chance(40) { body.load_ahead(x.ty, array, from) } else { x };
+            let value = body.compute(value);
+            if body.dice.chance(75) {
+                body.store_ahead(value, array, to);
+            }
+            if depth > 1 && body.dice.chance(30) {
+                body.arms_on_one_array(value, array, depth - 1);
+            }
+        });
     }
 
     /// A diamond whose arms mostly store to arrays of their own. Some pass values to later iterations through `relay`.
     fn arms_on_own_arrays(&mut self, x: Value, relay: Value, depth: u32) {
         let condition = self.condition_on(x);
-        let (then, otherwise, join) = (self.w.label("then"), self.w.label("else"), self.w.label("join"));
-        self.w.branch(condition, then, otherwise);
-        for label in [then, otherwise] {
-            self.arm(label, join, |body| {
-                let value = match body.dice.below(4) {
-                    0 => x,
-                    1 => body.load(x.ty),
-                    _ if body.features.contains(F::BACKWARD_DEPENDENCES) => body.load_ahead(x.ty, relay, 0),
-                    _ => body.compute(x),
-                };
-                if body.may(F::BACKWARD_DEPENDENCES, 45) {
-                    let distance = body.dice.pick(&[1, 1, 1, 2, 3, 0, 9]);
-                    let stored = if body.dice.chance(75) { x } else { value };
-                    body.store_ahead(stored, relay, distance);
-                } else if depth > 1 && body.dice.chance(30) {
-                    body.arms_on_own_arrays(value, relay, depth - 1);
-                } else if body.dice.chance(90) {
-                    body.store(value);
-                }
-            });
-        }
-        self.w.enter(join);
+        self.diamond(condition, |body| {
+            let value = match body.dice.below(4) {
+                0 => x,
+                1 => body.load(x.ty),
+                _ if body.features.contains(F::BACKWARD_DEPENDENCES) => body.load_ahead(x.ty, relay, 0),
+                _ => body.compute(x),
+            };
+            if body.may(F::BACKWARD_DEPENDENCES, 45) {
+                let distance = body.dice.pick(&[1, 1, 1, 2, 3, 0, 9]);
+                let stored = if body.dice.chance(75) { x } else { value };
+                body.store_ahead(stored, relay, distance);
+            } else if depth > 1 && body.dice.chance(30) {
+                body.arms_on_own_arrays(value, relay, depth - 1);
+            } else if body.dice.chance(90) {
+                body.store(value);
+            }
+        });
     }
 
     /// A load from an array that ends before the loop does, or begins after it.

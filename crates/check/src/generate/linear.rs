@@ -35,10 +35,12 @@ impl Body {
         };
         if !self.dice.chance(12) {
             let next = step(self);
-            let mask =
-                self.dice.chance(20).then(|| (1 << self.dice.between(2, i64::from(ty.bits()) - 2)) - 1);
-            mask.into_iter().for_each(|_| self.offer(next));
-            return (phi, mask.map_or(next, |mask| self.w.op_by("and", next, mask)));
+            if !self.dice.chance(20) {
+                return (phi, next);
+            }
+            let mask = (1 << self.dice.between(2, i64::from(ty.bits()) - 2)) - 1;
+            self.offer(next);
+            return (phi, self.w.op_by("and", next, mask));
         }
         let condition = self.condition();
         (phi, self.either(condition, phi, step))

@@ -7,7 +7,8 @@
 //!                                    if not: in each lane l, store %v[l], (%m[l] ? %p : scratch) + l
 //! ```
 //!
-//! A load without a masked form takes that last step alone. Stores whose masks exclude each other share that last step: each lane picks its value and its address.
+//! A load without a masked form takes that last step alone. Stores whose masks exclude each other share it: each lane
+//! picks its value and its address.
 
 use itertools::{Itertools, izip};
 use lanefold_analysis::MemoryAccess;

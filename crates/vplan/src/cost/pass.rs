@@ -44,10 +44,8 @@ impl<'a> LoopPass<'a> {
             registers: (0, 1 + peak(plan, prices, body)),
             joining: Cost::default(),
         };
-        let is_per_part =
-            |phi: RecipeId| matches!(plan[phi].kind, RecipeKind::HeaderPhi { per_part: true, .. });
         for &phi in phis {
-            *if is_per_part(phi) { &mut pass.registers.0 } else { &mut pass.registers.1 } +=
+            *if plan[phi].is_per_part() { &mut pass.registers.0 } else { &mut pass.registers.1 } +=
                 prices.registers(phi);
         }
         if let Some((middle, _)) =
@@ -61,7 +59,7 @@ impl<'a> LoopPass<'a> {
         let carried = phis.iter().map(|&phi| (phi, plan[phi].operands[1]));
         let steps = body.iter().map(|&id| (id, prices.of(id).latency(), plan[id].operands.iter().copied()));
         for (phi, length) in chains::lengths(carried, steps) {
-            let longest = if is_per_part(phi) { &mut pass.latency.0 } else { &mut pass.latency.1 };
+            let longest = if plan[phi].is_per_part() { &mut pass.latency.0 } else { &mut pass.latency.1 };
             *longest = longest.max(length);
         }
         pass

@@ -25,7 +25,7 @@ pub(super) fn unroll(plan: &mut Plan, _: &Target) {
         let last = &parts[parts.len() - 1];
         for phi in phis {
             let &[start, backedge] = &plan[phi].operands[..] else { continue };
-            if !is_per_part(plan, phi) {
+            if !plan[phi].is_per_part() {
                 plan[phi].operands[1] = last.get(backedge);
                 continue;
             }
@@ -54,17 +54,13 @@ pub(super) fn unroll(plan: &mut Plan, _: &Target) {
     }
 }
 
-fn is_per_part(plan: &Plan, phi: RecipeId) -> bool {
-    matches!(plan[phi].kind, RecipeKind::HeaderPhi { per_part: true, .. })
-}
-
 /// Appends parts 1 and up, and gives each part's names for the first part's values.
 fn copy_body(plan: &mut Plan, block: VpBlock, count: u32, phis: &[RecipeId]) -> Vec<Replacements> {
     let (body, mut parts) = (plan.recipes(block).to_vec(), vec![Replacements::new(plan)]);
     for _ in 1..count {
         let mut part = Replacements::new(plan);
         for &phi in phis {
-            if is_per_part(plan, phi) {
+            if plan[phi].is_per_part() {
                 let copy = plan.create(plan[phi].clone());
                 plan.parameters_mut(block).push(copy);
                 part.insert(phi, copy);
