@@ -13,13 +13,10 @@ pub fn blockers<'a>(function: &'a Function, blocks: &'a [Block]) -> impl Iterato
 pub(crate) fn is_droppable(function: &Function, inst: Inst) -> bool {
     let data = &function[inst];
     // Without its lifetime markers a stack slot would stay dead while the vector loop uses it.
-    let marks_lifetime = data
-        .operands
-        .iter()
-        .any(|&value| function.def(value).is_some_and(|def| matches!(def.op, Op::Alloca(..))));
+    let is_slot = |&value| function.def(value).is_some_and(|def| matches!(def.op, Op::Alloca(..)));
     match &data.op {
         Op::Assume => true,
-        Op::Opaque(opaque) => opaque.is_hint && !marks_lifetime,
+        Op::Opaque(opaque) => opaque.is_hint && !data.operands.iter().any(is_slot),
         _ => false,
     }
 }

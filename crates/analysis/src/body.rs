@@ -198,8 +198,8 @@ impl Body {
     }
 
     fn push(&mut self, function: &Function, node: BodyNode) -> NodeId {
-        let operands: SmallVec<[_; 3]> =
-            node.operands.iter().map(|&operand| self.interval(function, operand)).collect();
+        let mut operands = SmallVec::<[_; 3]>::new();
+        node.operands.iter().for_each(|&operand| operands.push(self.interval(function, operand)));
         let first = node.operands.first().map_or(Type::Void, |&operand| self.type_of(function, operand));
         self.intervals.push(Interval::of(&node.op, node.ty, first, &operands));
         self.nodes.push(node)
@@ -215,6 +215,7 @@ impl Body {
                 pending.extend(self.nodes[node].inputs());
             }
         }
+        self.users.resize(self.nodes.len());
         for (id, node) in self.nodes.iter().filter(|(id, _)| self.live.contains(*id)) {
             node.inputs().for_each(|input| self.users[input].push(id));
         }

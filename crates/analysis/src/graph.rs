@@ -118,6 +118,10 @@ impl DependenceGraph {
 
     /// The strongly connected components that hold a cycle of edges shorter than `width`, each sorted, by first node.
     pub fn cycles(&self, width: u32) -> Vec<Vec<NodeId>> {
+        // Only an edge that goes back can close a cycle, and many loops have none.
+        if !self.edges().any(|edge| edge.to <= edge.from && edge.distance < width.into()) {
+            return Vec::new();
+        }
         let near = EdgeFiltered::from_fn(&self.graph, |edge| edge.weight().distance < width.into());
         let has_loop =
             |at: NodeId| self.outgoing(at).any(|edge| edge.to == at && edge.distance < width.into());

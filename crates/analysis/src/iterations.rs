@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_ir::{Block, Int, IntPredicate, Value};
+use rustc_hash::FxBuildHasher;
 
 use crate::scope::Scope;
 use crate::{Affine, Assumption, Claim, Evolution, Expr, Exprs, NoWrap};
@@ -27,7 +28,7 @@ impl Iterations {
     pub(crate) fn new(scope: Scope<'_>, evolution: &mut Evolution<'_>) -> Iterations {
         let pointer_bits = scope.module.pointer_bits();
         let (mut counts, mut searches, mut residues) = (Vec::new(), Vec::new(), Vec::new());
-        for block in scope.exiting().unique() {
+        for block in scope.exiting().unique_with_hasher(FxBuildHasher) {
             let whole = evolution.exit_count(block).map(|exit| (exit, None));
             let found =
                 whole.or_else(|| evolution.exit_bound(block).map(|(exit, residue)| (exit, Some(residue))));

@@ -8,8 +8,9 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use itertools::Itertools;
-use lanefold_ir::{Block, Cfg, Dominators, Function, Op};
+use lanefold_ir::{Block, Cfg, Dominators, Function, Op, inline};
 use petgraph::unionfind::UnionFind;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::alias::Escapes;
@@ -165,7 +166,7 @@ impl LoopForest {
             let member = self.loops[id].members.end;
             self.loops[id].members.end += 1;
             self.members[member] = block;
-            let successors = SmallVec::from_slice(function.successors(block));
+            let successors = inline(function.successors(block));
             self.blocks[block] = BlockData { innermost: Some(id), rank, member: Some(member), successors };
         }
     }
@@ -226,7 +227,7 @@ impl LoopForest {
                 .iter()
                 .flat_map(edges)
                 .filter(|&(_, to)| !self.contains(id, to))
-                .unique()
+                .unique_with_hasher(FxBuildHasher)
                 .collect()
         })
     }

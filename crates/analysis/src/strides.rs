@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_ir::{Int, IntPredicate, Op};
+use rustc_hash::FxBuildHasher;
 
 use crate::body::Invariants;
 use crate::scope::Scope;
@@ -21,11 +22,11 @@ pub(crate) fn versioned<'a>(scope: Scope<'a>, invariants: &Invariants) -> (Evolu
         .filter(|data| matches!(data.op, Op::Load(_) | Op::Store(_)));
     let steps = accesses
         .filter_map(|data| Some(evolution.affine(*data.operands.last()?)?.step))
-        .unique()
+        .unique_with_hasher(FxBuildHasher)
         .collect_vec();
     let strides = steps.into_iter().filter_map(|step| evolution.symbolic_stride(step));
     let ones = strides
-        .unique()
+        .unique_with_hasher(FxBuildHasher)
         .filter_map(|stride| Some((stride, Int::new(function.type_of(stride).int_bits()?, 1))))
         .collect_vec();
     if ones.is_empty() {

@@ -171,9 +171,9 @@ impl Source {
 
 impl Input {
     pub(crate) fn parse(name: String, text: Vec<u8>, threads: Threads) -> Result<Input> {
-        match Module::parse_on(&text[..], threads) {
+        match Module::parse_on(text, threads) {
             Ok(module) => Ok(Input { name, module }),
-            Err(error) => Err(parse_error(&SourceText::new(name, &text), &error)),
+            Err(error) => Err(parse_error(&SourceText::new(name, error.text()), &error)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The options that steer the vectorizer, which most commands share.
 
 use std::num::NonZeroUsize;
+use std::sync::LazyLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lanefold::ir::Threads;
@@ -64,7 +65,10 @@ pub(crate) fn named_target(name: Option<&str>) -> Result<Option<Target>> {
 
 /// The number of threads that was asked for, or else one per core.
 pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
-    asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    // Counting them reads several files.
+    static CORES: LazyLock<Option<NonZeroUsize>> =
+        LazyLock::new(|| std::thread::available_parallelism().ok());
+    asked.or_else(|| *CORES).map_or(1, NonZeroUsize::get)
 }
 
 impl Options {
@@ -96,17 +100,32 @@ impl Options {
 
     /// Vectorizes the input in place, and warns of any fault.
     pub(crate) fn vectorize(&self, input: &mut Input, detail: Detail) -> Result<Report> {
+        let report = self.vectorizer_for(input)?.detail(detail).run(&mut input.module)?;
+        warn_of_faults(&report, input);
+        Ok(report)
+    }
+
+    /// Gives the input's vectorized text, and warns of any fault.
+    pub(crate) fn print(&self, input: &Input, detail: Detail) -> Result<(Vec<u8>, Report)> {
+        let (text, report) = self.vectorizer_for(input)?.detail(detail).print(&input.module)?;
+        warn_of_faults(&report, input);
+        Ok((text, report))
+    }
+
+    fn vectorizer_for(&self, input: &Input) -> Result<Vectorizer> {
         if let Some(name) = &self.function {
             input.function(name)?;
         }
-        let report = self.vectorizer()?.detail(detail).run(&mut input.module)?;
-        for fault in &report.faults {
-            output::warn(format!(
-                "`{}` was left as it was, because its rewritten form is not valid: {}\n\
-                 This is a bug in lanefold. Please report it, with `{}`.",
-                fault.function, fault.message, input.name
-            ));
-        }
-        Ok(report)
+        self.vectorizer()
+    }
+}
+
+fn warn_of_faults(report: &Report, input: &Input) {
+    for fault in &report.faults {
+        output::warn(format!(
+            "`{}` was left as it was, because its rewritten form is not valid: {}\n\
+             This is a bug in lanefold. Please report it, with `{}`.",
+            fault.function, fault.message, input.name
+        ));
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     Access, BinaryOp, Block, CastOp, Constant, Flags, Function, Inst, InstData, IntPredicate, Meta, Op, Type,
-    Value,
+    Value, inline,
 };
 
 /// Where a [`Builder`] puts instructions.
@@ -33,6 +33,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds an instruction as it is.
+    #[inline]
     pub fn insert(&mut self, data: InstData) -> Inst {
         let inst = self.function.create(data);
         let (block, before) = match self.position {
@@ -93,8 +94,9 @@ impl<'a> Builder<'a> {
 
     /// Adds a phi. More edges can follow with [`InstData::add_incoming`].
     pub fn phi(&mut self, ty: Type, incoming: &[(Block, Value)]) -> Inst {
-        let (blocks, operands) = incoming.iter().copied().unzip();
-        self.insert(InstData { blocks, operands, meta: self.meta.clone(), ..InstData::new(Op::Phi, ty, &[]) })
+        let phi = self.insert(InstData { meta: self.meta.clone(), ..InstData::new(Op::Phi, ty, &[]) });
+        incoming.iter().for_each(|&(block, value)| self.function[phi].add_incoming(block, value));
+        phi
     }
 
     /// Adds an unconditional branch.
@@ -115,6 +117,6 @@ impl<'a> Builder<'a> {
     /// Adds any terminator.
     pub fn terminate(&mut self, op: Op, operands: &[Value], blocks: &[Block]) -> Inst {
         let data = InstData::new(op, Type::Void, operands);
-        self.insert(InstData { blocks: blocks.into(), meta: self.meta.clone(), ..data })
+        self.insert(InstData { blocks: inline(blocks), meta: self.meta.clone(), ..data })
     }
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::syntax::Span;
-use crate::{Arg, Block, Flags, Inst, Type};
+use crate::{Arg, Block, Flags, Global, Inst, Type};
 
 /// The function attributes that lanefold reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,6 +48,13 @@ pub(crate) struct Record {
     pub(crate) holes: std::ops::Range<u32>,
 }
 
+/// Text that may hold attributes: a call, with the function that it names, or a header.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Site {
+    pub(crate) text: Span,
+    pub(crate) target: Option<Global>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
     pub(crate) attributes: Attributes,
@@ -58,6 +65,7 @@ pub(crate) struct Origin {
     pub(crate) inst_numbers: SecondaryMap<Inst, Option<u32>>,
     /// The terminator that each block had. Parsed instructions have ids in the order of the source.
     pub(crate) terminators: SecondaryMap<Block, Option<Inst>>,
+    pub(crate) calls: Vec<Site>,
     pub(crate) records: Vec<Record>,
     pub(crate) record_holes: Vec<(Span, Type)>,
 }

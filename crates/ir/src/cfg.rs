@@ -17,20 +17,24 @@ pub struct Cfg {
 impl Cfg {
     /// The graph of a function.
     pub fn new(function: &Function) -> Cfg {
-        let edges =
-            function.blocks().flat_map(|from| function.successors(from).iter().map(move |&to| (to, from)));
+        let mut successors = SecondaryMap::<Block, &[Block]>::new();
+        successors.resize(function.block_capacity());
+        let edges = function.blocks().flat_map(|from| {
+            successors[from] = function.successors(from);
+            successors[from].iter().map(move |&to| (to, from))
+        });
         let predecessors = Lists::new(function.block_capacity(), edges);
         let mut ranks = SecondaryMap::new();
         ranks.resize(function.block_capacity());
         let (mut order, mut stack) = (Vec::with_capacity(function.block_capacity()), Vec::with_capacity(16));
         if let Some(entry) = function.entry() {
             ranks[entry] = 1;
-            stack.push((entry, function.successors(entry).iter()));
+            stack.push((entry, successors[entry].iter()));
         }
-        while let Some((block, successors)) = stack.last_mut() {
+        while let Some((block, rest)) = stack.last_mut() {
             // Going through successors backwards puts the first one first in the end.
-            match successors.rfind(|&&next| std::mem::replace(&mut ranks[next], 1) == 0) {
-                Some(&next) => stack.push((next, function.successors(next).iter())),
+            match rest.rfind(|&&next| std::mem::replace(&mut ranks[next], 1) == 0) {
+                Some(&next) => stack.push((next, successors[next].iter())),
                 None => {
                     order.push(*block);
                     stack.pop();
@@ -121,7 +125,7 @@ impl Dominators {
     /// neither dominates nor is dominated by any other.
     pub fn dominates(&self, a: Block, b: Block) -> bool {
         let outer = self.0[a];
-        a == b || (outer.first..outer.first + outer.size).contains(&self.0[b].first)
+        (a == b) | (self.0[b].first.wrapping_sub(outer.first) < outer.size)
     }
 
     /// The nearest other block that dominates a block.

@@ -1,5 +1,6 @@
 //! Constants. They are plain values that belong to no function, so that plans can hold them too.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::{Global, Int, Scalar, Type};
@@ -8,7 +9,7 @@ use crate::{Global, Int, Scalar, Type};
 pub type Text = Arc<[u8]>;
 
 /// A value known before the program runs.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Constant {
     /// An integer.
@@ -36,6 +37,7 @@ pub enum Constant {
 impl Constant {
     /// The number `value` in an integer or float type, in every lane of a vector. Any other type gives
     /// null if it is a pointer, and `zeroinitializer` if not.
+    #[inline]
     pub fn number(ty: Type, value: i128) -> Constant {
         let lane = match ty.scalar() {
             Some(Scalar::Int(bits)) => Constant::Int(Int::new(bits, value)),
@@ -43,7 +45,7 @@ impl Constant {
             Some(Scalar::Ptr) => Constant::Null,
             None => Constant::Carried(ty, b"zeroinitializer"[..].into()),
         };
-        lane.shaped_like(ty)
+        if ty.is_vector() { lane.shaped_like(ty) } else { lane }
     }
 
     /// `value` as a `float` if that is the lane type of `ty`, and as a `double` if not, in every lane.
@@ -101,6 +103,27 @@ impl Constant {
             _ => None,
         }
     }
+}
+
+impl Hash for Constant {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Constant::Int(int) => int.hash(state),
+            Constant::F32(bits) => bits.hash(state),
+            Constant::F64(bits) => bits.hash(state),
+            Constant::Null => {}
+            Constant::Poison(ty) | Constant::Undef(ty) => ty.hash(state),
+            Constant::Vector(lanes) => hash_lanes(lanes, state),
+            Constant::Address(global, offset) => (global, offset).hash(state),
+            Constant::Table(bytes) | Constant::Carried(_, bytes) => bytes.hash(state),
+        }
+    }
+}
+
+/// Most vectors are splats or ramps, which their ends tell apart.
+fn hash_lanes<H: Hasher>(lanes: &[Constant], state: &mut H) {
+    (lanes.len(), lanes.first(), lanes.get(1), lanes.last()).hash(state);
 }
 
 impl From<Int> for Constant {

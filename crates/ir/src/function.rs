@@ -5,76 +5,37 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use cranelift_entity::PrimaryMap;
+use cranelift_entity::packed_option::PackedOption;
 
 use crate::carried::Origin;
-use crate::{Attributes, BinaryOp, Constant, Effects, InstData, Int, Op, Param, Text, Type};
+use crate::store::{Arena, Constants, Spellings};
+use crate::syntax::Span;
+use crate::{
+    Arg, Attributes, BinaryOp, Block, Const, Constant, Effects, Inst, InstData, Int, Op, Param, Text, Type,
+    Value,
+};
 
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident $prefix:literal)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(u32);
-        entity_impl!($name, $prefix);
-    )*};
-}
+/// About the instructions and the blocks that vectorizing one small loop adds.
+const NEW_INSTS: usize = 192;
+const NEW_BLOCKS: usize = 32;
 
-ids! {
-    /// An instruction of a function.
-    Inst "inst"
-    /// A basic block of a function.
-    Block "block"
-    /// A parameter of a function.
-    Arg "arg"
-    /// A constant that a function uses. Equal constants have equal ids.
-    Const "const"
-    /// A variable, function or alias of a module.
-    Global "global"
-}
-
-/// An operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Value {
-    /// The result of an instruction.
-    Inst(Inst),
-    /// An argument.
-    Arg(Arg),
-    /// A constant, or the address of a global.
-    Const(Const),
-}
-
-impl Value {
-    /// The instruction that computes it, if one does.
-    pub fn inst(self) -> Option<Inst> {
-        if let Value::Inst(inst) = self { Some(inst) } else { None }
-    }
-}
-
-impl From<Inst> for Value {
-    fn from(inst: Inst) -> Value {
-        Value::Inst(inst)
-    }
-}
-
-pub(crate) fn to_name(name: &str) -> Option<Text> {
-    (!name.is_empty()).then(|| name.as_bytes().into())
+/// An instruction's place and name.
+#[derive(Clone, Copy, Debug, Default)]
+struct Link {
+    block: PackedOption<Block>,
+    prev: PackedOption<Inst>,
+    next: PackedOption<Inst>,
+    name: Span,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Link {
-    block: Option<Block>,
-    prev: Option<Inst>,
-    next: Option<Inst>,
-}
-
-#[derive(Clone, Debug, Default)]
 struct BlockData {
-    name: Option<Text>,
-    first: Option<Inst>,
-    last: Option<Inst>,
-    prev: Option<Block>,
-    next: Option<Block>,
+    name: Span,
+    first: PackedOption<Inst>,
+    last: PackedOption<Inst>,
+    prev: PackedOption<Block>,
+    next: PackedOption<Block>,
 }
 
 /// A function with a body. Its first block is the entry.
@@ -86,14 +47,13 @@ pub struct Function {
     pub(crate) name: Text,
     result: Type,
     params: PrimaryMap<Arg, Param>,
-    insts: PrimaryMap<Inst, InstData>,
-    links: PrimaryMap<Inst, Link>,
-    names: SecondaryMap<Inst, Option<Text>>,
-    blocks: PrimaryMap<Block, BlockData>,
-    first_block: Option<Block>,
-    last_block: Option<Block>,
-    constants: PrimaryMap<Const, Constant>,
-    constant_ids: FxHashMap<Constant, Const>,
+    insts: Arena<Inst, InstData, NEW_INSTS>,
+    links: Arena<Inst, Link, NEW_INSTS>,
+    blocks: Arena<Block, BlockData, NEW_BLOCKS>,
+    first_block: PackedOption<Block>,
+    last_block: PackedOption<Block>,
+    names: Spellings,
+    pub(crate) constants: Constants,
     pub(crate) origin: Arc<Origin>,
     /// The values that debug records name.
     pub(crate) debug_values: Arc<Vec<Value>>,
@@ -107,14 +67,13 @@ impl Function {
             name: name.as_bytes().into(),
             result,
             params: params.into_iter().collect(),
-            insts: PrimaryMap::new(),
-            links: PrimaryMap::new(),
-            names: SecondaryMap::new(),
-            blocks: PrimaryMap::new(),
-            first_block: None,
-            last_block: None,
-            constants: PrimaryMap::new(),
-            constant_ids: FxHashMap::default(),
+            insts: Arena::default(),
+            links: Arena::default(),
+            blocks: Arena::default(),
+            first_block: None.into(),
+            last_block: None.into(),
+            names: Spellings::default(),
+            constants: Constants::default(),
             origin: Arc::default(),
             debug_values: Arc::default(),
             reads_ahead: false,
@@ -149,12 +108,12 @@ impl Function {
 
     /// The entry block, unless there is no block yet.
     pub fn entry(&self) -> Option<Block> {
-        self.first_block
+        self.first_block.expand()
     }
 
     /// The blocks, in the order that they print.
     pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
-        std::iter::successors(self.first_block, |&block| self.blocks[block].next)
+        std::iter::successors(self.entry(), |&block| self.blocks[block].next.expand())
     }
 
     /// One more than the greatest block id, for sizing side tables.
@@ -171,38 +130,28 @@ impl Function {
         self.insts.reserve(insts);
         self.links.reserve(insts);
         self.blocks.reserve(insts / 8);
-        self.constant_ids.reserve(insts.min(12));
-    }
-
-    pub(crate) fn shrink_to_fit(&mut self) {
-        self.insts.shrink_to_fit();
+        self.constants.reserve(insts.min(28));
     }
 
     pub(crate) fn insts_mut(&mut self) -> impl Iterator<Item = &mut InstData> {
         self.insts.values_mut()
     }
 
-    pub(crate) fn retype_constants(&mut self, new: impl Fn(Type) -> Type) {
-        for constant in self.constants.values_mut() {
-            if let Constant::Poison(ty) | Constant::Undef(ty) | Constant::Carried(ty, _) = constant {
-                *ty = new(*ty);
-            }
-        }
-        self.constant_ids = self.constants.iter().map(|(id, constant)| (constant.clone(), id)).collect();
-    }
-
     /// Adds an empty block at the end.
     pub fn add_block(&mut self, name: &str) -> Block {
-        self.insert_block(self.last_block, to_name(name))
+        self.insert_block(self.last_block.expand(), name.as_bytes())
     }
 
     /// Adds an empty block that prints right after `after`.
     pub fn add_block_after(&mut self, after: Block, name: &str) -> Block {
-        self.insert_block(if self.has_block(after) { Some(after) } else { self.last_block }, to_name(name))
+        self.insert_block(
+            if self.has_block(after) { Some(after) } else { self.last_block.expand() },
+            name.as_bytes(),
+        )
     }
 
-    pub(crate) fn insert_block(&mut self, prev: Option<Block>, name: Option<Text>) -> Block {
-        let next = prev.and_then(|prev| self.blocks[prev].next);
+    pub(crate) fn insert_block(&mut self, prev: Option<Block>, name: &[u8]) -> Block {
+        let (next, name) = (prev.and_then(|prev| self.blocks[prev].next.expand()), self.names.add(name));
         let block = self.blocks.push(BlockData { name, ..BlockData::default() });
         self.join_blocks(prev, Some(block));
         self.join_blocks(Some(block), next);
@@ -212,7 +161,7 @@ impl Function {
     /// Takes a block and its instructions out of the function. Edges to it, and the phis of its successors,
     /// are the caller's to mend.
     pub fn remove_block(&mut self, block: Block) {
-        while let Some(inst) = self.blocks[block].first {
+        while let Some(inst) = self.blocks[block].first.expand() {
             self.remove(inst);
         }
         if self.has_block(block) {
@@ -222,22 +171,22 @@ impl Function {
     }
 
     pub(crate) fn has_block(&self, block: Block) -> bool {
-        self.first_block == Some(block) || self.blocks.get(block).is_some_and(|data| data.prev.is_some())
+        self.entry() == Some(block) || self.blocks.get(block).is_some_and(|data| data.prev.is_some())
     }
 
     fn join_blocks(&mut self, prev: Option<Block>, next: Option<Block>) {
-        *prev.map_or(&mut self.first_block, |prev| &mut self.blocks[prev].next) = next;
-        *next.map_or(&mut self.last_block, |next| &mut self.blocks[next].prev) = prev;
+        *prev.map_or(&mut self.first_block, |prev| &mut self.blocks[prev].next) = next.into();
+        *next.map_or(&mut self.last_block, |next| &mut self.blocks[next].prev) = prev.into();
     }
 
     /// A block's name, unless it is numbered.
     pub fn block_name(&self, block: Block) -> Option<&[u8]> {
-        self.blocks[block].name.as_deref()
+        self.names.get(self.blocks[block].name)
     }
 
     /// A block's instructions, in order.
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
-        std::iter::successors(self.blocks[block].first, |&inst| self.links[inst].next)
+        std::iter::successors(self.blocks[block].first.expand(), |&inst| self.links[inst].next.expand())
     }
 
     /// Every instruction, block by block.
@@ -247,12 +196,12 @@ impl Function {
 
     /// The phis that open a block.
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
-        self.insts(block).take_while(|&inst| self[inst].op == Op::Phi)
+        self.insts(block).take_while(|&inst| matches!(self[inst].op, Op::Phi))
     }
 
     /// The instruction that ends a block, if it has one yet.
     pub fn terminator(&self, block: Block) -> Option<Inst> {
-        self.blocks[block].last.filter(|&last| self[last].op.is_terminator())
+        self.blocks[block].last.expand().filter(|&last| self[last].op.is_terminator())
     }
 
     /// The blocks that a block may branch to, once per edge.
@@ -262,15 +211,16 @@ impl Function {
 
     /// The block that holds an instruction, unless it is in none.
     pub fn block_of(&self, inst: Inst) -> Option<Block> {
-        self.links.get(inst)?.block
+        self.links.get(inst)?.block.expand()
     }
 
     /// The instruction after this one in its block.
     pub fn next_inst(&self, inst: Inst) -> Option<Inst> {
-        self.links.get(inst)?.next
+        self.links.get(inst)?.next.expand()
     }
 
     /// Makes an instruction that is in no block yet.
+    #[inline]
     pub fn create(&mut self, data: InstData) -> Inst {
         self.links.push(Link::default());
         self.insts.push(data)
@@ -279,7 +229,7 @@ impl Function {
     /// Makes a copy of an instruction, with its name, that is in no block yet.
     pub fn clone_inst(&mut self, inst: Inst) -> Inst {
         let copy = self.create(self[inst].clone());
-        self.names[copy] = self.names[inst].clone();
+        self.links[copy].name = self.links[inst].name;
         copy
     }
 
@@ -299,43 +249,40 @@ impl Function {
     /// Moves an instruction into `block`, before `before` or else at the end.
     pub fn place(&mut self, inst: Inst, block: Block, before: Option<Inst>) {
         self.remove(inst);
-        let prev = before.map_or(self.blocks[block].last, |before| self.links[before].prev);
-        self.links[inst].block = Some(block);
+        let prev = before.map_or(self.blocks[block].last, |before| self.links[before].prev).expand();
+        self.links[inst].block = block.into();
         self.join(block, prev, Some(inst));
         self.join(block, Some(inst), before);
     }
 
     /// Takes an instruction out of its block. Its users are the caller's to mend.
     pub fn remove(&mut self, inst: Inst) {
-        if let Link { block: Some(block), prev, next } =
-            self.links.get_mut(inst).map(std::mem::take).unwrap_or_default()
-        {
+        let Some(link) = self.links.get_mut(inst) else { return };
+        if let Some(block) = link.block.take() {
+            let (prev, next) = (link.prev.take(), link.next.take());
             self.join(block, prev, next);
         }
     }
 
     fn join(&mut self, block: Block, prev: Option<Inst>, next: Option<Inst>) {
-        *prev.map_or(&mut self.blocks[block].first, |prev| &mut self.links[prev].next) = next;
-        *next.map_or(&mut self.blocks[block].last, |next| &mut self.links[next].prev) = prev;
+        *prev.map_or(&mut self.blocks[block].first, |prev| &mut self.links[prev].next) = next.into();
+        *next.map_or(&mut self.blocks[block].last, |next| &mut self.links[next].prev) = prev.into();
     }
 
     /// An instruction's name, unless it is numbered.
     pub fn inst_name(&self, inst: Inst) -> Option<&[u8]> {
-        self.names[inst].as_deref()
+        self.names.get(self.links.get(inst)?.name)
     }
 
     /// Names an instruction. An empty name leaves it numbered.
     pub fn set_name(&mut self, inst: Inst, name: impl AsRef<[u8]>) {
-        if self.names.get(inst).is_none() {
-            self.names.resize(self.insts.len().next_multiple_of(64));
-        }
-        self.names[inst] = Some(name.as_ref()).filter(|name| !name.is_empty()).map(Text::from);
+        let name = self.names.add(name.as_ref());
+        self.links.get_mut(inst).into_iter().for_each(|link| link.name = name);
     }
 
     /// A constant as an operand.
     pub fn constant(&mut self, constant: impl Into<Constant>) -> Value {
-        let entry = self.constant_ids.entry(constant.into());
-        Value::Const(*entry.or_insert_with_key(|constant| self.constants.push(constant.clone())))
+        Value::Const(self.constants.intern(constant.into()))
     }
 
     /// The constant that a value is, if it is one.
@@ -358,16 +305,17 @@ impl Function {
         match value {
             Value::Inst(inst) => self.block_of(inst).is_some_and(|block| self.has_block(block)),
             Value::Arg(arg) => self.params.is_valid(arg),
-            Value::Const(id) => self.constants.is_valid(id),
+            Value::Const(id) => self.constants.has(id),
         }
     }
 
     /// A value's type.
+    #[inline]
     pub fn type_of(&self, value: Value) -> Type {
         match value {
             Value::Inst(inst) => self[inst].ty,
             Value::Arg(arg) => self[arg].ty,
-            Value::Const(id) => self.constants[id].ty(),
+            Value::Const(id) => self.constants.type_of(id),
         }
     }
 

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::carried::Hole;
 use crate::syntax::Span;
-use crate::{Block, Global, Intrinsic, Meta, MetaId, Reduce, Type, Value};
+use crate::{Block, Global, Intrinsic, Meta, MetaId, Reduce, Type, Value, inline};
 
 keywords! {
     /// An operator on two values of one type.
@@ -278,7 +278,9 @@ pub enum Op {
 impl Op {
     /// `getelementptr i8`: `[base, offset in bytes]`.
     pub fn byte_offset() -> Op {
-        Op::index(Type::I8, 1)
+        // One for each thread, since threads that share a count of references wait for each other.
+        thread_local!(static SHARED: Op = Op::index(Type::I8, 1));
+        SHARED.with(Op::clone)
     }
 
     /// `getelementptr` with one index over elements of `size` bytes: `[base, index]`.
@@ -337,17 +339,19 @@ pub struct InstData {
 
 // `SmallVec::clone` goes item by item, and functions are copied often.
 impl Clone for InstData {
+    #[inline]
     fn clone(&self) -> InstData {
-        let (operands, blocks) = (SmallVec::from_slice(&self.operands), SmallVec::from_slice(&self.blocks));
+        let (operands, blocks) = (inline(&self.operands), inline(&self.blocks));
         InstData { op: self.op.clone(), operands, blocks, meta: self.meta.clone(), ..*self }
     }
 }
 
 impl InstData {
     /// An instruction with no blocks, flags or metadata.
+    #[inline]
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> InstData {
         let (blocks, flags, meta) = Default::default();
-        InstData { op, ty, operands: SmallVec::from_slice(operands), blocks, flags, meta }
+        InstData { op, ty, operands: inline(operands), blocks, flags, meta }
     }
 
     /// A phi's incoming edges.

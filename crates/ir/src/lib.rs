@@ -31,6 +31,7 @@ mod cfg;
 mod constant;
 mod flags;
 mod function;
+mod ids;
 mod initializer;
 mod inst;
 mod int;
@@ -41,6 +42,7 @@ mod module;
 mod param;
 mod parse;
 mod print;
+mod store;
 mod syntax;
 mod tables;
 mod threads;
@@ -54,7 +56,8 @@ pub use builder::{Builder, Position};
 pub use carried::Attributes;
 pub use cfg::{Cfg, Dominators};
 pub use constant::{Constant, Text};
-pub use function::{Arg, Block, Const, Function, Global, Inst, Value};
+pub use function::Function;
+pub use ids::{Arg, Block, Const, Global, Inst, Value};
 pub use inst::{
     Access, BinaryOp, CastOp, Effects, Flags, FloatPredicate, Gep, GepStep, InstData, IntPredicate, Op,
     Opaque,
@@ -64,6 +67,8 @@ pub use intrinsic::{Intrinsic, Reduce};
 pub use metadata::{LoopHints, Meta, MetaId, Scope, SourceLocation};
 pub use module::{FunctionId, GlobalData, Module};
 pub use param::Param;
+#[doc(hidden)]
+pub use store::inline;
 pub use syntax::ParseError;
 pub use tables::{Order, Uses};
 pub use threads::Threads;

@@ -1,6 +1,5 @@
 //! Parameters of functions.
 
-use crate::function::to_name;
 use crate::{Int, Text, Type};
 
 /// A parameter, with the attributes that lanefold reads.
@@ -28,7 +27,7 @@ pub struct Param {
 impl Param {
     /// A parameter with a name and no attribute.
     pub fn new(ty: Type, name: &str) -> Param {
-        let name = to_name(name);
+        let name = (!name.is_empty()).then(|| name.as_bytes().into());
         Param {
             ty,
             name,

@@ -40,10 +40,17 @@ impl Threads {
             let mine = std::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)));
             mine.map(|&at| (at, work(&items[at]))).collect_vec()
         };
+        let parent = cores::current();
+        let help = || {
+            cores::leave(parent);
+            share()
+        };
         let mut done = thread::scope(|scope| {
             // If a thread cannot be had, the others do its share.
             let helpers =
-                (0..helpers).flat_map(|_| thread::Builder::new().spawn_scoped(scope, share)).collect_vec();
+                (0..helpers).flat_map(|_| thread::Builder::new().spawn_scoped(scope, help)).collect_vec();
+            // A helper that waits for this core gets its chance to leave.
+            thread::yield_now();
             let mut done = share();
             for helper in helpers {
                 done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -53,4 +60,32 @@ impl Threads {
         done.sort_by_cached_key(|&(at, _)| at);
         done.into_iter().map(|(_, result)| result).collect()
     }
+}
+
+/// Linux may start a thread on its parent's core and leave it there for milliseconds, which is much of a run.
+#[cfg(target_os = "linux")]
+mod cores {
+    pub(super) use rustix::thread::sched_getcpu as current;
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+    /// Moves this thread off `core`, if it is there and may run elsewhere. It is then as free as it was.
+    pub(super) fn leave(core: usize) {
+        if current() == core
+            && core < CpuSet::MAX_CPU
+            && let Ok(allowed) = sched_getaffinity(None)
+        {
+            let mut others = allowed;
+            others.unset(core);
+            _ = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod cores {
+    pub(super) fn current() -> usize {
+        0
+    }
+
+    pub(super) fn leave(_: usize) {}
 }

@@ -17,14 +17,7 @@ use lanefold_transforms::{sink_operands, speculate_recurrence_phis};
 use crate::choose::{Choice, Chooser};
 use crate::describe::{self, Obstacle};
 use crate::version::{Change, Version};
-use crate::{AnalysedLoop, Detail, Fault, LoopReport, Outcome, Vectorizer};
-
-pub(crate) struct Processed {
-    /// The new function, if there is one.
-    pub(crate) function: Option<Function>,
-    pub(crate) loops: Vec<LoopReport>,
-    pub(crate) fault: Option<Fault>,
-}
+use crate::{AnalysedLoop, Detail, Fault, LoopReport, Outcome, Report, Vectorizer};
 
 /// What one try at a loop came to.
 pub(crate) struct Attempt {
@@ -44,20 +37,22 @@ pub(crate) struct Pipeline<'a> {
     pub(crate) permissions: Permissions,
 }
 
-pub(crate) fn process(options: &Vectorizer, module: &Module, function: &Function) -> Processed {
+/// The new function, if there is one, and the report on its loops.
+pub(crate) fn process(
+    options: &Vectorizer,
+    module: &Module,
+    function: &Function,
+) -> (Option<Function>, Report) {
     let run = catch_unwind(AssertUnwindSafe(|| {
         let (new, loops) = Pipeline::run(options, module, function).map_err(|error| error.to_string())?;
         new.iter().try_for_each(|new| module.verify(new)).map_err(|error| error.to_string())?;
-        Ok(Processed { function: new, loops, fault: None })
+        Ok((new, Report { loops, faults: Vec::new() }))
     }));
     run.unwrap_or_else(|_| Err("the vectorizer panicked".to_owned())).unwrap_or_else(|message| {
         let fault = Fault { function: String::from_utf8_lossy(function.name()).into_owned(), message };
         let as_it_was = |header| describe::left_alone(module, function, header, Obstacle::Fault);
-        Processed {
-            function: None,
-            loops: AnalysedLoop::headers(function).into_iter().map(as_it_was).collect(),
-            fault: Some(fault),
-        }
+        let loops = AnalysedLoop::headers(function).into_iter().map(as_it_was).collect();
+        (None, Report { loops, faults: vec![fault] })
     })
 }
 

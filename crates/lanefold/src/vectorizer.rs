@@ -149,27 +149,38 @@ impl Vectorizer {
 
     /// Vectorizes the module's loops. A function in which none is vectorized stays exactly as it was.
     pub fn run(&self, module: &mut Module) -> Result<Report, Error> {
+        let (ids, mut report) = (self.functions(module)?, Report::default());
+        let size = |&id: &FunctionId| module[id].inst_capacity();
+        let processed = self.threads.map(&ids, size, |&id| pipeline::process(self, module, &module[id]));
+        for (id, (function, own)) in ids.into_iter().zip(processed) {
+            report.append(own);
+            function.into_iter().for_each(|function| module.replace_function(id, function));
+        }
+        Ok(report)
+    }
+
+    /// Gives the text that the module would print after [`run`](Self::run), and the same report, but leaves the module
+    /// as it is. That takes less time and memory.
+    pub fn print(&self, module: &Module) -> Result<(Vec<u8>, Report), Error> {
+        let (ids, mut report) = (self.functions(module)?, Report::default());
+        let (text, reports) = module.print_with(self.threads, |id| match ids.binary_search(&id) {
+            Ok(_) => pipeline::process(self, module, &module[id]),
+            Err(_) => Default::default(),
+        });
+        reports.into_iter().for_each(|own| report.append(own));
+        Ok((text, report))
+    }
+
+    /// The functions to work on, in order, if the options make sense.
+    fn functions(&self, module: &Module) -> Result<Vec<FunctionId>, Error> {
         if self.vf.map_or(1, Vf::get) * self.uf.map_or(1, Uf::get) > MAX_WIDTH {
             return Err(ShapeError::Width.into());
         }
         if let Some(pass) = self.passes.iter().find(|pass| !pass_names().contains(&pass.after.as_str())) {
             return Err(Error::NoSuchPlanPass(pass.after.clone()));
         }
-        let ids = match &self.function {
-            Some(name) => vec![
-                module.find_function(name.as_bytes()).ok_or_else(|| Error::NoSuchFunction(name.clone()))?,
-            ],
-            None => module.functions().collect(),
-        };
-        let mut report = Report::default();
-        let size = |&id: &FunctionId| module[id].inst_capacity();
-        let processed = self.threads.map(&ids, size, |&id| pipeline::process(self, module, &module[id]));
-        for (id, processed) in ids.into_iter().zip(processed) {
-            report.loops.extend(processed.loops);
-            report.faults.extend(processed.fault);
-            processed.function.into_iter().for_each(|function| module.replace_function(id, function));
-        }
-        Ok(report)
+        let Some(name) = &self.function else { return Ok(module.functions().collect()) };
+        Ok(vec![module.find_function(name.as_bytes()).ok_or_else(|| Error::NoSuchFunction(name.clone()))?])
     }
 }
 

@@ -54,7 +54,7 @@ pub fn lower(plan: &Plan, function: &mut Function) -> Result<(), LowerError> {
     plan.needed_whole().for_each(|id| lowering.whole[id] = true);
     lowering.create_blocks();
     plan.blocks().iter().for_each(|&block| lowering.block(block));
-    if !plan.all_recipes().any(|id| plan[id].kind == RecipeKind::Resume) {
+    if !plan.all_recipes().rev().any(|id| matches!(plan[id].kind, RecipeKind::Resume)) {
         remove_scalar_loop(function, plan);
     }
     Ok(())

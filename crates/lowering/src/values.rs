@@ -17,8 +17,8 @@ impl Lowering<'_> {
     pub(crate) fn value(&mut self, id: RecipeId) {
         let recipe = &self.plan[id];
         let (ty, lanes) = (recipe.ty, recipe.ty.lanes());
-        let operands: SmallVec<[Value; 3]> =
-            recipe.operands.iter().map(|&operand| self.whole(operand)).collect();
+        let mut operands = SmallVec::<[Value; 3]>::new();
+        recipe.operands.iter().for_each(|&operand| operands.push(self.whole(operand)));
         let value = match (&recipe.kind, &operands[..]) {
             (RecipeKind::Op(op), _) => {
                 if let Op::HideAddress = op {
@@ -67,30 +67,32 @@ impl Lowering<'_> {
     pub(crate) fn locate(&mut self, id: RecipeId) {
         let recipe = &self.plan[id];
         let meta = &self.builder.function[recipe.origin.unwrap_or(self.latch)].meta;
-        let is_plain_access = matches!(&recipe.kind, RecipeKind::Op(op) | RecipeKind::Replicate(op) if op.effects().intersects(Effects::READS | Effects::WRITES));
-        self.builder.meta =
-            if is_plain_access && recipe.is_named() { meta.for_access() } else { meta.location() };
+        let is_plain_access = || matches!(&recipe.kind, RecipeKind::Op(op) | RecipeKind::Replicate(op) if op.effects().intersects(Effects::READS | Effects::WRITES));
+        let keeps_tag = meta.tbaa().is_some() && recipe.is_named() && is_plain_access();
+        self.builder.meta = if keeps_tag { meta.for_access() } else { meta.location() };
     }
 
     pub(crate) fn define(&mut self, id: RecipeId, value: Value) {
         self.values[id].whole = Some(value);
         let (recipe, function) = (&self.plan[id], &mut *self.builder.function);
         let own = recipe.origin.filter(|_| recipe.is_named()).and_then(|origin| function.inst_name(origin));
-        let name: SmallVec<[u8; 32]> = match (own, &recipe.kind) {
-            _ if recipe.ty == Type::Void => return,
-            (Some(own), _) => own.iter().chain(b".vec").copied().collect(),
-            (_, RecipeKind::HeaderPhi { kind: PhiKind::Canonical, .. }) => SmallVec::from_slice(b"index"),
-            (_, RecipeKind::Splice(_)) => SmallVec::from_slice(b"splice"),
-            _ => return,
-        };
-        value.inst().into_iter().for_each(|inst| function.set_name(inst, &name));
+        let Value::Inst(inst) = value else { return };
+        match (own, &recipe.kind) {
+            _ if recipe.ty == Type::Void => {}
+            (Some(own), _) => function.set_name(inst, [own, b".vec"].concat()),
+            (_, RecipeKind::HeaderPhi { kind: PhiKind::Canonical, .. }) => function.set_name(inst, "index"),
+            (_, RecipeKind::Splice(_)) => function.set_name(inst, "splice"),
+            _ => {}
+        }
     }
 
+    #[inline]
     pub(crate) fn whole(&mut self, id: RecipeId) -> Value {
+        self.values[id].whole.unwrap_or_else(|| self.make_whole(id))
+    }
+
+    fn make_whole(&mut self, id: RecipeId) -> Value {
         let recipe = &self.plan[id];
-        if let Some(value) = self.values[id].whole {
-            return value;
-        }
         let value = match &recipe.kind {
             RecipeKind::LiveIn(value) => *value,
             RecipeKind::Constant(constant) if constant.ty() == recipe.ty => {
@@ -147,12 +149,14 @@ impl Lowering<'_> {
         let recipe = &self.plan[id];
         let RecipeKind::Replicate(op) = &recipe.kind else { return };
         self.builder.meta = self.builder.meta.location();
-        let operands: SmallVec<[Value; 3]> =
-            recipe.operands.iter().map(|&operand| self.lane(operand, lane)).collect();
+        let mut operands = SmallVec::<[Value; 3]>::new();
+        recipe.operands.iter().for_each(|&operand| operands.push(self.lane(operand, lane)));
         self.locate(id);
         let value = self.builder.op(op.clone(), recipe.ty.lane(), recipe.flags, &operands);
         self.builder.meta = self.builder.meta.location();
-        self.values[id].lanes.push(value);
+        let lanes = &mut self.values[id].lanes;
+        lanes.reserve(if lane == 0 { recipe.ty.lanes() as usize } else { 0 });
+        lanes.push(value);
     }
 
     pub(crate) fn pack_if_needed(&mut self, id: RecipeId) {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use lanefold_analysis::LoopForest;
 use lanefold_ir::{Block, Builder, Function, Meta, Op, Position, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::edit;
 
@@ -72,7 +72,9 @@ fn meta_for_jump(function: &mut Function, loops: &LoopForest, from: &[Block], to
 /// Gives each phi of `to` one value from each added block: the one that its edges agree on, or a phi there.
 fn mend_phis(function: &mut Function, to: Block, through: &FxHashMap<Block, Block>, added: &[Block]) {
     for phi in function.phis(to).collect_vec() {
-        let mut groups = function[phi].incoming().into_group_map_by(|(from, _)| through.get(from).copied());
+        let mut groups = function[phi]
+            .incoming()
+            .into_group_map_by_with_hasher(|(from, _)| through.get(from).copied(), FxBuildHasher);
         let mut incoming: Vec<(Block, Value)> = groups.remove(&None).unwrap_or_default();
         for &block in added {
             let edges = groups.remove(&Some(block)).unwrap_or_default();

@@ -12,7 +12,7 @@
 //! An invariant address, as in `*sum += x`, is the case of a step of zero. Every store stays where it is, so
 //! other loads see what they saw before. A guarded store counts too, if the loop has loaded what it may replace.
 
-use itertools::Itertools;
+use itertools::{AllEqualValueError, Itertools};
 use lanefold_analysis::{Affine, Aliasing, Evolution, Exprs, FunctionInfo, Loop};
 use lanefold_ir::{Block, Builder, Function, Inst, Module, Position, Value};
 use rustc_hash::FxHashMap;
@@ -97,8 +97,8 @@ impl Source {
             let value = match incoming.iter().map(|&(_, value)| value).all_equal_value() {
                 _ if block == home => stored,
                 Ok(value) => value,
-                Err(None) => old.into(),
-                Err(Some(_)) => edit::add_phi(function, block, old, ".kept", incoming).into(),
+                Err(AllEqualValueError(None)) => old.into(),
+                Err(_) => edit::add_phi(function, block, old, ".kept", incoming).into(),
             };
             after.insert(block, value);
         }

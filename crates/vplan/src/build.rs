@@ -31,11 +31,11 @@ mod stage;
 mod traits;
 mod values;
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use lanefold_analysis::{Body, Expr, Exprs, LoopAnalysis, NodeId};
 use lanefold_ir::{Function, Inst, Module, Type};
 use lanefold_target::Target;
-use rustc_hash::FxHashMap;
 
 pub use traits::Traits;
 
@@ -121,7 +121,8 @@ impl Plan {
         plan.ends_soon = traits::ends_soon(analysis);
         let entry = plan.create_block("entry", []);
         plan.blocks_mut().push(entry);
-        let mut invariants = SecondaryMap::new();
+        let (mut invariants, mut expanded) = (SecondaryMap::new(), SecondaryMap::new());
+        expanded.resize(192);
         invariants.resize(analysis.body().nodes().next_back().map_or(0, |last| last.index() + 1));
         let mut builder = Builder {
             module,
@@ -138,7 +139,7 @@ impl Plan {
             block: entry,
             origin: function.terminator(analysis.frame().latch),
             invariants,
-            expanded: FxHashMap::with_capacity_and_hasher(24, Default::default()),
+            expanded,
         };
         builder.skeleton();
         Ok(builder.plan)
@@ -163,7 +164,7 @@ struct Builder<'a> {
     block: VpBlock,
     origin: Option<Inst>,
     invariants: SecondaryMap<NodeId, Option<RecipeId>>,
-    expanded: FxHashMap<Expr, RecipeId>,
+    expanded: SecondaryMap<Expr, PackedOption<RecipeId>>,
 }
 
 impl Builder<'_> {

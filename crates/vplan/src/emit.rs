@@ -1,7 +1,6 @@
 //! Adds recipes to the end of a block. Scalars are broadcast where they meet vectors, and what is trivial is folded.
 
-use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Inst, Int, IntPredicate, Intrinsic, Op, Type};
-use smallvec::SmallVec;
+use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Inst, Int, IntPredicate, Intrinsic, Op, Type, inline};
 
 use crate::fold::fold;
 use crate::{Plan, Recipe, RecipeId, RecipeKind, Role, VpBlock};
@@ -45,6 +44,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Adds a recipe as it is, unless it folds to a value that exists.
+    #[inline]
     pub fn insert(&mut self, recipe: Recipe) -> RecipeId {
         if let Some(folded) = fold(self.plan, &recipe) {
             return folded.into_value(self.plan, recipe.ty);
@@ -67,7 +67,10 @@ impl<'a> Emitter<'a> {
 
     /// The number `value` in an integer or float type, in every lane.
     pub fn number(&mut self, ty: Type, value: i128) -> RecipeId {
-        self.plan.constant(Constant::number(ty.lane(), value), ty)
+        match ty.int_bits() {
+            Some(bits) => self.plan.int(Int::new(bits, value), ty),
+            None => self.plan.constant(Constant::number(ty.lane(), value), ty),
+        }
     }
 
     /// Adds a binary operator with no flags.
@@ -104,6 +107,7 @@ impl<'a> Emitter<'a> {
         Recipe { role: self.role, origin: self.origin, ..Recipe::new(kind, ty, operands) }
     }
 
+    #[inline]
     pub(crate) fn lanewise_recipe(
         &mut self,
         op: Op,
@@ -118,10 +122,12 @@ impl<'a> Emitter<'a> {
             Op::Select => at == 0,
             _ => matches!(op, Op::Gep(_)),
         };
-        let mut operands = SmallVec::from_slice(operands);
+        let mut operands = inline(operands);
         if let Some(lanes) = lanes {
-            for (_, operand) in operands.iter_mut().enumerate().filter(|(at, _)| !stays_scalar(*at)) {
-                *operand = self.spread(*operand, lanes);
+            for (at, operand) in operands.iter_mut().enumerate() {
+                if !self.ty(*operand).is_vector() && !stays_scalar(at) {
+                    *operand = self.spread(*operand, lanes);
+                }
             }
         }
         let ty = lanes.map_or(lane.lane(), |lanes| lane.vector(lanes));
@@ -243,6 +249,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub(crate) fn branch(&mut self, condition: RecipeId, to: VpBlock, arguments: &[RecipeId]) {
-        self.emit(RecipeKind::BranchOnCond(to), Type::Void, &[&[condition], arguments].concat());
+        let branch = self.emit(RecipeKind::BranchOnCond(to), Type::Void, &[condition]);
+        arguments.iter().for_each(|&argument| self.plan[branch].operands.push(argument));
     }
 }

@@ -22,7 +22,21 @@ impl Folded {
     }
 }
 
+#[inline]
 pub(crate) fn fold(plan: &Plan, recipe: &Recipe) -> Option<Folded> {
+    match &recipe.kind {
+        RecipeKind::Op(op) => match evaluate(plan, op, recipe) {
+            Some(value) => Some(Folded::Constant(Int::new(recipe.ty.int_bits()?, value).into())),
+            None => identity(plan, op, &recipe.operands)
+                .filter(|&value| plan[value].ty == recipe.ty)
+                .map(Folded::Value),
+        },
+        _ if recipe.ty == Type::Void => None,
+        _ => fold_lanes(plan, recipe),
+    }
+}
+
+fn fold_lanes(plan: &Plan, recipe: &Recipe) -> Option<Folded> {
     Some(match (&recipe.kind, &recipe.operands[..]) {
         (RecipeKind::Broadcast, &[scalar]) => Folded::Constant(plan.as_constant(scalar)?.clone()),
         (RecipeKind::Pack, lanes) => {
@@ -33,10 +47,6 @@ pub(crate) fn fold(plan: &Plan, recipe: &Recipe) -> Option<Folded> {
         (RecipeKind::Splice(distance), &[earlier, _]) if *distance == recipe.ty.lanes() => {
             Folded::Value(earlier)
         }
-        (RecipeKind::Op(op), operands) => match evaluate(plan, op, recipe) {
-            Some(value) => Folded::Constant(Int::new(recipe.ty.int_bits()?, value).into()),
-            None => Folded::Value(identity(plan, op, operands).filter(|&value| plan[value].ty == recipe.ty)?),
-        },
         _ => return None,
     })
 }
@@ -80,7 +90,13 @@ fn evaluate(plan: &Plan, op: &Op, recipe: &Recipe) -> Option<i128> {
 
 fn identity(plan: &Plan, op: &Op, operands: &[RecipeId]) -> Option<RecipeId> {
     use BinaryOp::*;
-    let is = |value, number: i128| plan.as_int(value).is_some_and(|int| int == Int::new(int.bits(), number));
+    let is = |value, number: u128| plan.as_int(value).is_some_and(|int| int.unsigned() == number);
+    // Any other operation folds only by a neutral constant.
+    let looks_further =
+        matches!(op, Op::Select | Op::Cast(CastOp::Trunc) | Op::Shuffle(_) | Op::ExtractElement);
+    if !looks_further && !operands.iter().any(|&value| plan.as_constant(value).is_some_and(may_be_neutral)) {
+        return None;
+    }
     let commutes = |operator: Operator, a: RecipeId, b: RecipeId| {
         let is_identity = |value| plan.as_constant(value).is_some_and(|c| *c == operator.identity(c.ty()));
         is_identity(b).then_some(a).or_else(|| is_identity(a).then_some(b))
@@ -117,4 +133,9 @@ fn identity(plan: &Plan, op: &Op, operands: &[RecipeId]) -> Option<RecipeId> {
         },
         _ => None,
     }
+}
+
+/// Whether a constant could be some operator's identity: an integer has to be 0, 1, or have one of its top two bits set.
+fn may_be_neutral(constant: &Constant) -> bool {
+    constant.as_int().is_none_or(|int| int.unsigned() <= 1 || int.unsigned().ilog2() + 2 >= int.bits())
 }

@@ -178,6 +178,11 @@ impl Plan {
         self.order.iter().flat_map(|&block| self.contents(block))
     }
 
+    /// Whether some recipe in a block passes a test. It is quick when none does.
+    pub(crate) fn has(&self, test: impl Fn(&Recipe) -> bool) -> bool {
+        self.recipes.values().any(&test) && self.all_recipes().any(|id| test(&self[id]))
+    }
+
     /// The loop that a block is, if it is one.
     pub fn region(&self, block: VpBlock) -> Option<LoopRegion> {
         self.blocks[block].region
@@ -208,10 +213,27 @@ impl Plan {
 
     /// A constant of type `ty`. A scalar constant is repeated in every lane of a vector type.
     pub fn constant(&mut self, constant: Constant, ty: Type) -> RecipeId {
-        self.leaf(RecipeKind::Constant(constant), ty)
+        match constant {
+            Constant::Int(int) => self.int(int, ty),
+            _ => self.leaf(RecipeKind::Constant(constant), ty),
+        }
+    }
+
+    /// Most leaves are integers, and this finds one without making a recipe to compare.
+    #[inline]
+    pub(crate) fn int(&mut self, int: Int, ty: Type) -> RecipeId {
+        let is_same = |&id: &RecipeId| {
+            matches!(self[id].kind, RecipeKind::Constant(Constant::Int(other)) if other == int)
+                && self[id].ty == ty
+        };
+        match self.leaves.find(hash_int(int, ty), is_same) {
+            Some(&id) => id,
+            None => self.leaf(RecipeKind::Constant(int.into()), ty),
+        }
     }
 
     /// The scalar constant that a value is, or that fills all its lanes.
+    #[inline]
     pub fn as_constant(&self, value: RecipeId) -> Option<&Constant> {
         match &self[value].kind {
             RecipeKind::Constant(constant @ Constant::Int(_)) => Some(constant),
@@ -221,6 +243,7 @@ impl Plan {
     }
 
     /// The integer that a value is, or that fills all its lanes.
+    #[inline]
     pub fn as_int(&self, value: RecipeId) -> Option<Int> {
         self.as_constant(value)?.as_int()
     }
@@ -268,9 +291,7 @@ impl Plan {
 
     fn leaf(&mut self, kind: RecipeKind, ty: Type) -> RecipeId {
         let hash = |kind: &RecipeKind, ty: Type| match kind {
-            RecipeKind::Constant(Constant::Int(int)) => {
-                FxBuildHasher.hash_one((int.unsigned(), int.bits(), ty.lanes()))
-            }
+            RecipeKind::Constant(Constant::Int(int)) => hash_int(*int, ty),
             _ => FxBuildHasher.hash_one(kind),
         };
         let recipes = &self.recipes;
@@ -280,6 +301,7 @@ impl Plan {
         *entry.or_insert_with(|| self.recipes.push(Recipe::new(kind, ty, &[]))).get()
     }
 
+    #[inline(always)]
     pub(crate) fn create(&mut self, recipe: Recipe) -> RecipeId {
         self.recipes.push(recipe)
     }
@@ -290,11 +312,13 @@ impl Plan {
         name: &'static str,
         parameters: impl IntoIterator<Item = Type>,
     ) -> VpBlock {
-        let parameters = parameters
-            .into_iter()
-            .map(|ty| self.create(Recipe::new(RecipeKind::Parameter, ty, &[])))
-            .collect();
-        self.blocks.push(BlockData { name, parameters, recipes: Vec::with_capacity(16), region: None })
+        let recipes = Vec::with_capacity(16);
+        let block = self.blocks.push(BlockData { name, parameters: SmallVec::new(), recipes, region: None });
+        for ty in parameters {
+            let parameter = self.create(Recipe::new(RecipeKind::Parameter, ty, &[]));
+            self.parameters_mut(block).push(parameter);
+        }
+        block
     }
 
     pub(crate) fn blocks_mut(&mut self) -> &mut Vec<VpBlock> {
@@ -330,6 +354,10 @@ impl Plan {
     }
 }
 
+fn hash_int(int: Int, ty: Type) -> u64 {
+    FxBuildHasher.hash_one((int.unsigned(), int.bits(), ty.lanes()))
+}
+
 impl Index<RecipeId> for Plan {
     type Output = Recipe;
     fn index(&self, id: RecipeId) -> &Recipe {
@@ -359,6 +387,7 @@ impl Replacements {
         self.0[value].expand().unwrap_or(value)
     }
 
+    #[inline]
     pub(crate) fn apply(&self, recipe: &mut Recipe) {
         recipe.operands.iter_mut().for_each(|operand| *operand = self.get(*operand));
     }

@@ -3,7 +3,7 @@
 //! A recipe's [`RecipeKind`] says exactly what it computes. Its [`Role`] only says why it is there.
 
 use cranelift_entity::entity_impl;
-use lanefold_ir::{Constant, Effects, Flags, Inst, Op, Type, Value};
+use lanefold_ir::{Constant, Effects, Flags, Inst, Op, Type, Value, inline};
 use smallvec::SmallVec;
 
 use crate::VpBlock;
@@ -150,22 +150,17 @@ pub struct Recipe {
 
 // `SmallVec::clone` goes item by item.
 impl Clone for Recipe {
+    #[inline]
     fn clone(&self) -> Recipe {
-        Recipe { kind: self.kind.clone(), operands: SmallVec::from_slice(&self.operands), ..*self }
+        Recipe { kind: self.kind.clone(), operands: inline(&self.operands), ..*self }
     }
 }
 
 impl Recipe {
     /// A recipe with no flags and no origin.
+    #[inline]
     pub fn new(kind: RecipeKind, ty: Type, operands: &[RecipeId]) -> Recipe {
-        Recipe {
-            kind,
-            ty,
-            operands: SmallVec::from_slice(operands),
-            flags: Flags::empty(),
-            role: Role::Emit,
-            origin: None,
-        }
+        Recipe { kind, ty, operands: inline(operands), flags: Flags::empty(), role: Role::Emit, origin: None }
     }
 
     /// Whether it is a phi that each unrolled part has to itself.

@@ -9,6 +9,7 @@
 
 use cranelift_entity::SecondaryMap;
 use lanefold_ir::{Op, Type};
+use smallvec::SmallVec;
 
 use crate::{Plan, Recipe, RecipeId, RecipeKind, VpBlock};
 
@@ -59,13 +60,11 @@ impl Verifier<'_> {
         let (plan, index, is_loop) = (self.plan, self.dominator.len(), self.plan.region(block).is_some());
         self.dominator.push(self.entered_from[block]);
         let (mut regions, mut closed) = (Vec::<(bool, Vec<RecipeId>)>::new(), Vec::new());
-        let count = plan.contents(block).count();
+        let (parameters, count) = (plan.parameters(block).len(), plan.contents(block).count());
         for (at, id) in plan.contents(block).enumerate() {
             let (recipe, is_phi) = (&plan[id], matches!(plan[id].kind, RecipeKind::HeaderPhi { .. }));
             let is_in_place = match recipe.kind {
-                _ if at < plan.parameters(block).len() => {
-                    is_phi == is_loop && (is_phi || recipe.kind == RecipeKind::Parameter)
-                }
+                _ if at < parameters => is_phi == is_loop && (is_phi || recipe.kind == RecipeKind::Parameter),
                 _ if recipe.is_terminator() != (at + 1 == count) || plan.is_leaf(id) || is_phi => false,
                 RecipeKind::Replicate(_) => true,
                 RecipeKind::EndRegion => !regions.is_empty(),
@@ -79,8 +78,10 @@ impl Verifier<'_> {
             if !self.is_well_typed(recipe) {
                 return Err(InvalidPlan::Mistyped(id));
             }
-            if recipe.kind != RecipeKind::PredicatedPhi {
-                closed.drain(..).for_each(|hidden| self.defined[hidden] = None);
+            if !matches!(recipe.kind, RecipeKind::PredicatedPhi) {
+                while let Some(hidden) = closed.pop() {
+                    self.defined[hidden] = None;
+                }
                 recipe
                     .operands
                     .iter()
@@ -128,8 +129,8 @@ impl Verifier<'_> {
     }
 
     fn is_well_typed(&self, recipe: &Recipe) -> bool {
-        let types: smallvec::SmallVec<[Type; 4]> =
-            recipe.operands.iter().map(|&operand| self.plan[operand].ty).collect();
+        let mut types = SmallVec::<[Type; 4]>::new();
+        recipe.operands.iter().for_each(|&operand| types.push(self.plan[operand].ty));
         let (ty, is_mask) = (recipe.ty, |ty: Type| ty.lane() == Type::I1);
         if let Some((to, arguments)) = recipe.edge() {
             let takes = self.plan.parameters(to).iter().filter(|_| self.plan.region(to).is_none());
@@ -150,7 +151,7 @@ impl Verifier<'_> {
             (RecipeKind::Op(Op::Binary(_)), &[a, b]) => a == ty && b == ty,
             (RecipeKind::Op(Op::Select), &[condition, a, b]) => is_mask(condition) && a == ty && b == ty,
             (RecipeKind::Op(Op::Binary(_) | Op::Select), _) => false,
-            (RecipeKind::Op(op), _) => !op.is_terminator() && *op != Op::Phi,
+            (RecipeKind::Op(op), _) => !op.is_terminator() && !matches!(op, Op::Phi),
             (RecipeKind::Broadcast, &[scalar]) => ty.is_vector() && scalar == ty.lane(),
             (RecipeKind::Pack, lanes) => {
                 lanes.len() == ty.lanes() as usize && lanes.iter().all(|&lane| lane == ty.lane())

@@ -61,7 +61,7 @@ impl<'a> Oracle<'a> {
 
     /// The instructions that all of `orders` put after one that followed them in the source.
     fn must_move(&self, orders: &[Vec<Inst>]) -> BTreeSet<Inst> {
-        let pairs = self.insts.iter().copied().tuple_combinations();
+        let pairs = self.insts.iter().copied().array_combinations().map(|[a, b]| (a, b));
         let swapped = pairs.filter(|&(a, b)| orders.iter().all(|order| holds_in_order(order, &[b, a])));
         swapped.map(|(a, _)| a).collect()
     }

@@ -11,7 +11,7 @@
 
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Block, Effects, Flags, Inst, IntPredicate, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::{Body, BodyNode, Invariants, NodeId, Operand, Origin, Variance};
@@ -91,7 +91,7 @@ impl Flattener<'_, '_> {
                     .cfg
                     .predecessors(block)
                     .iter()
-                    .unique()
+                    .unique_with_hasher(FxBuildHasher)
                     .filter_map(|&from| self.edges.get(&(from, block)));
                 let edges = edges.copied().collect_vec();
                 self.any(last, edges)
@@ -149,7 +149,7 @@ impl Flattener<'_, '_> {
 
     /// A merging phi's distinct values, each with the mask of the edges that bring it.
     fn arms(&mut self, phi: Inst, block: Block) -> Vec<(Operand, Value)> {
-        let incoming = self.scope.function[phi].incoming().unique();
+        let incoming = self.scope.function[phi].incoming().unique_with_hasher(FxBuildHasher);
         let edges = incoming.filter_map(|(from, value)| Some((value, *self.edges.get(&(from, block))?)));
         let grouped = edges.sorted_by_key(|&(value, _)| value).chunk_by(|&(value, _)| value);
         let arms = grouped
@@ -298,7 +298,9 @@ impl Flattener<'_, '_> {
                 self.body.note_cases(&conditions.iter().map(|&(_, condition)| condition).collect_vec());
                 conditions
             }
-            (_, _, targets) => targets.iter().unique().map(|&to| (to, ALL)).collect(),
+            (_, _, targets) => {
+                targets.iter().unique_with_hasher(FxBuildHasher).map(|&to| (to, ALL)).collect()
+            }
         }
     }
 

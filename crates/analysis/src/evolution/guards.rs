@@ -4,7 +4,7 @@
 
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Flags, Function, IntPredicate, Op, Type, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::line::WIDE;
 use super::{Evolution, MAX_OUTSIDE_DEPTH, transfer};
@@ -42,35 +42,49 @@ impl Evolution<'_> {
             let is_guard = branch.op == Op::Branch && entries.find(is_entry).is_none();
             is_guard.then(|| conjuncts(function, branch.operands[0], branch.blocks[0] == block))
         };
-        dominators.take(MAX_DOMINATORS).filter_map(guard).flatten().unique().collect()
+        dominators
+            .take(MAX_DOMINATORS)
+            .filter_map(guard)
+            .flatten()
+            .unique_with_hasher(FxBuildHasher)
+            .collect()
     }
 
     /// The guards that speak of a value that the loop or a nearer such guard reads. Most do not.
     fn relevant(&self, guards: Vec<(Value, bool)>) -> Vec<(Value, bool)> {
         let insts = self.info.loops.blocks(self.id).iter().flat_map(|&block| self.function.insts(block));
         let operands = insts.flat_map(|inst| self.function[inst].operands.iter().copied());
-        let mut read = self.sources(operands.filter(|&value| self.varying(value).is_none()).collect());
+        let (mut read, mut seen, mut sources) = (roomy_set(), roomy_set(), Vec::with_capacity(32));
+        sources.extend(operands.filter(|&value| self.varying(value).is_none()));
+        self.add_sources(&mut sources, &mut read);
         let relevant = guards.into_iter().filter(|&(condition, _)| {
-            let sources = self.sources(vec![condition]);
-            let is_relevant = !sources.is_disjoint(&read);
+            seen.clear();
+            sources.clear();
+            sources.push(condition);
+            self.add_sources(&mut sources, &mut seen);
+            let is_relevant = seen.iter().any(|source| read.contains(source));
             if is_relevant {
-                read.extend(sources);
+                read.extend(&seen);
             }
             is_relevant
         });
         relevant.take(MAX_GUARDS).collect()
     }
 
-    /// Some values from outside the loop, and all that their formulas may be made of, short of constants.
-    fn sources(&self, mut level: Vec<Value>) -> FxHashSet<Value> {
-        let mut found = FxHashSet::default();
+    /// Adds to `found` some values from outside the loop, and all that their formulas may be made of, short of constants.
+    fn add_sources(&self, queue: &mut Vec<Value>, found: &mut FxHashSet<Value>) {
+        let mut start = 0;
         for _ in 0..=MAX_OUTSIDE_DEPTH {
-            level.retain(|&value| !matches!(value, Value::Const(_)) && found.insert(value));
-            let defs = level.iter().filter_map(|&value| self.function.def(value));
-            let understood = defs.filter(|data| transfer::understands(&data.op));
-            level = understood.flat_map(|data| data.operands.iter().copied()).collect();
+            for at in std::mem::replace(&mut start, queue.len())..start {
+                if !matches!(queue[at], Value::Const(_))
+                    && found.insert(queue[at])
+                    && let Some(data) =
+                        self.function.def(queue[at]).filter(|data| transfer::understands(&data.op))
+                {
+                    data.operands.iter().for_each(|&operand| queue.push(operand));
+                }
+            }
         }
-        found
     }
 
     fn learn(&mut self, condition: Value, truth: bool) -> Option<()> {
@@ -91,6 +105,10 @@ impl Evolution<'_> {
         }
         Some(())
     }
+}
+
+fn roomy_set() -> FxHashSet<Value> {
+    FxHashSet::with_capacity_and_hasher(28, FxBuildHasher)
 }
 
 fn other_sign(predicate: IntPredicate) -> IntPredicate {

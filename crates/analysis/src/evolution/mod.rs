@@ -12,7 +12,7 @@ mod line;
 mod no_wrap;
 mod transfer;
 
-use lanefold_ir::{Block, Constant, Function, Global, Inst, Int, Module, Op, Scalar, Type, Value};
+use lanefold_ir::{Block, Constant, Function, Global, Inst, Int, Module, Op, Scalar, Type, Value, inline};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -178,14 +178,14 @@ impl<'a> Evolution<'a> {
                 (None, _) => self.outside(value, 0),
                 (Some(inst), None) => self.known_at_once(inst, view).or_else(|| {
                     let inputs = self.inputs(inst, view)?;
-                    pending.push((value, Some(inputs.clone())));
-                    pending.extend(inputs.into_iter().map(|input| (input, None)));
+                    pending.push((value, Some(inline::<_, 3>(&inputs))));
+                    inputs.iter().for_each(|&input| pending.push((input, None)));
                     None
                 }),
                 (Some(inst), Some(inputs)) => {
-                    let inputs: SmallVec<[_; 3]> =
-                        inputs.iter().map(|input| forms.get(input)?.as_ref()).collect();
-                    self.combine(inst, view, &inputs).filter(|form| !self.is_large(form))
+                    let mut known = SmallVec::<[_; 3]>::new();
+                    inputs.iter().for_each(|input| known.push(forms.get(input).and_then(Option::as_ref)));
+                    self.combine(inst, view, &known).filter(|form| !self.is_large(form))
                 }
             };
             forms.insert(value, form);
@@ -212,7 +212,7 @@ impl<'a> Evolution<'a> {
             let (start, next) = self.header_phi(inst).filter(|_| matches!(view, View::Plain))?;
             return Some([start, next][..].into());
         }
-        (data.op == Op::Phi || transfer::understands(&data.op)).then(|| data.operands.clone())
+        (data.op == Op::Phi || transfer::understands(&data.op)).then(|| inline(&data.operands))
     }
 
     fn combine(&mut self, inst: Inst, view: View<'_>, inputs: &[Option<&Form>]) -> Option<Form> {
@@ -255,9 +255,9 @@ impl<'a> Evolution<'a> {
             .def(value)
             .filter(|data| depth < MAX_OUTSIDE_DEPTH && transfer::understands(&data.op));
         let form = data.and_then(|data| {
-            let operands: SmallVec<[_; 3]> =
-                data.operands.iter().map(|&operand| self.outside(operand, depth + 1)).collect();
-            let operands: SmallVec<[_; 3]> = operands.iter().map(Option::as_ref).collect();
+            let (mut forms, mut operands) = (SmallVec::<[_; 3]>::new(), SmallVec::<[_; 3]>::new());
+            data.operands.iter().for_each(|&operand| forms.push(self.outside(operand, depth + 1)));
+            forms.iter().for_each(|form| operands.push(form.as_ref()));
             self.transfer(data, &operands).filter(|form| !self.is_large(form))
         });
         let range = match form {

@@ -3,7 +3,6 @@
 //! Flags or the loop's trip count often prove that. What they do not prove becomes a [`NoWrap`] assumption.
 
 use lanefold_ir::{Int, IntPredicate};
-use smallvec::SmallVec;
 
 use super::line::{Form, WIDE};
 use super::{Affine, Evolution};
@@ -46,8 +45,8 @@ impl Evolution<'_> {
         if self.exprs.is_zero(line.step) {
             return Some(line.clone());
         }
-        for bound in self.bounds.clone() {
-            let holds = self.holds(assumption, bound);
+        for at in 0..self.bounds.len() {
+            let holds = self.holds(assumption, self.bounds[at]);
             match self.exprs.as_int(holds) {
                 Some(known) if !known.is_zero() => return Some(line.clone()),
                 known => may_hold |= known.is_none(),
@@ -74,12 +73,13 @@ impl Evolution<'_> {
     pub(super) fn cast(&mut self, form: &Form, bits: u32, views: &[bool]) -> Option<Affine> {
         let is_tracked = (self.exprs.bits(form.wrapping.start) + 1..=WIDE).contains(&bits);
         let from_flags = views.iter().filter_map(|&signed| form.extended[usize::from(signed)].as_ref());
-        let mut lines: SmallVec<[_; 4]> =
-            from_flags.filter(|_| is_tracked).map(|line| self.truncated(line, bits)).collect();
-        if lines.iter().all(|line| !line.needs.is_empty()) {
-            lines.extend(views.iter().filter_map(|&signed| self.cast_line(&form.wrapping, bits, signed)));
+        let fewer = |a: Affine, b: Affine| if b.needs.len() < a.needs.len() { b } else { a };
+        let best = from_flags.filter(|_| is_tracked).map(|line| self.truncated(line, bits)).reduce(fewer);
+        if best.as_ref().is_some_and(|line| line.needs.is_empty()) {
+            return best;
         }
-        lines.into_iter().min_by_key(|line| line.needs.len())
+        let unaided = views.iter().filter_map(|&signed| self.cast_line(&form.wrapping, bits, signed));
+        best.into_iter().chain(unaided).reduce(fewer)
     }
 
     /// The extension of the low `low_bits` bits of a value back to its own width.

@@ -14,7 +14,7 @@ use std::hash::BuildHasher;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use hashbrown::HashTable;
-use lanefold_ir::{BinaryOp, CastOp, Int, Intrinsic, Op, Type, Value};
+use lanefold_ir::{BinaryOp, CastOp, Int, Intrinsic, Op, Type, Value, inline};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
@@ -32,7 +32,7 @@ entity_impl!(Expr, "expr");
 
 type Operands = SmallVec<[Expr; 3]>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 enum Kind {
     Int(Int),
     Value(Value),
@@ -40,6 +40,20 @@ enum Kind {
     /// Two or more factors, sorted.
     Product(Operands),
     Op(Op, Operands),
+}
+
+// `SmallVec::clone` goes item by item.
+impl Clone for Kind {
+    #[inline]
+    fn clone(&self) -> Kind {
+        match self {
+            Kind::Int(int) => Kind::Int(*int),
+            Kind::Value(value) => Kind::Value(*value),
+            Kind::Sum(sum) => Kind::Sum(sum.clone()),
+            Kind::Product(factors) => Kind::Product(inline(factors)),
+            Kind::Op(op, operands) => Kind::Op(op.clone(), inline(operands)),
+        }
+    }
 }
 
 impl Kind {
@@ -61,25 +75,43 @@ struct Data {
 }
 
 /// The arena of the expressions about one loop.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Exprs {
     data: PrimaryMap<Expr, Data>,
     /// Each expression with its hash, which spares hashing it again when the table grows.
     ids: HashTable<(u32, Expr)>,
     /// Comparisons known to hold.
     orderings: FxHashSet<compare::Ordering>,
+    /// The last zero of about each width. It is the step of every value that does not change.
+    zeros: [Option<(u32, Expr)>; 8],
+}
+
+/// About the expressions that one loop's analysis makes, and that each of its plans adds.
+const ROOM: usize = 96;
+
+impl Clone for Exprs {
+    fn clone(&self) -> Exprs {
+        let mut data = Vec::with_capacity(self.data.len() + ROOM);
+        data.extend_from_slice(self.data.values().as_slice());
+        Exprs { data: data.into(), ids: self.ids.clone(), orderings: self.orderings.clone(), ..*self }
+    }
 }
 
 impl Exprs {
     /// An arena with room for a usual loop's expressions.
     pub(crate) fn roomy() -> Exprs {
-        Exprs { data: PrimaryMap::with_capacity(96), ids: HashTable::with_capacity(96), ..Exprs::default() }
+        Exprs {
+            data: PrimaryMap::with_capacity(2 * ROOM),
+            ids: HashTable::with_capacity(2 * ROOM),
+            ..Exprs::default()
+        }
     }
 
     /// A constant.
+    #[inline]
     pub fn int(&mut self, int: Int) -> Expr {
         let is_same = |&(_, e): &(u32, Expr)| matches!(self.data[e].kind, Kind::Int(other) if other == int);
-        match self.ids.find(spread(hash(&Kind::Int(int), int.bits())), is_same) {
+        match self.ids.find(spread(hash_int(int)), is_same) {
             Some(&(_, e)) => e,
             None => self.intern(Kind::Int(int), int.bits()),
         }
@@ -133,8 +165,19 @@ impl Exprs {
         leaves
     }
 
+    #[inline]
     pub(crate) fn number(&mut self, bits: u32, value: i128) -> Expr {
-        self.int(Int::new(bits, value))
+        let slot = bits.trailing_zeros() as usize % self.zeros.len();
+        match self.zeros[slot] {
+            Some((width, zero)) if value == 0 && width == bits => zero,
+            _ => {
+                let number = self.int(Int::new(bits, value));
+                if value == 0 {
+                    self.zeros[slot] = Some((bits, number));
+                }
+                number
+            }
+        }
     }
 
     pub(crate) fn as_leaf(&self, e: Expr) -> Option<Value> {
@@ -180,7 +223,7 @@ impl Exprs {
     }
 
     fn apply(&mut self, op: Op, bits: u32, operands: &[Expr]) -> Expr {
-        self.intern(Kind::Op(op, Operands::from_slice(operands)), bits)
+        self.intern(Kind::Op(op, inline(operands)), bits)
     }
 
     /// The id of a node, or of the constant that is all its range allows.
@@ -216,7 +259,8 @@ impl Exprs {
                 factors.iter().map(|&e| self.range(e)).reduce(Range::times).unwrap_or(Range::full(bits))
             }
             Kind::Op(op, operands) => {
-                let ranges: SmallVec<[Range; 3]> = operands.iter().map(|&e| self.range(e)).collect();
+                let mut ranges = SmallVec::<[Range; 3]>::new();
+                operands.iter().for_each(|&e| ranges.push(self.range(e)));
                 range_of_op(op, bits, &ranges)
             }
         }
@@ -224,11 +268,14 @@ impl Exprs {
 }
 
 fn hash(kind: &Kind, bits: u32) -> u32 {
-    let hash = match kind {
-        Kind::Int(int) => FxBuildHasher.hash_one((int.unsigned(), bits)),
-        _ => FxBuildHasher.hash_one((kind, bits)),
-    };
-    hash as u32
+    match kind {
+        Kind::Int(int) => hash_int(*int),
+        _ => FxBuildHasher.hash_one((kind, bits)) as u32,
+    }
+}
+
+fn hash_int(int: Int) -> u32 {
+    FxBuildHasher.hash_one((int.unsigned(), int.bits())) as u32
 }
 
 /// The table reads both ends of a hash.

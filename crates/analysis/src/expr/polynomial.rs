@@ -4,7 +4,7 @@
 //! would pass [`MAX_TERMS`], which keeps every operation's cost bounded.
 
 use itertools::Itertools;
-use lanefold_ir::{BinaryOp, Int, Op};
+use lanefold_ir::{BinaryOp, Int, Op, inline};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Expr, Exprs, Kind, Operands, Range, hash, mask};
@@ -23,7 +23,7 @@ pub(super) struct Sum {
 // `SmallVec::clone` goes item by item.
 impl Clone for Sum {
     fn clone(&self) -> Sum {
-        Sum { terms: SmallVec::from_slice(&self.terms), constant: self.constant }
+        Sum { terms: inline(&self.terms), constant: self.constant }
     }
 }
 
@@ -160,6 +160,7 @@ impl Exprs {
         terms.into_iter().for_each(|(term, coefficient)| {
             match merged.binary_search_by_key(&term, |known| known.0) {
                 Ok(at) => merged[at].1 = merged[at].1.wrapping_add(coefficient),
+                Err(at) if at == merged.len() => merged.push((term, coefficient)),
                 Err(at) => merged.insert(at, (term, coefficient)),
             }
         });
@@ -170,7 +171,7 @@ impl Exprs {
         let constant = Int::new(bits, constant);
         match merged[..] {
             [] => self.int(constant),
-            [(term, c)] if Int::new(bits, c).unsigned() == 1 && constant.is_zero() => term,
+            [(term, c)] if (c == 1 || bits == 1) && constant.is_zero() => term,
             _ => self.intern(Kind::Sum(Sum { terms: merged, constant }), bits),
         }
     }
@@ -179,8 +180,8 @@ impl Exprs {
         let bits = sum.constant.bits();
         // A guard may have restricted the terms as a whole.
         let has_bare_form = !sum.constant.is_zero() && !matches!(sum.terms[..], [(_, 1)]);
-        let bare = has_bare_form
-            .then(|| Kind::Sum(Sum { terms: SmallVec::from_slice(&sum.terms), constant: Int::new(bits, 0) }));
+        let bare =
+            has_bare_form.then(|| Kind::Sum(Sum { terms: inline(&sum.terms), constant: Int::new(bits, 0) }));
         let known = bare.and_then(|bare| self.find(hash(&bare, bits), &bare, bits));
         let known = known.map_or(Range::full(bits), |e| self.range(e));
         let terms = sum.terms.iter().map(|&(term, c)| self.range(term).scaled(Int::new(bits, c)));

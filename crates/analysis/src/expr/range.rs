@@ -4,6 +4,8 @@ use lanefold_ir::{Int, IntPredicate};
 
 /// `first`, and the `span` numbers after it, wrapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// As for `Int`, the padding that `u128` asks for would only make expressions larger.
+#[repr(Rust, packed(8))]
 pub(crate) struct Range {
     first: Int,
     span: u128,

@@ -68,9 +68,9 @@ pub(crate) fn dependences(
                 a.iteration == b.iteration && body.are_exclusive(a.member.node, b.member.node)
             };
             let pairs = in_order
-                .tuple_combinations()
-                .filter(|(a, b)| (a.member.is_store || b.member.is_store) && !never_meet(a, b));
-            edges.extend(pairs.map(|(a, b)| a.before(b)));
+                .array_combinations()
+                .filter(|[a, b]| (a.member.is_store || b.member.is_store) && !never_meet(a, b));
+            edges.extend(pairs.map(|[a, b]| a.before(b)));
         } else {
             chain(in_order, &mut edges);
         }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_ir::{Effects, Function, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::groups::{Group, Member};
 use super::{MemoryAccess, Speculation};
@@ -60,13 +60,20 @@ pub(crate) fn find_readable(
 fn always_touched(group: &Group, body: &Body, accesses: &[MemoryAccess]) -> FxHashMap<(i128, i128), u32> {
     /// The most guards that are tried for covering all paths.
     const MAX_ARMS: usize = 8;
-    let by_bytes = group.members.iter().into_group_map_by(|member| (member.offset, member.end));
+    let by_bytes = group
+        .members
+        .iter()
+        .into_group_map_by_with_hasher(|member| (member.offset, member.end), FxBuildHasher);
     let touched = by_bytes.into_iter().filter_map(|(bytes, members)| {
         let align = |member: &&Member| accesses[member.access].align;
         if let Some(certain) = members.iter().rfind(|member| body[member.node].guard.is_none()) {
             return Some((bytes, align(certain)));
         }
-        let guards = members.iter().filter_map(|member| body[member.node].guard).unique().take(MAX_ARMS);
+        let guards = members
+            .iter()
+            .filter_map(|member| body[member.node].guard)
+            .unique_with_hasher(FxBuildHasher)
+            .take(MAX_ARMS);
         body.joined(guards.collect())
             .contains(&Operand::Bool(true))
             .then_some((bytes, members.iter().map(align).min()?))

@@ -137,14 +137,13 @@ impl Session<'_> {
         let mut finish = compilation.ir_to_output(&ir);
         let text = fs::read(&ir).map_err(Error::io("read", &ir))?;
         match Input::parse(format!("{} (IR)", compilation.source().display()), text, self.options.threads()) {
-            Ok(mut input) => {
+            Ok(input) => {
                 let is_wanted =
                     self.options.function.as_ref().is_none_or(|name| input.function(name).is_ok());
                 if is_wanted {
-                    let report = self.options.vectorize(&mut input, Detail::Verdicts)?;
+                    let (text, report) = self.options.print(&input, Detail::Verdicts)?;
                     output::eprint(&remarks(&report, &compilation));
-                    fs::write(&ir, input.module.print_on(self.options.threads()))
-                        .map_err(Error::io("write", &ir))?;
+                    fs::write(&ir, text).map_err(Error::io("write", &ir))?;
                 }
             }
             // The user's program is fine, so their build goes on.

@@ -34,7 +34,7 @@ pub(super) struct Body<'p, 'a> {
     locals: Locals<'a>,
     /// Each use of a name that was not yet defined, with the type that it was given, if any.
     mentions: Vec<(Span, Option<Type>)>,
-    origin: Origin,
+    pub(super) origin: Origin,
     debug_values: Vec<Value>,
 }
 
@@ -64,11 +64,10 @@ impl<'a> Parser<'a> {
             origin,
             debug_values,
         };
-        let mut function = body.run(&names)?;
+        let function = body.run(&names)?;
         if self.cursor.consumed != end {
             return fail(span, "the brackets in this function do not match");
         }
-        function.shrink_to_fit();
         if let Err(error) = self.module.verify(&function) {
             return fail(error.inst().map_or(span, |inst| function[inst].meta.span), error.message());
         }
@@ -134,7 +133,7 @@ impl<'a> Body<'_, 'a> {
         let block = Block::new(self.function.block_capacity());
         let name = self.bind(label, Local::Block(block))?;
         self.origin.block_numbers[block] = name.number();
-        self.function.insert_block(previous, text_of(name));
+        self.function.insert_block(previous, if let Name::Text(text) = &name { text } else { b"" });
         loop {
             if let Some(inst) = self.statement(block)?
                 && self.function[inst].op.is_terminator()

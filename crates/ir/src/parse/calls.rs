@@ -6,6 +6,7 @@ use super::attributes::Facts;
 use super::body::Body;
 use super::instructions::Reading;
 use crate::builtin::Builtin;
+use crate::carried::Site;
 use crate::syntax::{Kind, Parsed};
 use crate::type_table::Shape;
 use crate::{Constant, Effects, Global, MetaId, Op, Opaque, Type};
@@ -30,6 +31,7 @@ struct Arguments {
 
 impl Body<'_, '_> {
     pub(super) fn call(&mut self, opcode: &str) -> Parsed<Reading> {
+        let start = self.parser.cursor.start();
         if opcode.ends_with("tail") {
             self.parser.cursor.expect_word("call")?;
             self.flags();
@@ -57,6 +59,7 @@ impl Body<'_, '_> {
         if is_terminator {
             self.destinations(opcode)?;
         }
+        self.origin.calls.push(Site { text: self.parser.cursor.since(start), target });
         let is_plain = !is_terminator && !has_bundles && opcode != "musttail";
         let is_understood = is_plain
             && !facts.contains(Facts::STRICT_FP)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::body::Body;
-use crate::syntax::{Kind, Parsed, fail};
+use crate::syntax::{Cursor, Kind, Parsed, fail};
 use crate::type_table::Shape;
 use crate::{BinaryOp, CastOp, Constant, Effects, Flags, FloatPredicate, IntPredicate, Op, Opaque, Type};
 
@@ -47,12 +47,12 @@ impl Body<'_, '_> {
     }
 
     fn reading(&mut self) -> Parsed<Reading> {
-        let first = self.parser.cursor;
-        self.parser.cursor.advance();
-        if first.kind() == Kind::Record {
+        let cursor = &mut self.parser.cursor;
+        let (kind, opcode) = (cursor.kind(), str::from_utf8(cursor.word()).unwrap_or_default());
+        let start = cursor.advance().start;
+        if kind == Kind::Record {
             return self.debug_arguments(true).map(|()| Reading::Debug);
         }
-        let opcode = str::from_utf8(first.word()).unwrap_or_default();
         self.flags();
         match opcode {
             "load" => self.load(),
@@ -84,7 +84,9 @@ impl Body<'_, '_> {
             _ if let Some(op) = BinaryOp::from_keyword(opcode) => {
                 Ok(Reading::Typed(Op::Binary(op), self.pair()?))
             }
-            _ => self.rare(opcode)?.map_or_else(|| first.expected("an instruction"), Ok),
+            _ => self
+                .rare(opcode)?
+                .map_or_else(|| Cursor::new(self.parser.cursor.source, start).expected("an instruction"), Ok),
         }
     }
 
@@ -174,9 +176,7 @@ impl Body<'_, '_> {
 
     /// Consumes a comma, unless it opens the instruction's metadata.
     pub(super) fn eat_comma_before_more(&mut self) -> bool {
-        let cursor = &mut self.parser.cursor;
-        let next = cursor.at(b',').then(|| cursor.peek()).filter(|next| next.kind() != Kind::MetaName);
-        next.map(|next| *cursor = next).is_some()
+        self.parser.cursor.eat_comma_if(|next| next.kind() != Kind::MetaName)
     }
 
     fn branch(&mut self) -> Parsed<Reading> {

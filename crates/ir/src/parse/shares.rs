@@ -77,6 +77,6 @@ fn retype(function: &mut Function, new: impl Fn(Type) -> Type) {
             _ => {}
         }
     }
-    function.retype_constants(&new);
+    function.constants.retype(&new);
     Arc::make_mut(&mut function.origin).record_holes.iter_mut().for_each(|(_, ty)| *ty = new(*ty));
 }

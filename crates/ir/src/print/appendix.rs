@@ -20,6 +20,8 @@ pub(super) enum Gap {
     Loop { properties: SmallVec<[Span; 4]>, is_fallback: bool },
     /// To what is left of an attribute group in a function that reads ahead.
     WeakenedGroup(u32),
+    /// To nothing: what stood there is cut.
+    Cut,
 }
 
 /// An intrinsic that the source does not declare.
@@ -67,14 +69,16 @@ impl<'m> Appendix<'m> {
     pub(super) fn fill(&mut self, draft: Printer<'_>, out: &mut Out) {
         self.declarations.extend(draft.declarations);
         let mut copied = 0;
-        for (at, gap) in draft.gaps {
-            out.put(&draft.out.0[std::mem::replace(&mut copied, at)..at]);
+        for (text, gap) in draft.gaps {
+            out.put(&draft.out.0[copied..text.start.max(copied)]);
+            copied = text.end.max(copied);
             match gap {
                 Gap::Table(bytes) => write!(out, "@{}", self.table(bytes)),
                 Gap::Loop { properties, is_fallback } => {
                     node(out, self.vectorized_loop(&properties, is_fallback))
                 }
                 Gap::WeakenedGroup(group) => write!(out, "#{}", self.group(group)),
+                Gap::Cut => {}
             }
         }
         out.put(&draft.out.0[copied..]);

@@ -53,6 +53,8 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
             Some(header) => self.printer.copy(header.start, header.end),
             None => self.header(),
         }
+        self.printer.note_site(0, None);
+        self.printer.reads_ahead = function.reads_ahead;
         let records = anchored_records(function);
         let availability = (!records.is_empty()).then(|| Availability::new(function));
         for block in function.blocks() {
@@ -63,14 +65,16 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
                 self.put(":");
             }
             for inst in function.insts(block) {
-                for record in records.get(&inst).into_iter().flatten() {
-                    self.record(record, |value| {
-                        availability.as_ref().is_some_and(|at| at.holds(value, block, Some(inst)))
-                    });
+                if let Some(availability) = &availability {
+                    for record in records.get(&inst).into_iter().flatten() {
+                        self.record(record, |value| availability.holds(value, block, Some(inst)));
+                    }
                 }
                 self.put("\n  ");
                 self.instruction(inst);
-                self.attachments(&function[inst]);
+                if !function[inst].meta.is_blank() {
+                    self.attachments(&function[inst]);
+                }
             }
         }
         self.put("\n}");
@@ -114,14 +118,14 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
     fn attachments(&mut self, data: &InstData) {
         let module = self.printer.module;
         let is_vectorized = data.meta.is_vectorized && data.op.is_terminator();
-        for (kind, node) in data.meta.attachments() {
+        data.meta.attachments().for_each(|(kind, node)| {
             if fits(kind, &data.op) && !(is_vectorized && kind == Attachment::Loop) {
                 self.put(", ");
                 self.put(kind.name(&module.source));
                 self.put(" ");
-                self.put(module.reference(node).of(&module.source));
+                self.printer.out.put_part(&module.source, module.reference(node));
             }
-        }
+        });
         if is_vectorized {
             let properties = module.loop_properties(&data.meta).map(|node| module.reference(node)).collect();
             self.put(", !llvm.loop ");

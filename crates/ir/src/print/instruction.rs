@@ -66,7 +66,10 @@ impl FunctionPrinter<'_, '_> {
             (Op::Phi, _) => {
                 self.printer.ty(data.ty);
                 for (index, (block, value)) in data.incoming().enumerate() {
-                    self.put(if index > 0 { ", [ " } else { " [ " });
+                    if index > 0 {
+                        self.put(",");
+                    }
+                    self.put(" [ ");
                     self.value(value);
                     self.put(", ");
                     self.block(block);
@@ -77,7 +80,7 @@ impl FunctionPrinter<'_, '_> {
                 for (index, (block, value)) in data.incoming().enumerate() {
                     self.put(if index > 0 { "\n    " } else { "" });
                     self.typed(value);
-                    self.label(", ", block);
+                    self.label(false, block);
                     self.put(if index > 0 { "" } else { " [" });
                 }
                 self.put("\n  ]");
@@ -92,7 +95,7 @@ impl FunctionPrinter<'_, '_> {
             (_, operands) => {
                 self.typed_list(operands);
                 for (index, &block) in data.blocks.iter().enumerate() {
-                    self.label(if index + operands.len() > 0 { ", " } else { "" }, block);
+                    self.label(index + operands.len() == 0, block);
                 }
             }
         }
@@ -103,8 +106,10 @@ impl FunctionPrinter<'_, '_> {
         self.put(word);
     }
 
-    fn label(&mut self, separator: &str, block: Block) {
-        self.put(separator);
+    fn label(&mut self, is_first: bool, block: Block) {
+        if !is_first {
+            self.put(", ");
+        }
         self.put("label ");
         self.block(block);
     }
@@ -126,8 +131,10 @@ impl FunctionPrinter<'_, '_> {
 
     fn type_then(&mut self, ty: Type, values: &[Value]) {
         self.printer.ty(ty);
-        self.put(if values.is_empty() { "" } else { ", " });
-        self.typed_list(values);
+        for &value in values {
+            self.put(", ");
+            self.typed(value);
+        }
     }
 
     /// A masked access gives its alignment as an operand, which every LLVM reads, unless the module already
@@ -143,7 +150,9 @@ impl FunctionPrinter<'_, '_> {
         self.put(&name);
         self.put("(");
         for (index, &value) in data.operands.iter().enumerate() {
-            self.put(if index > 0 { ", " } else { "" });
+            if index > 0 {
+                self.put(", ");
+            }
             match masked.filter(|&(_, address)| address == index) {
                 None => self.typed(value),
                 Some((align, _)) if declared == Some(data.operands.len()) => {
@@ -159,7 +168,7 @@ impl FunctionPrinter<'_, '_> {
             }
         }
         self.put(")");
-        if declared.is_none() {
+        if declared.is_none() && self.printer.declarations.last().is_none_or(|last| last.name != name) {
             self.printer.declarations.push(Declaration { name, result: data.ty, params });
         }
     }
@@ -167,6 +176,7 @@ impl FunctionPrinter<'_, '_> {
     fn opaque(&mut self, opaque: &Opaque, data: &InstData) {
         let (mut operands, mut blocks, mut copied) =
             (data.operands.iter(), data.blocks.iter(), opaque.text.start);
+        let start = self.printer.out.0.len();
         for hole in &opaque.holes {
             let (Hole::Operand(span) | Hole::Block(span)) = hole;
             self.printer.copy(std::mem::replace(&mut copied, span.end), span.start);
@@ -176,6 +186,7 @@ impl FunctionPrinter<'_, '_> {
             };
         }
         self.printer.copy(copied, opaque.text.end);
+        self.printer.note_site(start, opaque.target);
     }
 }
 

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use super::Out;
+use super::out::{Out, SHORT};
 use crate::syntax::Span;
 use crate::{Arg, Block, Function, Inst, Type};
 
@@ -67,8 +67,8 @@ impl Table {
         }
     }
 
-    fn get(&self, local: Local) -> Option<&[u8]> {
-        Some(self.spans.get(self.slot(local))?.of(&self.text.0)).filter(|name| !name.is_empty())
+    fn get(&self, local: Local) -> Option<Span> {
+        self.spans.get(self.slot(local)).copied().filter(|span| span.end > span.start)
     }
 
     fn set(&mut self, local: Local, spell: impl FnOnce(&mut Out)) {
@@ -87,12 +87,9 @@ pub(super) enum Names {
 
 impl Names {
     pub(super) fn unique(function: &Function) -> Names {
-        let body = function.blocks().flat_map(|block| {
-            let values = function.insts(block).filter(|&inst| function[inst].ty != Type::Void);
-            std::iter::once(Local::Block(block)).chain(values.map(Local::Inst))
-        });
-        let (mut table, mut named, mut next) = (Table::new(function), vec![], 0);
-        function.args().map(Local::Arg).chain(body).for_each(|local| {
+        let (mut table, mut next) = (Table::new(function), 0);
+        let mut named = Vec::with_capacity(function.block_capacity() * 2);
+        let mut visit = |local: Local| {
             if let Some(hint) = local.hint(function).filter(|hint| !hint.is_empty()) {
                 return named.push((local, hint));
             }
@@ -102,7 +99,13 @@ impl Names {
             }
             table.set(local, |out| out.number(next.into()));
             next += 1;
-        });
+        };
+        function.args().for_each(|arg| visit(Local::Arg(arg)));
+        for block in function.blocks() {
+            visit(Local::Block(block));
+            let values = function.insts(block).filter(|&inst| function[inst].ty != Type::Void);
+            values.for_each(|inst| visit(Local::Inst(inst)));
+        }
         // What was parsed claims its name before any copy of it does.
         named.sort_by_key(|(local, _)| !local.is_parsed(function));
         let mut suffixes = FxHashMap::with_capacity_and_hasher(named.len(), Default::default());
@@ -128,13 +131,22 @@ impl Names {
             table.set(local, |out| out.name(&name.0));
             name.0.clear();
         }
+        table.text.put([0; SHORT]);
         Names::Unique(table)
     }
 
     /// Writes a name without its `%`.
+    #[inline]
     pub(super) fn write(&self, out: &mut Out, function: &Function, local: Local) {
+        match self {
+            Names::Unique(table) if let Some(name) = table.get(local) => out.put_part(&table.text.0, name),
+            _ => self.spell(out, function, local),
+        }
+    }
+
+    #[cold]
+    fn spell(&self, out: &mut Out, function: &Function, local: Local) {
         let (text, number) = match self {
-            Names::Unique(table) if let Some(name) = table.get(local) => return out.put(name),
             Names::Unique(_) => (None, None),
             Names::AsParsed => (local.hint(function), local.parsed_number(function)),
         };

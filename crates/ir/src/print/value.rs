@@ -4,30 +4,40 @@ use std::ops::Range;
 
 use super::Out;
 use super::appendix::{Declaration, Gap};
+use crate::carried::Site;
 use crate::syntax::{Span, widen_float};
 use crate::type_table::Shape;
-use crate::{Constant, Global, Module, Scalar, Type};
+use crate::{Constant, Global, Module, Type};
 
 /// A draft of some text, and what it needs of the module's appendix.
 pub(super) struct Printer<'m> {
     pub(super) module: &'m Module,
     pub(super) out: Out,
-    pub(super) gaps: Vec<(usize, Gap)>,
+    /// In order, each with the text that it takes the place of.
+    pub(super) gaps: Vec<(Range<usize>, Gap)>,
     pub(super) declarations: Vec<Declaration>,
+    pub(super) sites: Vec<Site>,
+    pub(super) reads_ahead: bool,
 }
 
 impl<'m> Printer<'m> {
     pub(super) fn new(module: &'m Module) -> Printer<'m> {
-        Printer { module, out: Out::default(), gaps: Vec::new(), declarations: Vec::new() }
+        let (out, gaps, declarations, sites) = Default::default();
+        Printer { module, out, gaps, declarations, sites, reads_ahead: false }
     }
 
     pub(super) fn leave_gap(&mut self, gap: Gap) {
-        self.gaps.push((self.out.0.len(), gap));
+        self.gaps.push((self.out.0.len()..self.out.0.len(), gap));
+    }
+
+    /// Notes that the text since `start` may hold attributes.
+    pub(super) fn note_site(&mut self, start: usize, target: Option<Global>) {
+        self.sites.push(Site { text: Span { start: start as u32, end: self.out.0.len() as u32 }, target });
     }
 
     /// Copies the source from `start` to `end`.
     pub(super) fn copy(&mut self, start: u32, end: u32) {
-        self.out.put(Span { start, end }.of(&self.module.source));
+        self.out.put_part(&self.module.source, Span { start, end });
     }
 
     /// Prints items with commas between them.
@@ -47,14 +57,14 @@ impl<'m> Printer<'m> {
     pub(super) fn ty(&mut self, ty: Type) {
         match ty {
             Type::Void => self.out.put("void"),
-            Type::Scalar(Scalar::Int(bits)) => {
-                self.out.put("i");
-                self.out.number(bits.into());
+            Type::Scalar(scalar) => self.out.scalar(scalar),
+            Type::Vector(lane, lanes) => {
+                self.out.put("<");
+                self.out.number(lanes.into());
+                self.out.put(" x ");
+                self.out.scalar(lane);
+                self.out.put(">");
             }
-            Type::Scalar(Scalar::F32) => self.out.put("float"),
-            Type::Scalar(Scalar::F64) => self.out.put("double"),
-            Type::Scalar(Scalar::Ptr) => self.out.put("ptr"),
-            Type::Vector(_, lanes) => self.sequence("<", lanes.into(), ty.lane(), ">"),
             Type::Carried(id) => match self.module.types.shape(ty) {
                 Some(shape) => self.shape(shape),
                 None => write!(self.out, "%{id}"),
@@ -62,7 +72,6 @@ impl<'m> Printer<'m> {
         }
     }
 
-    #[inline(always)]
     fn sequence(&mut self, open: &str, count: u64, element: Type, close: &str) {
         self.out.put(open);
         self.out.number(count);
@@ -115,9 +124,10 @@ impl<'m> Printer<'m> {
                 let mut last: Option<(&Constant, Range<usize>)> = None;
                 self.list(lanes.iter(), |printer, lane| match &last {
                     Some((same, text))
-                        if *same == lane && printer.gaps.last().is_none_or(|gap| gap.0 < text.start) =>
+                        if *same == lane
+                            && printer.gaps.last().is_none_or(|gap| gap.0.start < text.start) =>
                     {
-                        printer.out.0.extend_from_within(text.clone());
+                        printer.out.repeat(text.clone());
                     }
                     _ => {
                         let start = printer.out.0.len();

@@ -16,6 +16,7 @@ pub(crate) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    #[inline(never)]
     pub(crate) fn new(source: &'a [u8], at: u32) -> Cursor<'a> {
         Cursor { source, token: lex(source, at as usize), consumed: at }
     }
@@ -47,6 +48,8 @@ impl<'a> Cursor<'a> {
         Cursor::new(self.source, self.token.span.end)
     }
 
+    // One copy of the lexer writes the token in place, where a call would have it stored, loaded and stored again.
+    #[inline(never)]
     pub(crate) fn advance(&mut self) -> Span {
         let span = self.token.span;
         (self.token, self.consumed) = (lex(self.source, span.end as usize), span.end);
@@ -74,8 +77,20 @@ impl<'a> Cursor<'a> {
 
     /// Consumes a comma and `word` if both come next.
     pub(crate) fn eat_option(&mut self, word: &str) -> bool {
-        let next = self.at(b',').then(|| self.peek()).filter(|next| next.word() == word.as_bytes());
-        next.map(|next| *self = next.peek()).is_some()
+        self.eat_comma_if(|next| next.word() == word.as_bytes()) && self.advance_if(true)
+    }
+
+    /// Consumes a comma, if one comes next and what follows it passes a test.
+    pub(crate) fn eat_comma_if(&mut self, test: impl FnOnce(&Cursor<'a>) -> bool) -> bool {
+        let (comma, consumed) = (self.token.span, self.consumed);
+        if !self.eat(b',') {
+            return false;
+        }
+        let passes = test(self);
+        if !passes {
+            (self.token, self.consumed) = (Token { kind: Kind::Punct(b','), span: comma }, consumed);
+        }
+        passes
     }
 
     pub(crate) fn expect(&mut self, punct: u8) -> Parsed<()> {

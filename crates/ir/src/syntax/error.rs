@@ -1,6 +1,8 @@
 //! Errors in text, each with its place.
 
+use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Span;
 
@@ -15,6 +17,25 @@ struct Details {
     message: String,
     line: usize,
     column: usize,
+    text: Source,
+}
+
+/// The text that an error is in. It takes no part in comparing or showing errors.
+#[derive(Clone, Default)]
+struct Source(Arc<Vec<u8>>);
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Source) -> bool {
+        true
+    }
+}
+
+impl Eq for Source {}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 pub(crate) type Parsed<T> = Result<T, ParseError>;
@@ -22,11 +43,18 @@ pub(crate) type Parsed<T> = Result<T, ParseError>;
 /// Fails at `span`. Lines are only counted, by [`ParseError::locate`], for the error that is reported.
 #[cold]
 pub(crate) fn fail<T>(span: Span, message: impl Into<String>) -> Parsed<T> {
-    Err(ParseError(Box::new(Details { span, message: message.into(), line: 1, column: 1 })))
+    Err(ParseError(Box::new(Details {
+        span,
+        message: message.into(),
+        line: 1,
+        column: 1,
+        text: Source::default(),
+    })))
 }
 
 impl ParseError {
-    pub(crate) fn locate(mut self, source: &[u8]) -> ParseError {
+    pub(crate) fn locate(mut self, source: &Arc<Vec<u8>>) -> ParseError {
+        self.0.text = Source(source.clone());
         let before = &source[..self.0.span.start as usize];
         let line = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
         self.0.line = 1 + memchr::memchr_iter(b'\n', before).count();
@@ -47,6 +75,11 @@ impl ParseError {
     /// The bytes at fault. The range is empty at the end of the text.
     pub fn span(&self) -> Range<usize> {
         self.0.span.range()
+    }
+
+    /// The whole text that was parsed, so that a caller who wants to quote it need not keep a copy.
+    pub fn text(&self) -> &[u8] {
+        &self.0.text.0
     }
 
     /// The cause, without the place.

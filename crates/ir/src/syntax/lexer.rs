@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr2, memmem};
+use memchr::{memchr, memmem};
+
+use super::scan::find;
 
 /// A range of bytes of the source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -75,10 +77,24 @@ fn skip_while(source: &[u8], mut at: usize, accept: impl Fn(u8) -> bool) -> usiz
     at
 }
 
+#[inline(always)]
+fn digits_end(source: &[u8], at: usize) -> usize {
+    find(source, at, |bytes| !bytes.between(b'0', b'9'))
+}
+
+/// The end of a run of the bytes that [`is_name_byte`] takes.
+#[inline(always)]
+fn name_end(source: &[u8], at: usize) -> usize {
+    find(source, at, |bytes| {
+        let letters = bytes.between(b'a', b'z') | bytes.between(b'A', b'Z');
+        !(letters | bytes.between(b'0', b'9') | bytes.any_of(*b"-$._"))
+    })
+}
+
 /// The end of the comment that starts at `at`, if a complete one does.
 pub(super) fn comment_end(source: &[u8], at: usize) -> Option<usize> {
     match &source[at..] {
-        [b';', rest @ ..] => Some(at + 1 + memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())),
+        [b';', ..] => Some(find(source, at, |bytes| bytes.any_of(*b"\n\r"))),
         [b'/', b'*', rest @ ..] => Some(at + 4 + memmem::find(rest, b"*/")?),
         _ => None,
     }
@@ -90,9 +106,27 @@ pub(super) fn string_end(source: &[u8], at: usize) -> Option<usize> {
 }
 
 /// The first token at or after `start`.
-pub(super) fn lex(source: &[u8], mut start: usize) -> Token {
-    // One space is by far the commonest gap, and stepping over it here costs no branch.
-    start += usize::from(source.get(start) == Some(&b' '));
+#[inline(always)]
+pub(super) fn lex(source: &[u8], start: usize) -> Token {
+    // The commonest gaps and tokens are tested first, since a jump on the first byte is seldom predicted.
+    let start = match source.get(start..) {
+        Some([b'\n', b' ', b' ', ..]) => start + 3,
+        rest => start + usize::from(matches!(rest, Some([b' ', ..]))),
+    };
+    let (kind, end) = match source.get(start..) {
+        Some([b'a'..=b'z', ..]) => match name_end(source, start) {
+            end if source.get(end) == Some(&b':') => (Kind::Label, end + 1),
+            end => (Kind::Word, end),
+        },
+        Some([b'%', b'0'..=b'9', ..]) => (Kind::Local, digits_end(source, start + 1)),
+        Some(&[first @ (b',' | b'='), ..]) => (Kind::Punct(first), start + 1),
+        _ => return any_token(source, start),
+    };
+    Token { kind, span: Span { start: start as u32, end: end as u32 } }
+}
+
+#[inline(always)]
+fn any_token(source: &[u8], mut start: usize) -> Token {
     let (kind, end) = loop {
         let Some(&first) = source.get(start) else {
             start = source.len();
@@ -100,8 +134,7 @@ pub(super) fn lex(source: &[u8], mut start: usize) -> Token {
         };
         let next = start + 1;
         match first {
-            b'\n' if source[next..].starts_with(b"  ") => start += 3,
-            b' ' | b'\t' | b'\n' | b'\r' => start = next,
+            b' ' | b'\t' | b'\n' | b'\r' => start = find(source, next, |bytes| !bytes.any_of(*b" \t\n\r")),
             b';' | b'/' => match comment_end(source, start) {
                 Some(end) => start = end,
                 None => break (Kind::Invalid, next),
@@ -127,8 +160,8 @@ pub(super) fn lex(source: &[u8], mut start: usize) -> Token {
 fn name(source: &[u8], at: usize, kind: Kind) -> (Kind, usize) {
     let end = match source.get(at) {
         Some(b'"') => string_end(source, at).unwrap_or(at),
-        Some(b'0'..=b'9') => skip_while(source, at, |byte| byte.is_ascii_digit()),
-        _ => skip_while(source, at, is_name_byte),
+        Some(b'0'..=b'9') => digits_end(source, at),
+        _ => name_end(source, at),
     };
     (if end == at { Kind::Invalid } else { kind }, end)
 }
@@ -136,16 +169,16 @@ fn name(source: &[u8], at: usize, kind: Kind) -> (Kind, usize) {
 fn marked(source: &[u8], mark: u8, at: usize) -> (Kind, usize) {
     let (numbered, named) =
         if mark == b'!' { (Kind::MetaNumber, Kind::MetaName) } else { (Kind::Group, Kind::Record) };
-    let end = skip_while(source, at, |byte| byte.is_ascii_digit());
+    let end = digits_end(source, at);
     if end > at {
         return (numbered, end);
     }
-    let end = skip_while(source, at, |byte| is_name_byte(byte) || byte == b'\\');
+    let end = skip_while(source, name_end(source, at), |byte| is_name_byte(byte) || byte == b'\\');
     (if end > at { named } else { Kind::Punct(mark) }, end)
 }
 
 fn bare(source: &[u8], first: u8, start: usize) -> (Kind, usize) {
-    let end = skip_while(source, start, is_name_byte);
+    let end = name_end(source, start);
     match first {
         _ if end > start && source.get(end) == Some(&b':') => (Kind::Label, end + 1),
         b'0'..=b'9' | b'-' | b'+' => number(source, start),
@@ -160,7 +193,7 @@ fn number(source: &[u8], start: usize) -> (Kind, usize) {
         return (Kind::Float, skip_while(source, start, |byte| byte.is_ascii_alphanumeric()));
     }
     let after_sign = |at: usize| at + usize::from(matches!(source.get(at), Some(b'-' | b'+')));
-    let digits = |at| skip_while(source, at, |byte| byte.is_ascii_digit());
+    let digits = |at| digits_end(source, at);
     let end = digits(after_sign(start));
     if end == after_sign(start) {
         return (Kind::Invalid, end);

@@ -4,6 +4,7 @@ mod cursor;
 mod error;
 mod lexer;
 mod literal;
+mod scan;
 mod skim;
 
 pub(crate) use cursor::Cursor;

@@ -1,17 +1,8 @@
 //! Steps over text that is carried through, without recursion and without building anything.
 
 use super::lexer::{comment_end, string_end};
+use super::scan::find;
 use super::{Cursor, Kind, Parsed, Span, fail};
-
-/// The bytes that matter inside brackets.
-static STOPS: [bool; 256] = {
-    let (mut table, mut stops) = ([false; 256], b"()[]{}<>\";/!".as_slice());
-    while let [stop, rest @ ..] = stops {
-        table[*stop as usize] = true;
-        stops = rest;
-    }
-    table
-};
 
 impl Cursor<'_> {
     /// Skips a token, or everything up to the matching bracket if the token opens one.
@@ -35,10 +26,12 @@ impl Cursor<'_> {
         let (source, mut at, mut depth) = (self.source, self.token.span.end as usize, 1u32);
         // Braces must match even inside other brackets, since they decide where a function ends.
         let mut braces = 0u32;
-        while let Some(offset) = source[at..].iter().position(|&byte| STOPS[byte as usize]) {
-            let stop = at + offset;
+        loop {
+            let stop =
+                find(source, at, |bytes| bytes.any_of([open, close, b'{', b'}', b'"', b';', b'/', b'!']));
+            let Some(&byte) = source.get(stop) else { break };
             at = stop + 1;
-            match source[stop] {
+            match byte {
                 b'"' => at = string_end(source, stop).unwrap_or(source.len()),
                 b';' => at = comment_end(source, stop).unwrap_or(at),
                 b'/' if source.get(at) == Some(&b'*') => {
@@ -49,7 +42,7 @@ impl Cursor<'_> {
                 byte if byte == close && depth > 1 => depth -= 1,
                 b'{' => braces += 1,
                 b'}' if braces > 0 => braces -= 1,
-                byte if byte != close && byte != b'}' => {}
+                b'/' => {}
                 byte if byte != close || braces > 0 => {
                     return fail(self.token.span, "the brackets that open here do not match");
                 }

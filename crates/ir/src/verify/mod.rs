@@ -11,8 +11,9 @@
 mod typing;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use smallvec::SmallVec;
 
-use crate::{Block, Cfg, Dominators, Function, Inst, Module, Op, Order, Value};
+use crate::{Block, Cfg, Dominators, Function, Inst, Module, Op, Order, Type, Value};
 
 /// A rule of the IR that a function breaks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,8 +39,14 @@ impl VerifyError {
 
 type Verdict = Result<(), (Option<Inst>, String)>;
 
+#[inline(always)]
 fn require(holds: bool, inst: impl Into<Option<Inst>>, message: impl FnOnce() -> String) -> Verdict {
-    if holds { Ok(()) } else { Err((inst.into(), message())) }
+    if holds { Ok(()) } else { Err(broken(inst.into(), message)) }
+}
+
+#[cold]
+fn broken(inst: Option<Inst>, message: impl FnOnce() -> String) -> (Option<Inst>, String) {
+    (inst, message())
 }
 
 impl Module {
@@ -75,13 +82,16 @@ impl Availability<'_> {
     }
 
     /// Whether `value` is defined in `block` before `before`, or else by the block's end.
+    #[inline]
     pub(crate) fn holds(&self, value: Value, block: Block, before: Option<Inst>) -> bool {
         let Value::Inst(def) = value else { return true };
         match self.function.block_of(def) {
             None => false,
-            Some(_) if !self.cfg.is_reachable(block) => true,
-            Some(home) if home == block => before.is_none_or(|user| self.order.comes_before(def, user)),
-            Some(home) => self.dominators.dominates(home, block),
+            Some(home) => {
+                let is_in_order =
+                    (home != block) | before.is_none_or(|user| self.order.comes_before(def, user));
+                is_in_order & self.dominators.dominates(home, block) || !self.cfg.is_reachable(block)
+            }
         }
     }
 }
@@ -95,18 +105,27 @@ impl Verifier<'_> {
     fn run(&self) -> Verdict {
         let function = self.function;
         require(function.entry().is_some(), None, || "a function needs at least one block".into())?;
-        let mut pads = EntitySet::new();
-        function.blocks().try_for_each(|block| self.structure(block, &mut pads))?;
+        let (mut pads, is_any_broken) = (EntitySet::new(), typing::has_broken_constant(function));
+        for block in function.blocks() {
+            self.structure(block, &mut pads, is_any_broken)?;
+        }
         let availability = Availability::new(function);
         let mut edges = SecondaryMap::new();
         edges.resize(function.block_capacity());
         for block in function.blocks() {
             self.successors(block, &pads)?;
             for inst in function.insts(block) {
-                if function[inst].op == Op::Phi {
+                let data = &function[inst];
+                if matches!(data.op, Op::Phi) {
                     self.phi(inst, availability.cfg.predecessors(block), &mut edges)?;
+                    data.incoming().try_for_each(|(from, value)| {
+                        self.dominance(inst, value, availability.holds(value, from, None))
+                    })?;
+                } else {
+                    data.operands.iter().try_for_each(|&value| {
+                        self.dominance(inst, value, availability.holds(value, block, Some(inst)))
+                    })?;
                 }
-                self.dominance(inst, block, &availability)?;
             }
         }
         Ok(())
@@ -130,32 +149,35 @@ impl Verifier<'_> {
         matches!(&self.function[inst].op, Op::Opaque(opaque) if opaque.is_pad)
     }
 
-    fn structure(&self, block: Block, pads: &mut EntitySet<Block>) -> Verdict {
-        let function = self.function;
-        let mut only_phis = true;
+    fn structure(&self, block: Block, pads: &mut EntitySet<Block>, checks_constants: bool) -> Verdict {
+        let (function, last) = (self.function, self.function.terminator(block));
+        let (mut only_phis, mut types) = (true, SmallVec::<[Type; 8]>::new());
         for inst in function.insts(block) {
-            let data = &function[inst];
-            require(only_phis || (data.op != Op::Phi && !self.is_pad(inst)), inst, || {
+            let (data, is_pad) = (&function[inst], self.is_pad(inst));
+            let is_phi = matches!(data.op, Op::Phi);
+            require(only_phis | !(is_phi | is_pad), inst, || {
                 "only phis may stand before a phi or an exception pad".into()
             })?;
-            if self.is_pad(inst) {
+            if is_pad {
                 pads.insert(block);
             }
-            only_phis &= data.op == Op::Phi;
-            require(!data.op.is_terminator() || function.next_inst(inst).is_none(), inst, || {
+            only_phis &= is_phi;
+            require(!data.op.is_terminator() | (Some(inst) == last), inst, || {
                 "a terminator must be the last instruction of its block".into()
             })?;
-            require(data.operands.iter().all(|&value| function.has_value(value)), inst, || {
-                "an operand is not in the function".into()
-            })?;
+            types.clear();
+            for &value in &data.operands {
+                require(function.has_value(value), inst, || "an operand is not in the function".into())?;
+                types.push(function.type_of(value));
+            }
             require(data.blocks.iter().all(|&block| function.has_block(block)), inst, || {
                 "it names a block that is not in the function".into()
             })?;
-            typing::check(self.module, function, data).map_err(|rule| (Some(inst), rule.into()))?;
+            let constants = if checks_constants { typing::check_constants(function, data) } else { Ok(()) };
+            (constants.and_then(|()| typing::check(self.module, function, data, &types)))
+                .map_err(|rule| (Some(inst), rule.into()))?;
         }
-        require(function.terminator(block).is_some(), None, || {
-            format!("{} has no terminator", self.label(block))
-        })
+        require(last.is_some(), None, || format!("{} has no terminator", self.label(block)))
     }
 
     fn successors(&self, block: Block, pads: &EntitySet<Block>) -> Verdict {
@@ -200,17 +222,10 @@ impl Verifier<'_> {
         })
     }
 
-    fn dominance(&self, inst: Inst, block: Block, availability: &Availability<'_>) -> Verdict {
-        let data = &self.function[inst];
-        data.operands.iter().enumerate().try_for_each(|(index, &value)| {
-            let (block, before) =
-                if data.op == Op::Phi { (data.blocks[index], None) } else { (block, Some(inst)) };
-            require(availability.holds(value, block, before), inst, || {
-                format!(
-                    "the definition of {} does not dominate this use",
-                    self.module.display_value(self.function, value)
-                )
-            })
+    fn dominance(&self, user: Inst, value: Value, holds: bool) -> Verdict {
+        require(holds, user, || {
+            let value = self.module.display_value(self.function, value);
+            format!("the definition of {value} does not dominate this use")
         })
     }
 }

@@ -1,21 +1,28 @@
 //! The operands, blocks and result that each operation needs.
 
 use itertools::Itertools;
-use smallvec::SmallVec;
 
 use crate::carried::Hole;
 use crate::type_table::Shape;
 use crate::{BinaryOp, CastOp, Constant, Function, GepStep, InstData, Intrinsic, Module, Op, Reduce, Type};
 
-/// Checks one instruction, and gives the rule that it breaks.
-pub(super) fn check(module: &Module, function: &Function, data: &InstData) -> Result<(), &'static str> {
-    let mut types = SmallVec::<[Type; 4]>::new();
-    for &value in &data.operands {
-        types.push(match function.as_constant(value) {
-            Some(constant) if let Some(rule) = broken_constant(constant) => return Err(rule),
-            _ => function.type_of(value),
-        });
-    }
+/// Whether [`check_constants`] could fail for any instruction. Each constant is looked at once, and not once per use.
+pub(super) fn has_broken_constant(function: &Function) -> bool {
+    function.constants.iter().any(|(_, constant)| broken_constant(constant).is_some())
+}
+
+pub(super) fn check_constants(function: &Function, data: &InstData) -> Result<(), &'static str> {
+    let mut constants = data.operands.iter().filter_map(|&value| function.as_constant(value));
+    constants.find_map(broken_constant).map_or(Ok(()), Err)
+}
+
+/// Checks one instruction, whose operands have `types`, and gives the rule that it breaks.
+pub(super) fn check(
+    module: &Module,
+    function: &Function,
+    data: &InstData,
+    types: &[Type],
+) -> Result<(), &'static str> {
     let (ty, is_void) = (data.ty, data.ty == Type::Void);
     let mask = |ty: Type| ty.with_lane(Type::I1);
     let is_index = |ty: Type| ty.is_int() && !ty.is_vector();
@@ -36,7 +43,7 @@ pub(super) fn check(module: &Module, function: &Function, data: &InstData) -> Re
     {
         return Err("an alignment must be a power of two");
     }
-    let (holds, rule) = match (&data.op, &types[..]) {
+    let (holds, rule) = match (&data.op, types) {
         (Op::Binary(op), &[a, b]) if *op >= BinaryOp::FAdd => {
             (a == ty && b == ty && ty.is_float(), "this operator needs two floats of one type")
         }

@@ -15,10 +15,11 @@ use crate::edit;
 
 /// Closes the chosen loops, whose exits must be dedicated.
 pub(super) fn close_values(function: &mut Function, info: &FunctionInfo, chosen: &Chosen) -> bool {
-    let mut pending: Vec<(Inst, usize)> = (function.all_insts())
-        .flat_map(|user| uses(function, user))
-        .filter(|&(user, index)| escape(function, chosen, user, index).is_some())
-        .collect();
+    let mut pending = Vec::new();
+    function.all_insts().for_each(|user| {
+        let escapes = |&(_, index): &(Inst, usize)| escape(function, chosen, user, index).is_some();
+        uses(function, user).filter(escapes).for_each(|escaping| pending.push(escaping));
+    });
     if pending.is_empty() {
         return false;
     }
@@ -53,10 +54,11 @@ struct Escape {
     to: Block,
 }
 
+#[inline]
 fn escape(function: &Function, chosen: &Chosen, user: Inst, index: usize) -> Option<Escape> {
     let InstData { op, operands, blocks, .. } = &function[user];
     let value = operands[index].inst()?;
-    let to = if *op == Op::Phi { blocks[index] } else { function.block_of(user)? };
+    let to = if matches!(op, Op::Phi) { blocks[index] } else { function.block_of(user)? };
     Some(Escape { value, from: chosen.left(function.block_of(value)?, to)?, to })
 }
 

@@ -4,6 +4,7 @@
 use itertools::Itertools;
 use lanefold_analysis::FunctionInfo;
 use lanefold_ir::{Block, Function, Op};
+use rustc_hash::FxBuildHasher;
 
 use super::Chosen;
 use crate::edges::{self, Split};
@@ -32,7 +33,7 @@ pub(super) fn split_header_edges(function: &mut Function, info: &FunctionInfo, c
 pub(super) fn split_exit_edges(function: &mut Function, info: &FunctionInfo, chosen: &Chosen) -> bool {
     let mut changed = false;
     let exits = chosen.loops.iter().flat_map(|&l| info.loops.exits(l)).map(|&(_, exit)| exit);
-    for exit in exits.unique() {
+    for exit in exits.unique_with_hasher(FxBuildHasher) {
         let left = |&from: &Block| chosen.left(from, exit);
         let predecessors = info.cfg.predecessors(exit).iter().copied();
         let groups = predecessors.sorted_by_key(left).collect_vec();

@@ -24,6 +24,13 @@ use crate::dead::UseCounts;
 /// Clones the splats, extends and high-half extracts that `target` folds into a vector instruction into that
 /// instruction's block, and removes the originals that this leaves dead. Returns whether anything changed.
 pub fn sink_operands(function: &mut Function, target: &Target) -> bool {
+    let lacks_any = |user| {
+        let folded = patterns::folded_into(function, target.family(), user);
+        folded.iter().any(|&inst| function.block_of(inst) != function.block_of(user))
+    };
+    if !function.all_insts().filter(|&inst| function[inst].ty.is_vector()).any(lacks_any) {
+        return false;
+    }
     let mut sunk = Vec::new();
     for &block in Cfg::new(function).reverse_postorder() {
         let mut chains = FxHashSet::<Inst>::default();
@@ -32,6 +39,9 @@ pub fn sink_operands(function: &mut Function, target: &Target) -> bool {
             if !folded.is_empty() {
                 chains.extend(folded.into_iter().chain([user]));
             }
+        }
+        if chains.is_empty() {
+            continue;
         }
         let mut copies = Copies::default();
         for user in function.insts(block).filter(|inst| chains.contains(inst)).collect_vec() {

@@ -1,8 +1,7 @@
 //! Values that are the same in every iteration. They are scalars, computed once in the entry block.
 
 use lanefold_analysis::{Affine, Expr, Node as ExprNode, Operand, Variance};
-use lanefold_ir::{BinaryOp, CastOp, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use lanefold_ir::{BinaryOp, CastOp, Op, Type, Value, inline};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -100,22 +99,20 @@ impl Builder<'_> {
     }
 
     fn expand_in(&mut self, block: VpBlock, root: Expr) -> RecipeId {
-        if let Some(&value) = self.expanded.get(&root) {
+        if let Some(value) = self.expanded[root].expand() {
             return value;
         }
-        let (mut pending, mut local) = (SmallVec::<[Expr; 16]>::from_slice(&[root]), FxHashMap::default());
-        while let Some(&expr) = pending.last() {
-            let known = |expr: &Expr| self.expanded.get(expr).or(local.get(expr)).copied();
-            if let Some(value) = known(&expr) {
-                pending.pop();
-                if pending.is_empty() {
-                    return value;
-                }
+        // Each expression waits here with its last step, once that is known, until its operands are done.
+        let (mut pending, mut local) = (SmallVec::<[_; 8]>::new(), Vec::new());
+        pending.push((root, None));
+        let mut value = None;
+        while let Some((expr, node)) = pending.pop() {
+            if self.expanded[expr].is_some() {
                 continue;
             }
-            let ty = Type::int(self.exprs.bits(expr));
-            let value = match self.exprs.node(expr) {
-                ExprNode::Int(int) => self.plan.constant(int.into(), ty),
+            let (ty, is_ready) = (Type::int(self.exprs.bits(expr)), node.is_some());
+            let new = match node.unwrap_or_else(|| self.exprs.node(expr)) {
+                ExprNode::Int(int) => self.plan.int(int, ty),
                 ExprNode::Value(value) => {
                     let value = self.outside(value);
                     if self.plan[value].ty.is_ptr() {
@@ -124,19 +121,26 @@ impl Builder<'_> {
                         value
                     }
                 }
+                ExprNode::Op(op, ty, operands) if is_ready => {
+                    let mut values = SmallVec::<[_; 3]>::new();
+                    operands
+                        .iter()
+                        .flat_map(|&e| self.expanded[e].expand())
+                        .for_each(|value| values.push(value));
+                    self.emit_in(block).op(op, ty, &values)
+                }
                 ExprNode::Op(op, ty, operands) => {
-                    match operands.iter().map(known).collect::<Option<SmallVec<[_; 3]>>>() {
-                        Some(operands) => self.emit_in(block).op(op, ty, &operands),
-                        None => {
-                            pending.extend(operands.into_iter().rev());
-                            continue;
-                        }
-                    }
+                    pending.push((expr, Some(ExprNode::Op(op, ty, inline(&operands)))));
+                    operands.iter().rev().for_each(|&operand| pending.push((operand, None)));
+                    continue;
                 }
             };
-            if block == self.entry { &mut self.expanded } else { &mut local }.insert(expr, value);
+            (self.expanded[expr], value) = (new.into(), Some(new));
+            local.extend((block != self.entry).then_some(expr));
         }
-        unreachable!("the root is the last to be expanded")
+        // Only the entry dominates all that may ask later.
+        local.into_iter().for_each(|expr| self.expanded[expr] = None.into());
+        value.expect("the root is the last to be expanded")
     }
 }
 

@@ -67,8 +67,8 @@ impl<'a> Stage<'a, '_> {
             true => (Features::SCATTER, Class::ScatterLane, Class::Store),
             false => (Features::GATHER, Class::GatherLane, Class::Load),
         };
-        let by_hand = target.timing(scalar) + target.timing(Class::Transfer) * 2.0;
-        let is_quick = target.throughput(target.timing(lane)) < target.throughput(by_hand) * 0.6;
+        let by_hand = || target.timing(scalar) + target.timing(Class::Transfer) * 2.0;
+        let is_quick = || target.throughput(target.timing(lane)) < target.throughput(by_hand()) * 0.6;
         let can_gather =
             target.has(feature) && access.is_regular && (4..=8).contains(&access.size) && self.vf > 2;
         if access.stride == Some(0) && !is_masked {
@@ -79,7 +79,7 @@ impl<'a> Stage<'a, '_> {
                 && !self.per_lane.contains(access.node)
         {
             Way::Wide
-        } else if can_gather && !access.is_consecutive() && if is_masked { may_mask } else { is_quick } {
+        } else if can_gather && !access.is_consecutive() && if is_masked { may_mask } else { is_quick() } {
             Way::Gathered
         } else {
             Way::Replicated

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_analysis::{Address, Assumption, Operand, Speculation};
-use lanefold_ir::{BinaryOp, CastOp, Int, IntPredicate, Intrinsic, Type};
+use lanefold_ir::{BinaryOp, CastOp, Int, IntPredicate, Intrinsic, Type, inline};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -212,12 +212,13 @@ impl Builder<'_> {
 
     /// A block that takes a loop's progress as its parameters.
     pub(super) fn junction(&mut self, name: &'static str, like: &Progress) -> VpBlock {
-        let types: SmallVec<[Type; 4]> = like.0.iter().map(|&value| self.plan[value].ty).collect();
+        let mut types = SmallVec::<[Type; 4]>::new();
+        like.0.iter().for_each(|&value| types.push(self.plan[value].ty));
         self.plan.create_block(name, types)
     }
 
     pub(super) fn enter_junction(&mut self, block: VpBlock) -> Progress {
         self.enter(block);
-        Progress(SmallVec::from_slice(self.plan.parameters(block)))
+        Progress(inline(self.plan.parameters(block)))
     }
 }

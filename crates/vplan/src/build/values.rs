@@ -162,6 +162,9 @@ impl Stage<'_, '_> {
     /// The nodes whose every use is in the address of an access that runs lane by lane.
     pub(super) fn address_only_nodes(&self) -> EntitySet<NodeId> {
         let (body, mut found) = (self.body, EntitySet::new());
+        if !self.analysis.accesses().iter().any(|access| self.is_replicated(access)) {
+            return found;
+        }
         for id in body.nodes().rev().filter(|&id| self.analysis.cycle_of(id).is_none()) {
             let is_lane_use = |&user: &NodeId| match self.analysis.access(user) {
                 Some(access) => {

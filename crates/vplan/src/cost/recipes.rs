@@ -29,7 +29,7 @@ impl<'a> Prices<'a> {
             whole: plan.marked(plan.needed_whole()),
         };
         let mut frequency = vec![1.0];
-        for id in plan.all_recipes() {
+        plan.all_recipes().for_each(|id| {
             let (recipe, often) = (&plan[id], frequency[frequency.len() - 1]);
             this.masks[id] = (recipe.ty.lane() == Type::I1).then(|| this.mask(recipe));
             this.prices[id] = this.price(id, recipe) * often;
@@ -41,7 +41,7 @@ impl<'a> Prices<'a> {
                 RecipeKind::EndRegion => frequency.truncate((frequency.len() - 1).max(1)),
                 _ => {}
             }
-        }
+        });
         this
     }
 
@@ -129,7 +129,7 @@ impl<'a> Prices<'a> {
     fn fused(&self, id: RecipeId, recipe: &Recipe) -> Option<Cost> {
         let (plan, target) = (self.plan, self.target);
         let first = *recipe.operands.first()?;
-        let registers = target.registers_for(self.physical(id)) as f32;
+        let registers = || target.registers_for(self.physical(id)) as f32;
         let is_load = |id: RecipeId| matches!(plan[id].op(), Some(Op::Load(_)));
         let is_extended =
             |&id: &RecipeId| matches!(plan[id].op(), Some(Op::Cast(CastOp::ZExt | CastOp::SExt)));
@@ -156,7 +156,7 @@ impl<'a> Prices<'a> {
             }
             // A multiplication and the sum of each pair of products are one instruction, on half-width operands.
             (Op::Binary(BinaryOp::Mul), Role::PartialReduce) => {
-                target.timing(Class::VectorMultiply) * (registers / 2.0)
+                target.timing(Class::VectorMultiply) * (registers() / 2.0)
             }
             // So is a 64-bit product of 32-bit factors.
             (Op::Binary(BinaryOp::Mul), _)
@@ -165,11 +165,11 @@ impl<'a> Prices<'a> {
                     && recipe.operands.iter().all(is_short)
                     && recipe.operands.iter().any(is_extended) =>
             {
-                target.timing(Class::VectorMultiply) * registers
+                target.timing(Class::VectorMultiply) * registers()
             }
             (Op::Shuffle(_), Role::PartialReduce) => Cost::default(),
             (Op::Cast(CastOp::ZExt | CastOp::SExt), _) if recipe.ty.is_vector() && is_load(first) => {
-                target.timing(Class::Shuffle) * registers
+                target.timing(Class::Shuffle) * registers()
             }
             // The counter folds into addresses, and is stepped once per pass.
             (Op::Binary(BinaryOp::Add), Role::Emit)

@@ -9,22 +9,28 @@ use rustc_hash::FxBuildHasher;
 
 use crate::{Plan, Recipe, RecipeId, RecipeKind};
 
+/// Users come after what they use, so one sweep from the end finds all that is live, but for what feeds a backedge.
 pub(super) fn remove_dead(plan: &mut Plan, _: &Target) {
-    let is_root = |&id: &RecipeId| {
-        plan[id].effects().intersects(Effects::WRITES | Effects::PINNED)
-            && !matches!(plan[id].kind, RecipeKind::HeaderPhi { .. })
-    };
-    let (mut pending, mut is_live) = (Vec::with_capacity(128), plan.table::<bool>());
-    plan.all_recipes().filter(is_root).for_each(|root| pending.push(root));
-    while let Some(id) = pending.pop() {
+    let (mut is_live, mut pending, mut all_are_live) = (plan.table::<bool>(), Vec::new(), true);
+    plan.all_recipes().rev().for_each(|id| {
+        let (recipe, is_phi) = (&plan[id], matches!(plan[id].kind, RecipeKind::HeaderPhi { .. }));
+        if !is_live[id] && (is_phi || !recipe.effects().intersects(Effects::WRITES | Effects::PINNED)) {
+            all_are_live = false;
+            return;
+        }
         is_live[id] = true;
-        for &operand in &plan[id].operands {
-            if !std::mem::replace(&mut is_live[operand], true) {
-                pending.push(operand);
-            }
+        let (earlier, later) = recipe.operands.split_at(recipe.operands.len() - usize::from(is_phi));
+        earlier.iter().for_each(|&operand| is_live[operand] = true);
+        pending.extend(later.iter().copied().filter(|&operand| !is_live[operand]));
+    });
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut is_live[id], true) {
+            pending.extend_from_slice(&plan[id].operands);
         }
     }
-    plan.retain(|id| is_live[id]);
+    if !all_are_live {
+        plan.retain(|id| is_live[id]);
+    }
 }
 
 /// Works within each block, and outside regions, so that the earlier recipe always dominates.
@@ -41,13 +47,14 @@ pub(super) fn merge_common(plan: &mut Plan, _: &Target) {
             _ => 0,
         };
         (depth == 0 && recipe.effects().is_empty()).then_some(())?;
-        let hash = |id: &RecipeId| FxBuildHasher.hash_one(computation(&plan[*id]));
+        // Few recipes have the same operands, so those are hash enough.
+        let hash = |id: &RecipeId| FxBuildHasher.hash_one(&plan[*id].operands[..]);
         let is_same = |&other: &RecipeId| computation(&plan[other]) == computation(recipe);
         Some(*seen.entry(hash(&id), is_same, hash).or_insert(id).get())
     });
 }
 
 /// All that decides a recipe's value.
-fn computation(recipe: &Recipe) -> impl std::hash::Hash + Eq {
+fn computation(recipe: &Recipe) -> impl Eq {
     (&recipe.operands[..], &recipe.kind, recipe.ty, recipe.flags)
 }

@@ -9,7 +9,6 @@
 //! original in the low `w` bits, or in as many of them as its users demand.
 
 use cranelift_entity::SecondaryMap;
-use itertools::Itertools;
 use lanefold_analysis::Interval;
 use lanefold_ir::{BinaryOp, CastOp, Flags, IntPredicate, Intrinsic, Op, Type};
 use lanefold_target::Target;
@@ -21,13 +20,16 @@ use crate::{Emitter, Plan, Recipe, RecipeId, RecipeKind, Role};
 const ALL_BITS: u32 = 128;
 
 pub(super) fn narrow(plan: &mut Plan, _: &Target) {
-    let is_extension =
-        |id| matches!(plan[id].op(), Some(Op::Cast(CastOp::ZExt | CastOp::SExt))) && plan[id].ty.is_vector();
-    if !plan.all_recipes().any(is_extension) {
+    let is_extension = |recipe: &Recipe| {
+        matches!(recipe.op(), Some(Op::Cast(CastOp::ZExt | CastOp::SExt))) && recipe.ty.is_vector()
+    };
+    if !plan.has(is_extension) {
         return;
     }
-    let intervals = Intervals::new(plan);
-    let widths = widths(plan, &intervals);
+    let mut members = Vec::with_capacity(32);
+    plan.all_recipes().filter(|&id| data_type(plan, &plan[id]).is_some()).for_each(|id| members.push(id));
+    let intervals = Intervals::new(plan, &members);
+    let widths = widths(plan, &members, &intervals);
     plan.rewrite(|emit, id| {
         if let (Some(Op::Cast(CastOp::Trunc)), &[wide]) = (emit.plan[id].op(), &emit.plan[id].operands[..]) {
             return extended(emit.plan, wide).map(|_| resized(emit, wide, emit.ty(id)));
@@ -55,12 +57,22 @@ pub(super) fn narrow(plan: &mut Plan, _: &Target) {
 struct Intervals(SecondaryMap<RecipeId, Option<Interval>>);
 
 impl Intervals {
-    fn new(plan: &Plan) -> Intervals {
-        let mut known = Intervals(plan.table());
-        for id in plan.all_recipes().filter(|&id| plan[id].ty.is_int()) {
+    /// Those of `wanted`, and of what they are computed from.
+    fn new(plan: &Plan, wanted: &[RecipeId]) -> Intervals {
+        let (mut is_wanted, mut backwards) = (plan.marked(wanted.iter().copied()), Vec::with_capacity(64));
+        plan.all_recipes().rev().for_each(|id| {
+            if is_wanted[id] && plan[id].ty.is_int() {
+                backwards.push(id);
+                if matches!(plan[id].kind, RecipeKind::Op(_) | RecipeKind::Broadcast) {
+                    plan[id].operands.iter().for_each(|&operand| is_wanted[operand] = true);
+                }
+            }
+        });
+        let (mut known, mut operands) = (Intervals(plan.table()), Vec::new());
+        for id in backwards.into_iter().rev() {
             let recipe = &plan[id];
-            let operands: SmallVec<[_; 3]> =
-                recipe.operands.iter().map(|&operand| known.of(plan, operand)).collect();
+            operands.clear();
+            operands.extend(recipe.operands.iter().map(|&operand| known.of(plan, operand)));
             known.0[id] = match &recipe.kind {
                 RecipeKind::Op(op) => recipe
                     .operands
@@ -96,29 +108,25 @@ fn data_type(plan: &Plan, recipe: &Recipe) -> Option<Type> {
 }
 
 /// The new width of each operation that narrows, and whether its operands then still fit as signed numbers.
-fn widths(plan: &Plan, intervals: &Intervals) -> SecondaryMap<RecipeId, Option<(u32, bool)>> {
-    let ids = plan.all_recipes().collect_vec();
-    let count = ids.iter().map(|id| id.as_u32() as usize + 1).max().unwrap_or(0);
+fn widths(
+    plan: &Plan,
+    members: &[RecipeId],
+    intervals: &Intervals,
+) -> SecondaryMap<RecipeId, Option<(u32, bool)>> {
+    let count = members.iter().map(|id| id.as_u32() as usize + 1).max().unwrap_or(0);
     let (mut components, mut demanded, mut needed) =
         (UnionFind::<u32>::new(count), plan.table(), plan.table());
     let raise = |map: &mut SecondaryMap<RecipeId, u32>, id: RecipeId, bits: u32| map[id] = map[id].max(bits);
-    let (members, others): (Vec<_>, Vec<_>) =
-        ids.into_iter().partition(|&id| data_type(plan, &plan[id]).is_some());
-    for recipe in others.into_iter().map(|id| &plan[id]) {
-        let bits = recipe
-            .ty
-            .int_bits()
-            .filter(|_| recipe.op() == Some(&Op::Cast(CastOp::Trunc)))
-            .unwrap_or(ALL_BITS);
-        for &operand in recipe
-            .operands
-            .iter()
-            .filter(|&&operand| plan[operand].ty != Type::I1.vector(plan[operand].ty.lanes()))
-        {
+    let is_member = plan.marked(members.iter().copied());
+    plan.all_recipes().filter(|&id| !is_member[id]).map(|id| &plan[id]).for_each(|other| {
+        let is_data = |&&operand: &&RecipeId| is_member[operand] && plan[operand].ty.lane() != Type::I1;
+        for &operand in other.operands.iter().filter(is_data) {
+            let truncates = matches!(other.op(), Some(Op::Cast(CastOp::Trunc)));
+            let bits = other.ty.int_bits().filter(|_| truncates).unwrap_or(ALL_BITS);
             raise(&mut demanded, operand, bits);
             raise(&mut needed, operand, bits.min(fit(intervals.of(plan, operand))));
         }
-    }
+    });
     let mut signed_bits = plan.table();
     for &id in members.iter().rev() {
         let (recipe, ty) = (&plan[id], data_type(plan, &plan[id]));
@@ -133,7 +141,7 @@ fn widths(plan: &Plan, intervals: &Intervals) -> SecondaryMap<RecipeId, Option<(
         signed_bits[id] = ranges.iter().map(|range| range.signed_bits()).max().unwrap_or(0);
         for (&operand, demand) in data.iter().zip(demands) {
             raise(&mut demanded, operand, demand);
-            if data_type(plan, &plan[operand]).is_some() {
+            if is_member[operand] {
                 components.union(id.as_u32(), operand.as_u32());
             } else if !is_uniform(operand) && extended(plan, operand).is_none() {
                 raise(&mut needed, id, ALL_BITS);
@@ -146,7 +154,7 @@ fn widths(plan: &Plan, intervals: &Intervals) -> SecondaryMap<RecipeId, Option<(
         joint[root] = joint[root].max(needed[id].next_power_of_two());
     });
     let mut widths = plan.table();
-    for id in members {
+    for &id in members {
         let width = joint[components.find_mut(id.as_u32()) as usize];
         let is_narrower = data_type(plan, &plan[id]).and_then(Type::int_bits) > Some(width);
         widths[id] = is_narrower.then_some((width, signed_bits[id] <= width));

@@ -19,7 +19,7 @@ use crate::plan::Replacements;
 use crate::{Emitter, Plan, RecipeId, RecipeKind, Users, VpBlock};
 
 pub(super) fn form_regions(plan: &mut Plan, _: &Target) {
-    if !plan.all_recipes().any(|id| mask_of(plan, id).is_some()) {
+    if !plan.has(|recipe| matches!(recipe.kind, RecipeKind::MaskedReplicate(_))) {
         return;
     }
     let users = plan.users();

@@ -16,7 +16,7 @@ use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
 const SHUFFLE_BITS: u32 = 128;
 
 pub(super) fn reload_splices(plan: &mut Plan, target: &Target) {
-    if !plan.all_recipes().any(|id| matches!(plan[id].kind, RecipeKind::Splice(_))) {
+    if !plan.has(|recipe| matches!(recipe.kind, RecipeKind::Splice(_))) {
         return;
     }
     plan.rewrite(|emit, id| {

@@ -11,7 +11,7 @@ use lanefold_target::Target;
 use crate::{Emitter, Pace, Plan, RecipeKind};
 
 pub(super) fn skip_idle(plan: &mut Plan, _: &Target) {
-    if !plan.all_recipes().any(|id| matches!(plan[id].kind, RecipeKind::BranchOnMask)) {
+    if !plan.has(|recipe| matches!(recipe.kind, RecipeKind::BranchOnMask)) {
         return;
     }
     // A folded loop was chosen to be small, and two lanes are tested as fast one by one.

@@ -12,16 +12,14 @@ use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Int, Intrinsic, Op, Type};
 use lanefold_target::Target;
 use rustc_hash::FxHashMap;
 
-use crate::{Emitter, Plan, RecipeId, RecipeKind, Role};
+use crate::{Emitter, Plan, Recipe, RecipeId, RecipeKind, Role};
 
 /// The deepest expression that is followed.
 const MAX_DEPTH: u32 = 24;
 
 pub(super) fn weave(plan: &mut Plan, _: &Target) {
-    let is_join = |plan: &Plan, id: RecipeId| {
-        plan[id].role == Role::Interleave && plan[id].kind == RecipeKind::JoinParts
-    };
-    if !plan.all_recipes().any(|id| is_join(plan, id)) {
+    let is_join = |recipe: &Recipe| recipe.role == Role::Interleave && recipe.kind == RecipeKind::JoinParts;
+    if !plan.has(is_join) {
         return;
     }
     plan.rewrite(|emit, id| {
@@ -29,7 +27,7 @@ pub(super) fn weave(plan: &mut Plan, _: &Target) {
         else {
             return None;
         };
-        let fields = is_join(emit.plan, joined).then(|| emit.plan[joined].operands.to_vec())?;
+        let fields = is_join(&emit.plan[joined]).then(|| emit.plan[joined].operands.to_vec())?;
         let order = lanes.iter().copied().collect::<Option<Vec<u32>>>()?;
         Weaver { emit, order, woven: FxHashMap::default() }.woven(fields, MAX_DEPTH)
     });
