@@ -13,7 +13,7 @@ use std::ops::Index;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use lanefold_ir::{Block, Effects, Flags, Function, Inst, Int, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 pub(crate) use flatten::{Addressed, flatten};
@@ -191,6 +191,16 @@ impl Body {
     pub(crate) fn negated(&self, mask: Operand) -> Option<Operand> {
         let node = self.def(mask).filter(|node| node.op == Op::Binary(lanefold_ir::BinaryOp::Xor))?;
         if let [inner, Operand::Bool(true)] = node.operands[..] { Some(inner) } else { None }
+    }
+
+    /// An empty body, with room for the nodes of this many instructions.
+    fn with_room(insts: usize) -> Body {
+        Body {
+            nodes: PrimaryMap::with_capacity(insts + 4),
+            results: FxHashMap::with_capacity_and_hasher(insts, FxBuildHasher),
+            intervals: Vec::with_capacity(insts + 4),
+            ..Body::default()
+        }
     }
 
     pub(crate) fn capacity(&self) -> usize {

@@ -43,7 +43,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
     output::write(args.output.as_deref(), &text)?;
     // The process is about to end, and freeing a large module piece by piece only delays that.
-    std::mem::forget((input, report));
+    std::mem::forget((input, report, text));
     Ok(Status::Success)
 }
 

@@ -67,20 +67,26 @@ impl Cfg {
         // Zero stands for a block that is unreachable, or not reached yet.
         let mut parents = vec![0; self.reverse_postorder.len() + 1];
         parents[1] = 1;
-        let mut is_settled = false;
-        while !std::mem::replace(&mut is_settled, true) {
-            for (rank, &block) in (1..).zip(&self.reverse_postorder).skip(1) {
-                let meet = |mut a: u32, mut b: u32| {
-                    while a != b {
-                        (a, b) = (parents[a.max(b) as usize], a.min(b));
-                    }
-                    a
-                };
-                // From the last edge back, a long run of branches to one block climbs the tree only once.
-                let from = self.predecessors(block).iter().rev().map(|&from| self.ranks[from]);
-                let parent = from.filter(|&from| parents[from as usize] > 0).reduce(meet).unwrap_or(1);
-                is_settled &= std::mem::replace(&mut parents[rank], parent) == parent;
-            }
+        let blocks = || (1..).zip(self.reverse_postorder.iter().copied()).skip(1);
+        let mut update = |(rank, block): (usize, Block)| {
+            let meet = |mut a: u32, mut b: u32| {
+                while a != b {
+                    (a, b) = (parents[a.max(b) as usize], a.min(b));
+                }
+                a
+            };
+            // From the last edge back, a long run of branches to one block climbs the tree only once.
+            let from = self.predecessors(block).iter().rev().map(|&from| self.ranks[from]);
+            let parent = from.filter(|&from| parents[from as usize] > 0).reduce(meet).unwrap_or(1);
+            std::mem::replace(&mut parents[rank], parent) != parent
+        };
+        // The first round is final unless an edge from a later block changes something.
+        let has_later_edge = |&(rank, block): &(usize, Block)| {
+            self.predecessors(block).iter().any(|&from| self.ranks[from] as usize > rank)
+        };
+        blocks().for_each(|block| _ = update(block));
+        if blocks().filter(has_later_edge).any(&mut update) {
+            while blocks().filter(|&block| update(block)).count() > 0 {}
         }
         parents
     }

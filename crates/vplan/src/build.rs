@@ -142,6 +142,7 @@ impl Plan {
             expanded,
         };
         builder.skeleton();
+        builder.plan.is_folded = true;
         Ok(builder.plan)
     }
 }

@@ -78,6 +78,8 @@ pub struct Plan {
     /// Whether it is likely to end within a few iterations, whatever it may do.
     pub(crate) ends_soon: bool,
     pub(crate) has_checks: bool,
+    /// Whether every recipe is as it was emitted, and so cannot be folded any further.
+    pub(crate) is_folded: bool,
 }
 
 /// The recipes that use each value, as they were when it was made.
@@ -102,6 +104,7 @@ impl Plan {
             frame,
             trip_counts,
             has_checks: false,
+            is_folded: false,
         }
     }
 
@@ -367,6 +370,7 @@ impl Index<RecipeId> for Plan {
 
 impl IndexMut<RecipeId> for Plan {
     fn index_mut(&mut self, id: RecipeId) -> &mut Recipe {
+        self.is_folded = false;
         &mut self.recipes[id]
     }
 }
@@ -387,15 +391,17 @@ impl Replacements {
         self.0[value].expand().unwrap_or(value)
     }
 
+    /// Mends a recipe's operands, and says whether any changed.
     #[inline]
-    pub(crate) fn apply(&self, recipe: &mut Recipe) {
-        recipe.operands.iter_mut().for_each(|operand| *operand = self.get(*operand));
+    pub(crate) fn apply(&self, recipe: &mut Recipe) -> bool {
+        let mend = |operand: &mut RecipeId| self.0[*operand].map(|new| *operand = new).is_some();
+        recipe.operands.iter_mut().map(mend).fold(false, |any, changed| any | changed)
     }
 
     /// Header phis come before their backedge values, so they are mended last.
     pub(crate) fn apply_to_phis(&self, plan: &mut Plan) {
         for block in &plan.order {
-            plan.blocks[*block].parameters.iter().for_each(|&phi| self.apply(&mut plan.recipes[phi]));
+            plan.blocks[*block].parameters.iter().for_each(|&phi| _ = self.apply(&mut plan.recipes[phi]));
         }
     }
 }

@@ -174,6 +174,7 @@ impl Recipe {
     }
 
     /// The block that it may go to, and what it passes there.
+    #[inline]
     pub fn edge(&self) -> Option<(VpBlock, &[RecipeId])> {
         match self.kind {
             RecipeKind::BranchOnCond(to) => Some((to, self.operands.get(1..)?)),

@@ -32,7 +32,7 @@ pub enum InvalidPlan {
 }
 
 /// A block's position in the order, and a position within it.
-type Point = (usize, usize);
+type Point = (u32, u32);
 
 impl Plan {
     /// Checks the invariants that passes keep and lowering relies on.
@@ -57,11 +57,12 @@ struct Verifier<'a> {
 
 impl Verifier<'_> {
     fn block(&mut self, block: VpBlock) -> Result<(), InvalidPlan> {
-        let (plan, index, is_loop) = (self.plan, self.dominator.len(), self.plan.region(block).is_some());
+        let (plan, index, is_loop) =
+            (self.plan, self.dominator.len() as u32, self.plan.region(block).is_some());
         self.dominator.push(self.entered_from[block]);
         let (mut regions, mut closed) = (Vec::<(bool, Vec<RecipeId>)>::new(), Vec::new());
-        let (parameters, count) = (plan.parameters(block).len(), plan.contents(block).count());
-        for (at, id) in plan.contents(block).enumerate() {
+        let (parameters, count) = (plan.parameters(block).len() as u32, plan.contents(block).count() as u32);
+        for (at, id) in (0..).zip(plan.contents(block)) {
             let (recipe, is_phi) = (&plan[id], matches!(plan[id].kind, RecipeKind::HeaderPhi { .. }));
             let is_in_place = match recipe.kind {
                 _ if at < parameters => is_phi == is_loop && (is_phi || recipe.kind == RecipeKind::Parameter),
@@ -114,7 +115,7 @@ impl Verifier<'_> {
     }
 
     fn uses(&self, user: RecipeId, value: RecipeId, at: Point) -> Result<(), InvalidPlan> {
-        let mut dominators = std::iter::successors(Some(at), |point| self.dominator[point.0]);
+        let mut dominators = std::iter::successors(Some(at), |point| self.dominator[point.0 as usize]);
         let dominates = self.defined[value]
             .is_some_and(|def| dominators.any(|point| point.0 == def.0 && def.1 < point.1));
         (dominates || self.plan.is_leaf(value)).then_some(()).ok_or(InvalidPlan::Undefined(user, value))
@@ -123,7 +124,8 @@ impl Verifier<'_> {
     fn meet(&self, other: Option<Point>, mut point: Point) -> Point {
         let mut other = other.unwrap_or(point);
         while other.0 != point.0 {
-            (other, point) = (self.dominator[other.max(point).0].unwrap_or((0, 0)), other.min(point));
+            (other, point) =
+                (self.dominator[other.max(point).0 as usize].unwrap_or((0, 0)), other.min(point));
         }
         other.min(point)
     }

@@ -30,7 +30,8 @@ pub(crate) fn flatten<'a>(
     evolution: &mut Evolution<'a>,
     iterations: &mut Iterations,
 ) -> (Body, Vec<Addressed>) {
-    let (body, blocks, edges, addresses, merged) = Default::default();
+    let (blocks, edges, addresses, merged) = Default::default();
+    let body = Body::with_room(scope.insts().count());
     let mut this =
         Flattener { scope, invariants, evolution, iterations, body, blocks, edges, addresses, merged };
     this.body.rejoins = rejoins(scope);

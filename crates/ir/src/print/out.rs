@@ -9,6 +9,19 @@ use crate::syntax::Span;
 /// A short piece is copied as this many bytes and then cut to size, which takes no call and no branch on its length.
 pub(super) const SHORT: usize = 16;
 
+/// Each number below 1,000: its digits, and last how many they are.
+static SMALL: [[u8; 4]; 1000] = {
+    let (mut table, mut number) = ([[0; 4]; 1000], 0);
+    while number < table.len() {
+        let mut text = if number < 10 { [0; 4] } else { table[number / 10] };
+        text[text[3] as usize] = b'0' + (number % 10) as u8;
+        text[3] += 1;
+        table[number] = text;
+        number += 1;
+    }
+    table
+};
+
 /// Output text. Writing to it cannot fail, so `write!` gives nothing to handle.
 #[derive(Default)]
 pub(crate) struct Out(pub(crate) Vec<u8>);
@@ -49,15 +62,15 @@ impl Out {
     /// Writes a number in decimal. Most of vector code is numbers, and `write!` takes several times as long.
     #[inline]
     pub(crate) fn number(&mut self, number: u64) {
-        let Ok(small @ 0..10_000) = u32::try_from(number) else { return self.long_number(number) };
-        let digits = four_digits(small);
-        let zeros = (digits | 1 << 24).trailing_zeros() / 8;
-        self.put_first(&((digits | ZEROS) >> (8 * zeros)).to_le_bytes(), 4 - zeros as usize);
+        match usize::try_from(number).ok().and_then(|number| SMALL.get(number)) {
+            Some(text) => self.put_first(text, text[3].into()),
+            None => self.large_number(number),
+        }
     }
 
-    fn long_number(&mut self, number: u64) {
-        self.number(number / 10_000);
-        self.put((four_digits((number % 10_000) as u32) | ZEROS).to_le_bytes());
+    fn large_number(&mut self, number: u64) {
+        self.number(number / 1000);
+        self.put([100, 10, 1].map(|place| b'0' + (number / place % 10) as u8));
     }
 
     #[inline]
@@ -75,11 +88,12 @@ impl Out {
 
     /// Writes bytes in quotes, with escapes.
     pub(crate) fn quoted(&mut self, bytes: &[u8]) {
+        const HEX: &[u8; 16] = b"0123456789ABCDEF";
         self.put("\"");
         for &byte in bytes {
             match byte {
                 b' '..=b'~' if byte != b'"' && byte != b'\\' => self.0.push(byte),
-                _ => write!(self, "\\{byte:02X}"),
+                _ => self.put([b'\\', HEX[usize::from(byte / 16)], HEX[usize::from(byte % 16)]]),
             }
         }
         self.put("\"");
@@ -91,11 +105,4 @@ impl Out {
             && name.iter().all(|&byte| crate::syntax::is_name_byte(byte));
         if is_bare { self.put(name) } else { self.quoted(name) }
     }
-}
-
-const ZEROS: u32 = u32::from_le_bytes(*b"0000");
-
-/// The digits of a number below 10,000, one to a byte, with the thousands in the lowest.
-fn four_digits(number: u32) -> u32 {
-    (number / 1000) | (number / 100 % 10) << 8 | (number / 10 % 10) << 16 | (number % 10) << 24
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use super::lexer::lex;
+use super::lexer::{lex, lex_common};
 use super::literal::decimal;
 use super::{Kind, Name, Parsed, Span, Token, fail, unescape};
 
@@ -48,12 +48,21 @@ impl<'a> Cursor<'a> {
         Cursor::new(self.source, self.token.span.end)
     }
 
-    // One copy of the lexer writes the token in place, where a call would have it stored, loaded and stored again.
+    // The token is written in place. Returning it would have it stored, loaded and stored again, which stalls.
     #[inline(never)]
     pub(crate) fn advance(&mut self) -> Span {
         let span = self.token.span;
-        (self.token, self.consumed) = (lex(self.source, span.end as usize), span.end);
+        self.consumed = span.end;
+        match lex_common(self.source, span.end as usize) {
+            Some(token) => self.token = token,
+            None => self.lex_any(),
+        }
         span
+    }
+
+    #[inline(never)]
+    fn lex_any(&mut self) {
+        self.token = lex(self.source, self.consumed as usize);
     }
 
     pub(crate) fn at(&self, punct: u8) -> bool {

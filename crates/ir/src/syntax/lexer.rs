@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memmem};
 
-use super::scan::find;
+use super::scan::{Chunk, find};
 
 /// A range of bytes of the source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,18 +77,22 @@ fn skip_while(source: &[u8], mut at: usize, accept: impl Fn(u8) -> bool) -> usiz
     at
 }
 
-#[inline(always)]
-fn digits_end(source: &[u8], at: usize) -> usize {
-    find(source, at, |bytes| !bytes.between(b'0', b'9'))
+fn digits(bytes: Chunk) -> u32 {
+    bytes.between(b'0', b'9')
 }
 
-/// The end of a run of the bytes that [`is_name_byte`] takes.
+/// Those that [`is_name_byte`] takes.
 #[inline(always)]
+fn name_bytes(bytes: Chunk) -> u32 {
+    bytes.between(b'a', b'z') | bytes.between(b'A', b'Z') | digits(bytes) | bytes.any_of(*b"-$._")
+}
+
+fn digits_end(source: &[u8], at: usize) -> usize {
+    find(source, at, |bytes| !digits(bytes))
+}
+
 fn name_end(source: &[u8], at: usize) -> usize {
-    find(source, at, |bytes| {
-        let letters = bytes.between(b'a', b'z') | bytes.between(b'A', b'Z');
-        !(letters | bytes.between(b'0', b'9') | bytes.any_of(*b"-$._"))
-    })
+    find(source, at, |bytes| !name_bytes(bytes))
 }
 
 /// The end of the comment that starts at `at`, if a complete one does.
@@ -105,28 +109,34 @@ pub(super) fn string_end(source: &[u8], at: usize) -> Option<usize> {
     Some(at + 2 + memchr(b'"', &source[at + 1..])?)
 }
 
-/// The first token at or after `start`.
+/// What [`lex`] gives, for a short and common token after a usual gap.
 #[inline(always)]
-pub(super) fn lex(source: &[u8], start: usize) -> Token {
-    // The commonest gaps and tokens are tested first, since a jump on the first byte is seldom predicted.
-    let start = match source.get(start..) {
-        Some([b'\n', b' ', b' ', ..]) => start + 3,
-        rest => start + usize::from(matches!(rest, Some([b' ', ..]))),
+pub(super) fn lex_common(source: &[u8], start: usize) -> Option<Token> {
+    let window = source.get(start..)?.first_chunk::<24>()?;
+    let gap = if window.starts_with(b"\n  ") { 3 } else { usize::from(window[0] == b' ') };
+    let rest = Chunk::new(*window[gap + 1..].first_chunk()?);
+    // The length of a token whose further bytes are these, and the byte after it.
+    let run = |bytes: u32| {
+        let count = (bytes as u16).trailing_ones() as usize;
+        (count < 16).then(|| (1 + count, window[gap + 1 + count]))
     };
-    let (kind, end) = match source.get(start..) {
-        Some([b'a'..=b'z', ..]) => match name_end(source, start) {
-            end if source.get(end) == Some(&b':') => (Kind::Label, end + 1),
-            end => (Kind::Word, end),
-        },
-        Some([b'%', b'0'..=b'9', ..]) => (Kind::Local, digits_end(source, start + 1)),
-        Some(&[first @ (b',' | b'='), ..]) => (Kind::Punct(first), start + 1),
-        _ => return any_token(source, start),
+    let (kind, length) = match window[gap] {
+        b'a'..=b'z' => (Kind::Word, run(name_bytes(rest)).filter(|&(_, after)| after != b':')?.0),
+        b'%' => (Kind::Local, run(digits(rest)).filter(|&(length, _)| length > 1)?.0),
+        punct @ (b',' | b'=') => (Kind::Punct(punct), 1),
+        b'0'..=b'9' => {
+            (Kind::Int, run(digits(rest)).filter(|(_, after)| matches!(after, b',' | b' ' | b'\n'))?.0)
+        }
+        _ => return None,
     };
-    Token { kind, span: Span { start: start as u32, end: end as u32 } }
+    Some(Token { kind, span: Span { start: (start + gap) as u32, end: (start + gap + length) as u32 } })
 }
 
+/// The first token at or after `start`.
 #[inline(always)]
-fn any_token(source: &[u8], mut start: usize) -> Token {
+pub(super) fn lex(source: &[u8], mut start: usize) -> Token {
+    // One space is by far the commonest gap, and stepping over it here costs no branch.
+    start += usize::from(source.get(start) == Some(&b' '));
     let (kind, end) = loop {
         let Some(&first) = source.get(start) else {
             start = source.len();
@@ -193,15 +203,14 @@ fn number(source: &[u8], start: usize) -> (Kind, usize) {
         return (Kind::Float, skip_while(source, start, |byte| byte.is_ascii_alphanumeric()));
     }
     let after_sign = |at: usize| at + usize::from(matches!(source.get(at), Some(b'-' | b'+')));
-    let digits = |at| digits_end(source, at);
-    let end = digits(after_sign(start));
+    let end = digits_end(source, after_sign(start));
     if end == after_sign(start) {
         return (Kind::Invalid, end);
     }
     if source.get(end) != Some(&b'.') {
         return (Kind::Int, end);
     }
-    let end = digits(end + 1);
+    let end = digits_end(source, end + 1);
     let has_exponent = matches!(source.get(end), Some(b'e' | b'E'));
-    (Kind::Float, if has_exponent { digits(after_sign(end + 1)) } else { end })
+    (Kind::Float, if has_exponent { digits_end(source, after_sign(end + 1)) } else { end })
 }

@@ -8,6 +8,11 @@ pub(super) struct Chunk(u8x16);
 
 impl Chunk {
     #[inline(always)]
+    pub(super) fn new(bytes: [u8; 16]) -> Chunk {
+        Chunk(bytes.into())
+    }
+
+    #[inline(always)]
     pub(super) fn any_of<const N: usize>(self, bytes: [u8; N]) -> u32 {
         let is = |byte| self.0.simd_eq(u8x16::splat(byte));
         bytes.into_iter().fold(u8x16::ZERO, |found, byte| found | is(byte)).to_bitmask()
@@ -24,7 +29,7 @@ impl Chunk {
 pub(super) fn find(text: &[u8], mut at: usize, is_sought: impl Fn(Chunk) -> u32) -> usize {
     while at < text.len() {
         let bytes = text[at..].first_chunk().copied().unwrap_or_else(|| padded(&text[at..]));
-        let found = is_sought(Chunk(bytes.into())) as u16;
+        let found = is_sought(Chunk::new(bytes)) as u16;
         if found != 0 {
             return (at + found.trailing_zeros() as usize).min(text.len());
         }

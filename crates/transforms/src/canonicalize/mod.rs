@@ -110,13 +110,18 @@ fn check(function: &Function, info: &FunctionInfo, l: Loop) -> Result<(), Canoni
 
 /// Gives the analyses anew, if anything changed. Each step treats all the loops at once, so the analyses are redone twice at most.
 fn canonicalize(function: &mut Function, info: &FunctionInfo, headers: &[Block]) -> Option<FunctionInfo> {
-    let mut redone = None;
-    for step in [shape::split_header_edges, shape::split_exit_edges] {
-        let info = redone.as_ref().unwrap_or(info);
-        if step(function, info, &Chosen::new(&info.loops, headers)) {
-            redone = Some(FunctionInfo::new(function));
-        }
-    }
+    let chosen = Chosen::new(&info.loops, headers);
+    let has_new_entries = shape::split_header_edges(function, info, &chosen);
+    // That changed only the edges into these headers, which the next step needs to know of only if one is an exit.
+    let mut exits = chosen.loops.iter().flat_map(|&l| info.loops.exits(l));
+    let is_stale = has_new_entries && exits.any(|&(_, exit)| info.loops.with_header(exit).is_some());
+    let has_new_exits = if is_stale {
+        let info = FunctionInfo::new(function);
+        shape::split_exit_edges(function, &info, &Chosen::new(&info.loops, headers))
+    } else {
+        shape::split_exit_edges(function, info, &chosen)
+    };
+    let redone = (has_new_entries || has_new_exits).then(|| FunctionInfo::new(function));
     let info = redone.as_ref().unwrap_or(info);
     let has_new_phis = close::close_values(function, info, &Chosen::new(&info.loops, headers));
     // Phis leave the control flow as it is, and nothing else has been asked of fresh analyses yet.

@@ -41,11 +41,8 @@ pub(super) fn merge_common(plan: &mut Plan, _: &Target) {
             seen.clear();
         }
         let (plan, recipe) = (emit.plan(), &emit.plan[id]);
-        depth += match recipe.kind {
-            RecipeKind::BranchOnMask => 1,
-            RecipeKind::EndRegion => -1,
-            _ => 0,
-        };
+        depth += i32::from(matches!(recipe.kind, RecipeKind::BranchOnMask));
+        depth -= i32::from(matches!(recipe.kind, RecipeKind::EndRegion));
         (depth == 0 && recipe.effects().is_empty()).then_some(())?;
         // Few recipes have the same operands, so those are hash enough.
         let hash = |id: &RecipeId| FxBuildHasher.hash_one(&plan[*id].operands[..]);

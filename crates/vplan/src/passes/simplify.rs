@@ -16,6 +16,7 @@ use crate::plan::Replacements;
 use crate::{Plan, RecipeId, RecipeKind, VpBlock};
 
 pub(super) fn simplify(plan: &mut Plan, _: &Target) {
+    let was_folded = plan.is_folded;
     let (keeps_parameters, mut old) = (blocks_with_unseen_edges(plan), Vec::with_capacity(64));
     let (mut replaced, mut incoming) =
         (Replacements::new(plan), plan.block_table::<SmallVec<[RecipeId; 4]>>());
@@ -29,7 +30,7 @@ pub(super) fn simplify(plan: &mut Plan, _: &Target) {
         }
         old.append(plan.recipes_mut(block));
         for id in old.drain(..) {
-            replaced.apply(&mut plan[id]);
+            let may_fold = replaced.apply(&mut plan[id]) || !was_folded;
             if let RecipeKind::BranchOnCond(to) = plan[id].kind {
                 match plan.as_int(plan[id].operands[0]) {
                     Some(condition) if condition.is_zero() => continue,
@@ -40,7 +41,7 @@ pub(super) fn simplify(plan: &mut Plan, _: &Target) {
                     _ => {}
                 }
             }
-            if let Some(folded) = fold(plan, &plan[id]) {
+            if may_fold && let Some(folded) = fold(plan, &plan[id]) {
                 let ty = plan[id].ty;
                 replaced.insert(id, folded.into_value(plan, ty));
                 continue;

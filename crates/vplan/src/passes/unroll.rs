@@ -48,7 +48,7 @@ pub(super) fn unroll(plan: &mut Plan, _: &Target) {
             .skip_while(|&&other| other != block)
             .skip(1)
             .flat_map(|&other| plan.contents(other));
-        later.chain([latch]).collect_vec().into_iter().for_each(|id| last.apply(&mut plan[id]));
+        later.chain([latch]).collect_vec().into_iter().for_each(|id| _ = last.apply(&mut plan[id]));
         joins.into_iter().for_each(|(id, parts)| plan[id].operands = parts);
         *plan.region_mut(block) = Some(LoopRegion { is_unrolled: true, ..region });
     }
