@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanefold::ir::Threads;
+use lanefold::ir::{Printout, Threads};
 use lanefold::{Detail, Report, Tail, Target, Uf, Vectorizer, Vf};
 
 use crate::error::{Error, Result};
@@ -106,7 +106,7 @@ impl Options {
     }
 
     /// Gives the input's vectorized text, and warns of any fault.
-    pub(crate) fn print(&self, input: &Input, detail: Detail) -> Result<(Vec<u8>, Report)> {
+    pub(crate) fn print<'m>(&self, input: &'m Input, detail: Detail) -> Result<(Printout<'m>, Report)> {
         let (text, report) = self.vectorizer_for(input)?.detail(detail).print(&input.module)?;
         warn_of_faults(&report, input);
         Ok((text, report))

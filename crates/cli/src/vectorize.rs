@@ -41,9 +41,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     if args.require.iter().filter(|function| !meets_requirement(function, &input, &report)).count() > 0 {
         return Ok(Status::Failure);
     }
-    output::write(args.output.as_deref(), &text)?;
+    output::write_with(args.output.as_deref(), |sink| text.write_to(sink))?;
     // The process is about to end, and freeing a large module piece by piece only delays that.
-    std::mem::forget((input, report, text));
+    std::mem::forget((input, report));
     Ok(Status::Success)
 }
 

@@ -67,6 +67,7 @@ pub use intrinsic::{Intrinsic, Reduce};
 pub use metadata::{LoopHints, Meta, MetaId, Scope, SourceLocation};
 pub use module::{FunctionId, GlobalData, Module};
 pub use param::Param;
+pub use print::{Draft, Printout};
 #[doc(hidden)]
 pub use store::inline;
 pub use syntax::ParseError;

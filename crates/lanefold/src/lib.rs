@@ -16,6 +16,7 @@
 mod analysed;
 mod choose;
 mod describe;
+mod job;
 mod pipeline;
 mod remedies;
 mod report;

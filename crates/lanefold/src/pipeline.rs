@@ -1,23 +1,18 @@
 //! Decides what runs on each loop of a function.
-//!
-//! All work is on a copy of the function, which replaces it only if a loop was vectorized. So refusals leave no
-//! trace, and nor does a rewritten function that fails to verify.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use cranelift_entity::EntitySet;
 use itertools::Either::{Left, Right};
 use itertools::Itertools;
 use lanefold_analysis::{FunctionInfo, Permissions, blockers};
 use lanefold_ir::{Block, Function, LoopHints, Module};
 use lanefold_lowering::LowerError;
 use lanefold_target::{Features, Target};
-use lanefold_transforms::{sink_operands, speculate_recurrence_phis};
+use lanefold_transforms::speculate_recurrence_phis;
+use lanefold_vplan::Plan;
 
 use crate::choose::{Choice, Chooser};
 use crate::describe::{self, Obstacle};
 use crate::version::{Change, Version};
-use crate::{AnalysedLoop, Detail, Fault, LoopReport, Outcome, Report, Vectorizer};
+use crate::{AnalysedLoop, Detail, LoopReport, Outcome, Vectorizer};
 
 /// What one try at a loop came to.
 pub(crate) struct Attempt {
@@ -28,7 +23,7 @@ pub(crate) struct Attempt {
 }
 
 /// The report of each loop, with its header.
-type Reports = Vec<(Block, LoopReport)>;
+pub(crate) type Reports = Vec<(Block, LoopReport)>;
 
 pub(crate) struct Pipeline<'a> {
     pub(crate) options: &'a Vectorizer,
@@ -37,57 +32,17 @@ pub(crate) struct Pipeline<'a> {
     pub(crate) permissions: Permissions,
 }
 
-/// The new function, if there is one, and the report on its loops.
-pub(crate) fn process(
-    options: &Vectorizer,
-    module: &Module,
-    function: &Function,
-) -> (Option<Function>, Report) {
-    let run = catch_unwind(AssertUnwindSafe(|| {
-        let (new, loops) = Pipeline::run(options, module, function).map_err(|error| error.to_string())?;
-        new.iter().try_for_each(|new| module.verify(new)).map_err(|error| error.to_string())?;
-        Ok((new, Report { loops, faults: Vec::new() }))
-    }));
-    run.unwrap_or_else(|_| Err("the vectorizer panicked".to_owned())).unwrap_or_else(|message| {
-        let fault = Fault { function: String::from_utf8_lossy(function.name()).into_owned(), message };
-        let as_it_was = |header| describe::left_alone(module, function, header, Obstacle::Fault);
-        let loops = AnalysedLoop::headers(function).into_iter().map(as_it_was).collect();
-        (None, Report { loops, faults: vec![fault] })
-    })
-}
-
 impl<'a> Pipeline<'a> {
-    fn run(
-        options: &Vectorizer,
-        module: &Module,
-        original: &Function,
-    ) -> Result<(Option<Function>, Vec<LoopReport>), LowerError> {
-        let info = FunctionInfo::new(original);
-        if info.loops.loops().len() == 0 {
-            return Ok((None, Vec::new()));
-        }
-        let target = options.target.clone().unwrap_or_else(|| Target::for_function(module, original));
+    pub(crate) fn new(options: &'a Vectorizer, module: &'a Module, function: &Function) -> Pipeline<'a> {
+        let target = options.target.clone().unwrap_or_else(|| Target::for_function(module, function));
         let mut permissions = Permissions::empty();
         permissions.set(Permissions::REASSOCIATE, options.reassociates);
-        permissions.set(Permissions::READ_AHEAD, options.reads_ahead && may_read_ahead(&target, original));
-        let pipeline = Pipeline { options, module, target, permissions };
-
-        let mut reports = Vec::new();
-        let first = Version { function: original.clone(), info, canonical: EntitySet::new() };
-        let (current, left) = pipeline.nests(first, &mut reports)?;
-        let function = pipeline.innermost_loops(current, &left, &mut reports)?;
-        let is_changed = reports.iter().any(|(_, report)| report.is_vectorized());
-        let mut function = is_changed.then_some(function);
-        if let Some(function) = &mut function {
-            sink_operands(function, &pipeline.target);
-        }
-        reports
-            .sort_by_key(|&(header, ref report)| (report.place.span.as_ref().map(|span| span.start), header));
-        Ok((function, reports.into_iter().map(|(_, report)| report).collect()))
+        permissions.set(Permissions::READ_AHEAD, options.reads_ahead && may_read_ahead(&target, function));
+        Pipeline { options, module, target, permissions }
     }
 
     /// Interchanges the nests that gain by it, and gives the headers of the innermost loops that it left alone.
-    fn nests(
+    pub(crate) fn nests(
         &self,
         mut current: Version,
         reports: &mut Reports,
@@ -111,15 +66,14 @@ impl<'a> Pipeline<'a> {
         Ok((current, left))
     }
 
-    /// Vectorizes the loops at `headers`. Their plans wait to be lowered together, until a loop needs an edit.
-    fn innermost_loops(
+    /// Plans the prepared loops at `headers`. The plans wait to be lowered together, until a loop needs an edit.
+    pub(crate) fn innermost_loops(
         &self,
         mut current: Version,
         mut headers: &[Block],
         reports: &mut Reports,
-    ) -> Result<Function, LowerError> {
+    ) -> Result<(Version, Vec<Plan>), LowerError> {
         let mut plans = Vec::new();
-        self.prepare(&mut current, headers);
         while let [header, rest @ ..] = headers {
             if current.info.loops.with_header(*header).is_none() {
                 headers = rest;
@@ -143,11 +97,11 @@ impl<'a> Pipeline<'a> {
             reports.push((*header, report));
             headers = rest;
         }
-        current.lower(plans)
+        Ok((current, plans))
     }
 
     /// Makes canonical, all at once, those of the loops that stand a chance.
-    fn prepare(&self, current: &mut Version, headers: &[Block]) {
+    pub(crate) fn prepare(&self, current: &mut Version, headers: &[Block]) {
         let Version { function, info: FunctionInfo { loops, .. }, .. } = &*current;
         let has_chance = |&header: &Block| {
             obstacle(function, &self.hints(current, header)).is_none()

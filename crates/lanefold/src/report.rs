@@ -18,13 +18,6 @@ pub struct Report {
     pub faults: Vec<Fault>,
 }
 
-impl Report {
-    pub(crate) fn append(&mut self, other: Report) {
-        self.loops.extend(other.loops);
-        self.faults.extend(other.faults);
-    }
-}
-
 /// A rewritten function that failed verification, and was kept as it was.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

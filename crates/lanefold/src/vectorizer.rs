@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use lanefold_analysis::MAX_WIDTH;
-use lanefold_ir::{FunctionId, Module, Threads};
+use lanefold_ir::{Function, FunctionId, Module, Printout, Threads};
 use lanefold_target::Target;
 use lanefold_vplan::{CostModel, Plan, ShapeError, TableCostModel, Tail, Uf, Vf, pass_names};
 
-use crate::{Error, Report, pipeline};
+use crate::{Error, Report, job};
 
 /// How much a [`Report`] says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -149,26 +150,37 @@ impl Vectorizer {
 
     /// Vectorizes the module's loops. A function in which none is vectorized stays exactly as it was.
     pub fn run(&self, module: &mut Module) -> Result<Report, Error> {
-        let (ids, mut report) = (self.functions(module)?, Report::default());
-        let size = |&id: &FunctionId| module[id].inst_capacity();
-        let processed = self.threads.map(&ids, size, |&id| pipeline::process(self, module, &module[id]));
-        for (id, (function, own)) in ids.into_iter().zip(processed) {
-            report.append(own);
-            function.into_iter().for_each(|function| module.replace_function(id, function));
-        }
+        let (functions, report) = self.process(module, |function| function)?;
+        functions.into_iter().for_each(|(id, function)| module.replace_function(id, function));
         Ok(report)
     }
 
-    /// Gives the text that the module would print after [`run`](Self::run), and the same report, but leaves the module
-    /// as it is. That takes less time and memory.
-    pub fn print(&self, module: &Module) -> Result<(Vec<u8>, Report), Error> {
-        let (ids, mut report) = (self.functions(module)?, Report::default());
-        let (text, reports) = module.print_with(self.threads, |id| match ids.binary_search(&id) {
-            Ok(_) => pipeline::process(self, module, &module[id]),
-            Err(_) => Default::default(),
+    /// Gives what the module would print after [`run`](Self::run), and the same report, but leaves the module as it
+    /// is. Each new function is dropped as soon as it is text, so this takes less time and memory.
+    pub fn print<'m>(&self, module: &'m Module) -> Result<(Printout<'m>, Report), Error> {
+        let (drafts, report) = self.process(module, |function| module.draft(&function))?;
+        Ok((Printout::new(module, drafts), report))
+    }
+
+    /// What `keep` makes of each new function, and the report on all.
+    fn process<T: Send>(
+        &self,
+        module: &Module,
+        keep: impl Fn(Function) -> T + Sync,
+    ) -> Result<(Vec<(FunctionId, T)>, Report), Error> {
+        let ids = self.functions(module)?;
+        let size = |batch: &&[FunctionId]| batch.iter().map(|&id| module[id].inst_capacity()).sum();
+        let batches = self.threads.map(&job::batches(module, &ids), size, |batch| {
+            let results = job::process(self, module, batch).into_iter();
+            results.map(|(function, report)| (function.map(&keep), report)).collect_vec()
         });
-        reports.into_iter().for_each(|own| report.append(own));
-        Ok((text, report))
+        let (mut kept, mut report) = (Vec::new(), Report::default());
+        for (id, (new, own)) in ids.into_iter().zip(batches.into_iter().flatten()) {
+            kept.extend(new.map(|new| (id, new)));
+            report.loops.extend(own.loops);
+            report.faults.extend(own.faults);
+        }
+        Ok((kept, report))
     }
 
     /// The functions to work on, in order, if the options make sense.

@@ -4,7 +4,7 @@
 
 use itertools::Itertools;
 use lanefold_ir::Value;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Address, MemoryAccess};
 use crate::{AliasClass, Aliasing, Expr, Exprs, NodeId};
@@ -65,7 +65,9 @@ impl Group {
         }
         for group in &mut groups {
             let classes = group.members.iter().map(|&member| (accesses[member.access].class, member));
-            group.classes = classes.unique_by(|(class, member)| (*class, member.is_store)).collect();
+            group.classes = classes
+                .unique_by_with_hasher(|(class, member)| (*class, member.is_store), FxBuildHasher)
+                .collect();
         }
         groups
     }

@@ -143,7 +143,7 @@ impl Session<'_> {
                 if is_wanted {
                     let (text, report) = self.options.print(&input, Detail::Verdicts)?;
                     output::eprint(&remarks(&report, &compilation));
-                    fs::write(&ir, text).map_err(Error::io("write", &ir))?;
+                    fs::write(&ir, text.into_bytes()).map_err(Error::io("write", &ir))?;
                 }
             }
             // The user's program is fine, so their build goes on.

@@ -12,12 +12,15 @@ use super::value::Printer;
 use crate::syntax::Span;
 use crate::{Module, Text, Type};
 
+/// The references to the properties that a loop keeps.
+pub(super) type Properties = SmallVec<[Span; 4]>;
+
 /// A reference that a draft leaves out, because its number depends on the functions before it.
 pub(super) enum Gap {
     /// To the private global that holds these bytes.
     Table(Text),
     /// To a fresh `!llvm.loop` node for a vectorized loop.
-    Loop { properties: SmallVec<[Span; 4]>, is_fallback: bool },
+    Loop { properties: Properties, is_fallback: bool },
     /// To what is left of an attribute group in a function that reads ahead.
     WeakenedGroup(u32),
     /// To nothing: what stood there is cut.
@@ -149,7 +152,7 @@ impl<'m> Appendix<'m> {
         node(out, *last);
         for property in properties {
             out.put(", ");
-            out.put(property.of(&module.source));
+            out.put_part(&module.source, *property);
         }
         for property in *shared..=*shared + u64::from(!is_fallback) {
             out.put(", ");

@@ -3,26 +3,28 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use super::appendix::Gap;
+use super::appendix::{Gap, Properties};
 use super::names::{Local, Names};
 use super::value::Printer;
 use crate::carried::Record;
 use crate::metadata::Attachment;
 use crate::verify::Availability;
-use crate::{Arg, Block, Effects, Function, Inst, InstData, Op, Value};
+use crate::{Arg, Block, Effects, Function, Inst, InstData, MetaId, Op, Value};
 
 /// Room for the text of one instruction, which is mostly less.
-const BYTES_PER_INST: usize = 64;
+const BYTES_PER_INST: usize = 56;
 
 pub(super) struct FunctionPrinter<'p, 'm> {
     pub(super) printer: &'p mut Printer<'m>,
     pub(super) function: &'p Function,
     names: Names,
+    /// By a latch's node, and whether it is a fallback's. The loops that are made of one loop share its node.
+    loop_properties: FxHashMap<(Option<MetaId>, bool), Properties>,
 }
 
 impl<'p, 'm> FunctionPrinter<'p, 'm> {
     pub(super) fn new(printer: &'p mut Printer<'m>, function: &'p Function, names: Names) -> Self {
-        FunctionPrinter { printer, function, names }
+        FunctionPrinter { printer, function, names, loop_properties: FxHashMap::default() }
     }
 
     pub(super) fn put(&mut self, text: impl AsRef<[u8]>) {
@@ -127,7 +129,9 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
             }
         });
         if is_vectorized {
-            let properties = module.loop_properties(&data.meta).map(|node| module.reference(node)).collect();
+            let key = (data.meta.get(Attachment::Loop), data.meta.is_fallback);
+            let read = || module.loop_properties(&data.meta).map(|node| module.reference(node)).collect();
+            let properties = self.loop_properties.entry(key).or_insert_with(read).clone();
             self.put(", !llvm.loop ");
             self.printer.leave_gap(Gap::Loop { properties, is_fallback: data.meta.is_fallback });
         }

@@ -8,6 +8,7 @@ mod function;
 mod instruction;
 mod names;
 mod out;
+mod printout;
 mod read_ahead;
 mod value;
 
@@ -17,8 +18,9 @@ use self::appendix::Appendix;
 use self::function::FunctionPrinter;
 use self::names::Names;
 pub(crate) use self::out::Out;
+pub use self::printout::{Draft, Printout};
 use self::value::Printer;
-use crate::{Block, Constant, Function, FunctionId, Inst, Module, Threads, Type, Value};
+use crate::{Block, Constant, Function, Inst, Module, Threads, Type, Value};
 
 impl Module {
     /// The module as text. All that was not replaced is as in the source, less any byte-order mark, which
@@ -29,52 +31,16 @@ impl Module {
 
     /// Does what [`print`](Self::print) does, on several threads.
     pub fn print_on(&self, threads: Threads) -> Vec<u8> {
-        self.print_with(threads, |_| (None, ())).0
+        let rewritten = self.functions().filter(|&id| self.definitions[id].is_rewritten).collect_vec();
+        let drafts = threads.map(&rewritten, |&id| self[id].inst_capacity(), |&id| self.draft(&self[id]));
+        Printout::new(self, rewritten.into_iter().zip(drafts)).into_bytes()
     }
 
-    /// Prints the module as if each function that `rewrite` gives had replaced the one that it was asked about, and
-    /// passes on what else it gave, in order. A new function is dropped as soon as it is text, so this takes less time
-    /// and memory than replacing them all first.
-    pub fn print_with<R: Send>(
-        &self,
-        threads: Threads,
-        rewrite: impl Fn(FunctionId) -> (Option<Function>, R) + Sync,
-    ) -> (Vec<u8>, Vec<R>) {
-        let draft = |&id: &FunctionId| {
-            let ((new, other), old) = (rewrite(id), &self.definitions[id]);
-            let function = new.as_ref().or(old.is_rewritten.then_some(&old.function));
-            (function.map(|function| self.draft(function)), other)
-        };
-        let ids = self.functions().collect_vec();
-        let (mut drafts, others): (Vec<_>, _) =
-            threads.map(&ids, |&id| self[id].inst_capacity(), draft).into_iter().unzip();
-        read_ahead::weaken(self, &mut drafts);
-        (self.assemble(drafts), others)
-    }
-
-    fn draft(&self, function: &Function) -> Printer<'_> {
+    /// The text of a function of this module, or of one meant for it, for a [`Printout`].
+    pub fn draft(&self, function: &Function) -> Draft<'_> {
         let mut printer = Printer::new(self);
         FunctionPrinter::new(&mut printer, function, Names::unique(function)).definition();
-        printer
-    }
-
-    /// The source, with the draft of each function that has one in its place.
-    fn assemble(&self, drafts: Vec<Option<Printer<'_>>>) -> Vec<u8> {
-        let drafted: usize = drafts.iter().flatten().map(|draft| draft.out.0.len()).sum();
-        let mut out = Out(Vec::with_capacity(self.source.len() + drafted * 9 / 8));
-        let (mut appendix, mut copied) = (Appendix::new(self), self.text_start() as usize);
-        for (definition, draft) in self.definitions.values().zip(drafts) {
-            let Some(draft) = draft else { continue };
-            let span = definition.span.map_or(self.source.len()..self.source.len(), |span| span.range());
-            out.put(&self.source[std::mem::replace(&mut copied, span.end)..span.start]);
-            let gap = if definition.span.is_none() { "\n" } else { "" };
-            out.put(if out.0.is_empty() { "" } else { gap });
-            appendix.fill(draft, &mut out);
-            out.put(gap);
-        }
-        out.put(&self.source[copied..]);
-        appendix.finish(&mut out);
-        out.0
+        Draft(printer)
     }
 
     fn display(&self, print: impl FnOnce(&mut Printer<'_>)) -> String {

@@ -1,7 +1,7 @@
 //! The names that a function's values and blocks print with.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::out::{Out, SHORT};
 use crate::syntax::Span;
@@ -108,6 +108,7 @@ impl Names {
         }
         // What was parsed claims its name before any copy of it does.
         named.sort_by_key(|(local, _)| !local.is_parsed(function));
+        // For each hint, the last suffix that it was given.
         let mut suffixes = FxHashMap::with_capacity_and_hasher(named.len(), Default::default());
         named.retain(|&(local, hint)| {
             let is_taken = suffixes.insert(hint, 0).is_some();
@@ -117,17 +118,18 @@ impl Names {
             is_taken
         });
         // Two hints never give one name, since what stands before the last dot is the hint.
-        let mut name = Out::default();
+        let has_number = |hint: &&[u8]| hint.last().is_some_and(u8::is_ascii_digit);
+        let numbered: FxHashSet<&[u8]> = suffixes.keys().copied().filter(has_number).collect();
+        let mut name = Out(Vec::with_capacity(32));
         for (local, hint) in named {
-            let mut suffix = suffixes[hint];
-            while name.0.is_empty() || suffixes.contains_key(&name.0[..]) {
-                suffix += 1;
+            let suffix = suffixes.entry(hint).or_default();
+            while name.0.is_empty() || numbered.contains(&name.0[..]) {
+                *suffix += 1;
                 name.0.clear();
                 name.put(hint);
                 name.put(".");
-                name.number(suffix);
+                name.number(*suffix);
             }
-            suffixes.insert(hint, suffix);
             table.set(local, |out| out.name(&name.0));
             name.0.clear();
         }

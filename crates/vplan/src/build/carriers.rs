@@ -58,12 +58,8 @@ impl<'a, 'b> Stage<'a, 'b> {
     /// Fills the middle block. `done` iterations have run, in passes that end at `end`.
     pub(super) fn settle(&mut self, done: RecipeId, end: RecipeId) -> (Progress, Vec<RecipeId>) {
         let results = self.results(&|stage, phi| {
-            let (kind, next) = (stage.plan[phi].kind.clone(), stage.plan[phi].operands[1]);
-            if matches!(kind, RecipeKind::HeaderPhi { per_part: true, .. }) {
-                stage.all_parts(next)
-            } else {
-                next
-            }
+            let (is_per_part, next) = (stage.plan[phi].is_per_part(), stage.plan[phi].operands[1]);
+            if is_per_part { stage.all_parts(next) } else { next }
         });
         let is_folded = self.shape.pace == Pace::Folded;
         // In a folded loop the last lane may be past the end, so values that have all their lanes are read there.
