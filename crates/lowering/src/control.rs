@@ -41,13 +41,7 @@ impl Lowering<'_> {
                     open.push(self.open_if(condition, ["when.if", "when.continue"]));
                 }
                 RecipeKind::EndRegion => open.pop().into_iter().for_each(|next| self.close_if(next)),
-                RecipeKind::BranchOnCond(to) => {
-                    let condition = self.whole(recipe.operands[0]);
-                    self.pass(to, &recipe.operands[1..]);
-                    let next = self.builder.function.add_block_after(self.current, self.plan.name(block));
-                    self.builder.branch(condition, self.start_of(to), next);
-                    self.enter(next);
-                }
+                RecipeKind::BranchOnCond(to) => rest = self.branch(block, to, &recipe.operands, after),
                 RecipeKind::Jump(to) => {
                     self.pass(to, &recipe.operands);
                     self.builder.jump(self.start_of(to));
@@ -60,6 +54,32 @@ impl Lowering<'_> {
                 _ => self.value(*id),
             }
         }
+    }
+
+    /// Lowers a branch out of `block`, and gives what is left of the recipes `after` it.
+    fn branch<'r>(
+        &mut self,
+        block: VpBlock,
+        to: VpBlock,
+        operands: &[RecipeId],
+        after: &'r [RecipeId],
+    ) -> &'r [RecipeId] {
+        let (plan, condition) = (self.plan, self.whole(operands[0]));
+        self.pass(to, &operands[1..]);
+        // A jump needs no block of its own, unless that is to be a preheader or tells two edges apart.
+        if let [jump] = *after
+            && let RecipeKind::Jump(other) = plan[jump].kind
+            && other != to
+            && plan.region(other).is_none()
+        {
+            self.pass(other, &plan[jump].operands);
+            self.builder.branch(condition, self.start_of(to), self.start_of(other));
+            return &[];
+        }
+        let next = self.builder.function.add_block_after(self.current, plan.name(block));
+        self.builder.branch(condition, self.start_of(to), next);
+        self.enter(next);
+        after
     }
 
     /// Feeds the phis of `to` from here. A loop's phis take their starts.
