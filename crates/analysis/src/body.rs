@@ -134,7 +134,7 @@ impl Body {
 
     /// The header's phis, in order.
     pub fn phis(&self) -> impl Iterator<Item = NodeId> + '_ {
-        self.nodes.keys().take_while(|&node| self[node].op == Op::Phi)
+        self.nodes.keys().take_while(|&node| matches!(self[node].op, Op::Phi))
     }
 
     /// The live nodes that read a node, once per use.

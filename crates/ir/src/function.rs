@@ -247,8 +247,11 @@ impl Function {
     }
 
     /// Moves an instruction into `block`, before `before` or else at the end.
+    #[inline]
     pub fn place(&mut self, inst: Inst, block: Block, before: Option<Inst>) {
-        self.remove(inst);
+        if self.block_of(inst).is_some() {
+            self.remove(inst);
+        }
         let prev = before.map_or(self.blocks[block].last, |before| self.links[before].prev).expand();
         self.links[inst].block = block.into();
         self.join(block, prev, Some(inst));

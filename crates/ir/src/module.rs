@@ -81,7 +81,7 @@ pub struct Module {
     pub(crate) global_ids: FxHashMap<Text, Global>,
     pub(crate) definitions: PrimaryMap<FunctionId, Definition>,
     /// Metadata nodes by number.
-    pub(crate) nodes: FxHashMap<u32, MetaId>,
+    pub(crate) nodes: Arc<FxHashMap<u32, MetaId>>,
     /// The braces of attribute groups by number.
     pub(crate) groups: FxHashMap<u32, Span>,
 }

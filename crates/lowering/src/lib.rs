@@ -50,6 +50,7 @@ pub fn lower(plan: &Plan, function: &mut Function) -> Result<(), LowerError> {
     };
     let count = plan.all_recipes().max().map_or(0, |last| last.index() + 1);
     lowering.values.resize(count);
+    lowering.blocks.resize(plan.blocks().iter().max().map_or(0, |last| last.index() + 1));
     lowering.whole.resize(count);
     plan.needed_whole().for_each(|id| lowering.whole[id] = true);
     lowering.create_blocks();

@@ -41,6 +41,9 @@ pub use traits::Traits;
 
 use crate::{Emitter, Plan, RecipeId, Role, Uf, Vf, VpBlock};
 
+/// About the expressions that a loop and its checks have.
+const EXPRESSIONS: usize = 192;
+
 /// Which plan to build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PlanOptions {
@@ -116,14 +119,16 @@ impl Plan {
         let (exprs, backedges) = (analysis.exprs().clone(), analysis.iterations().backedges);
         let (least, most) = exprs.unsigned_range(backedges);
         let least = if analysis.iterations().searches.is_empty() { least } else { 0 };
-        let mut plan = Plan::new(analysis.frame(), (least.saturating_add(1), most.saturating_add(1)));
+        let nodes = analysis.body().nodes().next_back().map_or(0, |last| last.index() + 1);
+        let room = nodes * (options.uf.get() as usize + 2 * usize::from(options.has_epilogues));
+        let mut plan = Plan::new(analysis.frame(), (least.saturating_add(1), most.saturating_add(1)), room);
         plan.has_checks = !analysis.assumptions().is_empty();
         plan.ends_soon = traits::ends_soon(analysis);
         let entry = plan.create_block("entry", []);
         plan.blocks_mut().push(entry);
         let (mut invariants, mut expanded) = (SecondaryMap::new(), SecondaryMap::new());
-        expanded.resize(192);
-        invariants.resize(analysis.body().nodes().next_back().map_or(0, |last| last.index() + 1));
+        expanded.resize(EXPRESSIONS);
+        invariants.resize(nodes);
         let mut builder = Builder {
             module,
             function,

@@ -94,9 +94,10 @@ impl Index<RecipeId> for Users {
 }
 
 impl Plan {
-    pub(crate) fn new(frame: Frame, trip_counts: (u128, u128)) -> Plan {
+    /// An empty plan, with room for about this many recipes in its loops.
+    pub(crate) fn new(frame: Frame, trip_counts: (u128, u128), recipes: usize) -> Plan {
         Plan {
-            recipes: PrimaryMap::with_capacity(192),
+            recipes: PrimaryMap::with_capacity((recipes * 3 / 2 + 96).max(184)),
             ends_soon: false,
             blocks: PrimaryMap::with_capacity(16),
             order: Vec::with_capacity(16),

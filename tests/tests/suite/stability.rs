@@ -86,7 +86,7 @@ fn nothing_is_vectorized_twice() {
 }
 
 #[test]
-fn threads_do_not_change_the_output() {
+fn threads_and_printing_at_once_do_not_change_the_output() {
     let vectorized = share_of(CASES / 16, vec(generate::loops(Features::all()), 8), |samples| {
         let renamed = |(index, sample): (usize, &Sample)| {
             sample.text().replace("@f(", &format!("@f{index}(")).replace("@g", &format!("@g{index}."))
@@ -101,6 +101,11 @@ fn threads_do_not_change_the_output() {
         });
         assert_eq!(together.after.print_on(Threads::new(4)), alone.after.print());
         assert_eq!(format!("{:?}", together.loops), format!("{:?}", alone.loops));
+        let (vectorizer, module) =
+            (Options::new("--vf 4").vectorizer.threads(3), Module::parse(text).unwrap());
+        let (printout, report) = vectorizer.print(&module).unwrap();
+        assert_eq!(printout.into_bytes(), alone.after.print());
+        assert_eq!(format!("{:?}", report.loops), format!("{:?}", alone.loops));
         alone.is_vectorized()
     });
     assert!(vectorized >= 0.9);

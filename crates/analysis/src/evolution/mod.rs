@@ -122,7 +122,7 @@ impl<'a> Evolution<'a> {
     /// The values that a header phi starts with and takes from the backedge.
     pub(crate) fn header_phi(&self, inst: Inst) -> Option<(Value, Value)> {
         let (data, loops) = (&self.function[inst], &self.info.loops);
-        if data.op != Op::Phi || self.function.block_of(inst) != Some(loops.header(self.id)) {
+        if !matches!(data.op, Op::Phi) || self.function.block_of(inst) != Some(loops.header(self.id)) {
             return None;
         }
         let latch = self.latch()?;
@@ -208,11 +208,12 @@ impl<'a> Evolution<'a> {
         if let Some(operand) = chosen(inst, view) {
             return Some([operand][..].into());
         }
-        if data.op == Op::Phi && self.function.block_of(inst) == Some(self.info.loops.header(self.id)) {
+        let is_phi = matches!(data.op, Op::Phi);
+        if is_phi && self.function.block_of(inst) == Some(self.info.loops.header(self.id)) {
             let (start, next) = self.header_phi(inst).filter(|_| matches!(view, View::Plain))?;
             return Some([start, next][..].into());
         }
-        (data.op == Op::Phi || transfer::understands(&data.op)).then(|| inline(&data.operands))
+        (is_phi || transfer::understands(&data.op)).then(|| inline(&data.operands))
     }
 
     fn combine(&mut self, inst: Inst, view: View<'_>, inputs: &[Option<&Form>]) -> Option<Form> {

@@ -144,6 +144,7 @@ impl<'a> Phases<'a> {
         let (found, exprs) = (&mut self.found, &mut self.evolution.exprs);
         let LoopAnalysis { body, accesses, iterations, refusals, for_repeating, cycle_of, .. } = found;
         let (groups, position) = (Group::all(accesses, exprs), &mut SecondaryMap::new());
+        position.resize(body.capacity());
         found.schedule.iter().zip(0..).for_each(|(&node, at)| position[node] = at);
         let is_on_cycle = |node| cycle_of[node].is_some();
         found.interleave_groups =

@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use memchr::memmem;
+use rustc_hash::FxHashMap;
 
 use super::Parser;
 use crate::layout::DataLayout;
@@ -16,6 +17,7 @@ pub(super) struct Index {
     pub(super) globals: Vec<(Global, u32)>,
     pub(super) body_ends: Vec<u32>,
     pub(super) orders_uses: bool,
+    nodes: FxHashMap<u32, MetaId>,
     layout: Option<DataLayout>,
     highest: HighestNode,
 }
@@ -40,6 +42,7 @@ impl<'a> Parser<'a> {
         while self.cursor.kind() != Kind::End {
             self.item(&mut index)?;
         }
+        self.module.nodes = std::mem::take(&mut index.nodes).into();
         let implied = || DataLayout::implied_by(self.module.triple().unwrap_or_default());
         self.module.types.target = index.layout.take().unwrap_or_else(implied);
         Ok(index)
@@ -53,7 +56,7 @@ impl<'a> Parser<'a> {
                 self.cursor.expect(b'=')?;
                 self.cursor.skip_metadata(|at| index.highest.note(source, at))?;
                 let node = MetaId::from_u32(first.start());
-                match first.name().number().and_then(|number| self.module.nodes.insert(number, node)) {
+                match first.name().number().and_then(|number| index.nodes.insert(number, node)) {
                     Some(_) => self.redefined(first.token.span),
                     None => Ok(()),
                 }

@@ -1,4 +1,4 @@
-//! Reads function bodies on several threads, each with a share of them and a copy of the parser.
+//! Reads function bodies on several threads, a share at a time, each with a copy of the parser.
 //!
 //! Shares are taken back in order, so the module, its ids and its first error are those that one thread gives. A share
 //! that failed, or that declared an intrinsic, is simply read again in its turn.
@@ -12,7 +12,10 @@ use crate::syntax::Parsed;
 use crate::{Function, Gep, Module, Op, Threads, Type};
 
 /// The least text that is worth a thread.
-const MIN_SHARE_BYTES: usize = 32 << 10;
+const MIN_SHARE_BYTES: usize = 64 << 10;
+
+/// With several shares for each thread, a slow core simply takes fewer.
+const SHARES_PER_THREAD: usize = 4;
 
 /// A function's header, and where its body ends.
 pub(super) type Unread = (Header, u32);
@@ -24,7 +27,9 @@ impl Parser<'_> {
             let mut parser = self.clone();
             Some((parser.define_each(share).ok()?, parser.module))
         };
-        let read = if shares.len() > 1 { threads.map(&shares, |_| 0, read_apart) } else { vec![None] };
+        let size =
+            |share: &&[Unread]| share.iter().map(|(header, end)| (end - header.span.start) as usize).sum();
+        let read = if shares.len() > 1 { threads.map(&shares, size, read_apart) } else { vec![None] };
         let mut definitions = Vec::with_capacity(bodies.len());
         for (share, read) in shares.into_iter().zip(read) {
             match read.filter(|(_, copy)| copy.globals == self.module.globals) {
@@ -59,7 +64,8 @@ impl Parser<'_> {
 /// Runs of bodies with about the same amount of text.
 fn shares(bodies: &[Unread], threads: Threads) -> Vec<&[Unread]> {
     let (Some((first, _)), Some(&(_, end))) = (bodies.first(), bodies.last()) else { return Vec::new() };
-    let size = ((end - first.span.start) as usize).div_ceil(threads.count()).max(MIN_SHARE_BYTES);
+    let count = if threads == Threads::ONE { 1 } else { threads.count().saturating_mul(SHARES_PER_THREAD) };
+    let size = ((end - first.span.start) as usize).div_ceil(count).max(MIN_SHARE_BYTES);
     let share =
         |(header, end): &Unread| (header.span.start.midpoint(*end) - first.span.start) as usize / size;
     bodies.chunk_by(|a, b| share(a) == share(b)).collect()

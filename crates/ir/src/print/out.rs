@@ -106,3 +106,18 @@ impl Out {
         if is_bare { self.put(name) } else { self.quoted(name) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_as_the_formatter_writes_them() {
+        let powers = (3..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power), 10u64.pow(power) + 7]);
+        for number in (0..2100).chain(powers).chain([u64::MAX]) {
+            let mut out = Out::default();
+            out.number(number);
+            assert_eq!(out.0, number.to_string().as_bytes());
+        }
+    }
+}

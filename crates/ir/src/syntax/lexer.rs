@@ -123,9 +123,13 @@ pub(super) fn lex_common(source: &[u8], start: usize) -> Option<Token> {
     let (kind, length) = match window[gap] {
         b'a'..=b'z' => (Kind::Word, run(name_bytes(rest)).filter(|&(_, after)| after != b':')?.0),
         b'%' => (Kind::Local, run(digits(rest)).filter(|&(length, _)| length > 1)?.0),
-        punct @ (b',' | b'=') => (Kind::Punct(punct), 1),
+        punct @ (b',' | b'=' | b'[' | b']' | b'(' | b')') => (Kind::Punct(punct), 1),
         b'0'..=b'9' => {
             (Kind::Int, run(digits(rest)).filter(|(_, after)| matches!(after, b',' | b' ' | b'\n'))?.0)
+        }
+        b'!' if digits(rest) & 1 == 1 => (Kind::MetaNumber, run(digits(rest))?.0),
+        b'!' => {
+            (Kind::MetaName, run(name_bytes(rest)).filter(|&(length, after)| length > 1 && after != b'\\')?.0)
         }
         _ => return None,
     };
@@ -213,4 +217,33 @@ fn number(source: &[u8], start: usize) -> (Kind, usize) {
     let end = digits_end(source, end + 1);
     let has_exponent = matches!(source.get(end), Some(b'e' | b'E'));
     (Kind::Float, if has_exponent { digits_end(source, after_sign(end + 1)) } else { end })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(4000))]
+
+        #[test]
+        fn the_quick_way_agrees_with_the_general_one(text in r#"(\n  | )?[%!]?([0-9]{0,18}|[a-zA-Z0-9$._-]{0,18})[ ,:=x.\\"\n()\[\]@é]{0,3}"#) {
+            let text = format!("{text}{}", " ".repeat(24));
+            let parts = |token: Token| (token.kind, token.span);
+            if let Some(quick) = lex_common(text.as_bytes(), 0) {
+                prop_assert_eq!(parts(quick), parts(lex(text.as_bytes(), 0)));
+            }
+        }
+    }
+
+    #[test]
+    fn a_run_of_name_bytes_ends_where_the_table_says() {
+        for (byte, at) in (0..=255).flat_map(|byte| [0, 15, 16, 33].map(|at| (byte, at))) {
+            let mut text = [b'a'; 35];
+            text[at] = byte;
+            assert_eq!(name_end(&text, 0), if is_name_byte(byte) { text.len() } else { at });
+        }
+    }
 }

@@ -10,7 +10,8 @@ use crate::{DEBUG, assert_has, parse, round_trip};
 fn check(text: &str, place: &str, message: &str) {
     let error = Module::parse(text).unwrap_err();
     assert_has(error.message(), message);
-    assert!(text[error.span().start..].starts_with(place), "{error}");
+    assert!(error.text()[error.span().start..].starts_with(place.as_bytes()), "{error}");
+    assert_eq!(error.text(), text.as_bytes());
 }
 
 #[track_caller]

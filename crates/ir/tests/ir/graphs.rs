@@ -30,7 +30,7 @@ fn reachable_without(function: &Function, avoided: Block) -> Vec<Block> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(2000) })]
 
     #[test]
     fn a_block_dominates_those_that_its_removal_cuts_off(edges in prop::collection::vec((0..60usize, 0..60usize), 1..14)) {

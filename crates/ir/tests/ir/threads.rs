@@ -1,7 +1,7 @@
 //! Parsing and printing on several threads give what one thread gives.
 
 use itertools::Itertools;
-use lanefold_ir::{Module, Threads};
+use lanefold_ir::{Module, Printout, Threads};
 
 /// Enough functions for several shares. Each brings types of its own, and `line` gives it one more instruction.
 fn source(line: impl Fn(usize) -> &'static str) -> String {
@@ -62,4 +62,32 @@ fn intrinsics_may_be_undeclared_in_any_share() {
 fn the_first_error_is_the_one_reported() {
     let lines = ["", "%y = add i32 %first, 1", "%y = add i32 %second, 1"];
     assert!(alone_and_together(&source(|at| lines[at / 250])).unwrap_err().contains("%first"));
+}
+
+#[test]
+fn a_printout_is_the_same_in_pieces_and_reports_a_full_disk() {
+    let text = source(|_| "");
+    let (module, mut replaced) =
+        (Module::parse(text.as_str()).unwrap(), Module::parse(text.as_str()).unwrap());
+    let chosen = || module.functions().step_by(250);
+    chosen().for_each(|id| replaced.replace_function(id, module[id].clone()));
+    let printout = || Printout::new(&module, chosen().map(|id| (id, module.draft(&module[id]))));
+    let whole = printout().into_bytes();
+    assert!(whole == replaced.print() && whole != text.as_bytes());
+    assert_eq!(whole.split(u8::is_ascii_whitespace).filter(|word| word == b"define").count(), 600);
+    assert!(Printout::new(&module, []).into_bytes() == text.as_bytes());
+    for room in [0, whole.len() / 2, whole.len() - 1] {
+        let error = printout().write_to(&mut vec![0; room][..]).unwrap_err();
+        assert_eq!(error.kind(), std::io::ErrorKind::WriteZero);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_helper_may_still_run_on_every_core_that_its_parent_may() {
+    let (all_have_started, allowed) =
+        (std::sync::Barrier::new(4), || rustix::thread::sched_getaffinity(None).unwrap());
+    let before = allowed();
+    let during = Threads::new(4).map(&[(); 4], |()| 0, |()| (all_have_started.wait(), allowed()).1);
+    assert_eq!(during, [before; 4]);
 }

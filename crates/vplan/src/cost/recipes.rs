@@ -190,7 +190,7 @@ impl<'a> Prices<'a> {
         );
         operation.by_constant = operands.last().is_some_and(|&last| plan.as_constant(last).is_some());
         operation.by_uniform = operation.by_constant
-            || operands.last().is_some_and(|&last| plan[last].kind == RecipeKind::Broadcast);
+            || operands.last().is_some_and(|&last| matches!(plan[last].kind, RecipeKind::Broadcast));
         operation
     }
 
