@@ -37,9 +37,13 @@ impl Flags {
         if self.contains(Flags::INBOUNDS) {
             self -= Flags::NUSW;
         }
-        Flags::SPELLINGS
-            .iter()
-            .filter_map(move |&(flag, word)| self.contains(flag).then(|| self -= flag).map(|()| word))
+        let mut spellings = Flags::SPELLINGS.iter();
+        std::iter::from_fn(move || {
+            (!self.is_empty()).then_some(())?;
+            let &(flag, word) = spellings.find(|&&(flag, _)| self.contains(flag))?;
+            self -= flag;
+            Some(word)
+        })
     }
 
     /// The first LLVM that reads these flags on an operation.
@@ -56,7 +60,10 @@ impl Flags {
 
     /// Those of these flags that an operation may have in a dialect. Leaving one out only promises less.
     pub(crate) fn printable(self, op: &Op, ty: Type, dialect: Dialect) -> Flags {
-        (self & Flags::allowed(op, ty)).iter().filter(|flag| flag.dialect(op) <= dialect).collect()
+        match self & Flags::allowed(op, ty) {
+            allowed if allowed.dialect(op) <= dialect => allowed,
+            allowed => allowed.iter().filter(|flag| flag.dialect(op) <= dialect).collect(),
+        }
     }
 
     /// The flags that an operation with a result of type `ty` may have.

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use lanefold_analysis::LoopForest;
-use lanefold_ir::{Block, Builder, Function, Meta, Op, Position, Value};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use lanefold_ir::{Block, Builder, Function, Meta, Op, Position};
+use rustc_hash::FxHashMap;
 
 use crate::edit;
 
@@ -48,7 +48,7 @@ pub(crate) fn split(function: &mut Function, loops: &LoopForest, to: Block, spli
         added.push(block);
     }
     if !added.is_empty() {
-        mend_phis(function, to, &through, &added);
+        mend_phis(function, to, &through);
     }
     added
 }
@@ -70,15 +70,18 @@ fn meta_for_jump(function: &mut Function, loops: &LoopForest, from: &[Block], to
 }
 
 /// Gives each phi of `to` one value from each added block: the one that its edges agree on, or a phi there.
-fn mend_phis(function: &mut Function, to: Block, through: &FxHashMap<Block, Block>, added: &[Block]) {
+fn mend_phis(function: &mut Function, to: Block, through: &FxHashMap<Block, Block>) {
     for phi in function.phis(to).collect_vec() {
-        let mut groups = function[phi]
-            .incoming()
-            .into_group_map_by_with_hasher(|(from, _)| through.get(from).copied(), FxBuildHasher);
-        let mut incoming: Vec<(Block, Value)> = groups.remove(&None).unwrap_or_default();
-        for &block in added {
-            let edges = groups.remove(&Some(block)).unwrap_or_default();
-            let agreed = edges.iter().map(|&(_, value)| value).all_equal_value().ok();
+        let mut edges = function[phi].incoming().map(|edge| (through.get(&edge.0), edge)).collect_vec();
+        edges.sort_by_key(|&(block, _)| block);
+        let mut incoming = Vec::with_capacity(edges.len());
+        for group in edges.chunk_by(|a, b| a.0 == b.0) {
+            let edges = group.iter().map(|&(_, edge)| edge);
+            let Some(&block) = group[0].0 else {
+                incoming.extend(edges);
+                continue;
+            };
+            let agreed = edges.clone().map(|(_, value)| value).all_equal_value().ok();
             incoming.push((
                 block,
                 agreed.unwrap_or_else(|| edit::add_phi(function, block, phi, ".in", edges).into()),

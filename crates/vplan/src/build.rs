@@ -39,6 +39,7 @@ use lanefold_target::Target;
 
 pub use traits::Traits;
 
+use crate::plan::Tidiness;
 use crate::{Emitter, Plan, RecipeId, Role, Uf, Vf, VpBlock};
 
 /// About the expressions that a loop and its checks have.
@@ -147,7 +148,8 @@ impl Plan {
             expanded,
         };
         builder.skeleton();
-        builder.plan.is_folded = true;
+        // The emitter folds as it goes.
+        builder.plan.tidiness = Tidiness::FOLDED;
         Ok(builder.plan)
     }
 }

@@ -6,6 +6,7 @@
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
+use bitflags::bitflags;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use hashbrown::HashTable;
@@ -55,6 +56,17 @@ pub struct LoopRegion {
     pub round_trip: Option<u32>,
 }
 
+bitflags! {
+    /// What a pass need not look for. Changing any recipe forgets it all.
+    #[derive(Clone, Copy, Debug)]
+    pub(crate) struct Tidiness: u8 {
+        /// No recipe folds.
+        const FOLDED = 1;
+        /// No recipe is dead.
+        const LIVE = 1 << 1;
+    }
+}
+
 type Parameters = SmallVec<[RecipeId; 4]>;
 
 #[derive(Clone, Debug)]
@@ -78,8 +90,7 @@ pub struct Plan {
     /// Whether it is likely to end within a few iterations, whatever it may do.
     pub(crate) ends_soon: bool,
     pub(crate) has_checks: bool,
-    /// Whether every recipe is as it was emitted, and so cannot be folded any further.
-    pub(crate) is_folded: bool,
+    pub(crate) tidiness: Tidiness,
 }
 
 /// The recipes that use each value, as they were when it was made.
@@ -105,7 +116,7 @@ impl Plan {
             frame,
             trip_counts,
             has_checks: false,
-            is_folded: false,
+            tidiness: Tidiness::empty(),
         }
     }
 
@@ -307,6 +318,7 @@ impl Plan {
 
     #[inline(always)]
     pub(crate) fn create(&mut self, recipe: Recipe) -> RecipeId {
+        self.tidiness -= Tidiness::LIVE;
         self.recipes.push(recipe)
     }
 
@@ -371,7 +383,7 @@ impl Index<RecipeId> for Plan {
 
 impl IndexMut<RecipeId> for Plan {
     fn index_mut(&mut self, id: RecipeId) -> &mut Recipe {
-        self.is_folded = false;
+        self.tidiness = Tidiness::empty();
         &mut self.recipes[id]
     }
 }

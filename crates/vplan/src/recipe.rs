@@ -198,6 +198,7 @@ impl Recipe {
     }
 
     /// The worst that it may do besides giving a value.
+    #[inline]
     pub fn effects(&self) -> Effects {
         use RecipeKind::*;
         match &self.kind {

@@ -63,20 +63,21 @@ impl Verifier<'_> {
         let (mut regions, mut closed) = (Vec::<(bool, Vec<RecipeId>)>::new(), Vec::new());
         let (parameters, count) = (plan.parameters(block).len() as u32, plan.contents(block).count() as u32);
         for (at, id) in (0..).zip(plan.contents(block)) {
-            let (recipe, is_phi) = (&plan[id], matches!(plan[id].kind, RecipeKind::HeaderPhi { .. }));
+            let (recipe, edge) = (&plan[id], plan[id].edge());
+            let is_phi = matches!(recipe.kind, RecipeKind::HeaderPhi { .. });
             let is_in_place = match recipe.kind {
                 _ if at < parameters => is_phi == is_loop && (is_phi || recipe.kind == RecipeKind::Parameter),
                 _ if recipe.is_terminator() != (at + 1 == count) || plan.is_leaf(id) || is_phi => false,
                 RecipeKind::Replicate(_) => true,
                 RecipeKind::EndRegion => !regions.is_empty(),
                 RecipeKind::PredicatedPhi => recipe.operands.iter().all(|operand| closed.contains(operand)),
-                _ if recipe.edge().is_some() => regions.is_empty(),
+                _ if edge.is_some() => regions.is_empty(),
                 _ => regions.last().is_none_or(|(is_replicated, _)| !is_replicated),
             };
             if !is_in_place || self.defined[id].is_some() {
                 return Err(InvalidPlan::Misplaced(id));
             }
-            if !self.is_well_typed(recipe) {
+            if !self.is_well_typed(recipe) || edge.is_some_and(|(to, arguments)| !self.fits(to, arguments)) {
                 return Err(InvalidPlan::Mistyped(id));
             }
             if !matches!(recipe.kind, RecipeKind::PredicatedPhi) {
@@ -91,7 +92,7 @@ impl Verifier<'_> {
             }
             self.defined[id] = Some((index, at));
             regions.last_mut().into_iter().for_each(|(_, members)| members.push(id));
-            match (&recipe.kind, recipe.edge()) {
+            match (&recipe.kind, edge) {
                 (RecipeKind::BranchOnMask, _) => {
                     regions.push((plan[recipe.operands[0]].ty.is_vector(), Vec::new()))
                 }
@@ -130,19 +131,17 @@ impl Verifier<'_> {
         other.min(point)
     }
 
+    /// Whether an edge passes what its target takes.
+    fn fits(&self, to: VpBlock, arguments: &[RecipeId]) -> bool {
+        let takes = if self.plan.region(to).is_none() { self.plan.parameters(to) } else { &[] };
+        let ty = |&value: &RecipeId| self.plan[value].ty;
+        takes.iter().map(ty).eq(arguments.iter().map(ty))
+    }
+
     fn is_well_typed(&self, recipe: &Recipe) -> bool {
         let mut types = SmallVec::<[Type; 4]>::new();
         recipe.operands.iter().for_each(|&operand| types.push(self.plan[operand].ty));
         let (ty, is_mask) = (recipe.ty, |ty: Type| ty.lane() == Type::I1);
-        if let Some((to, arguments)) = recipe.edge() {
-            let takes = self.plan.parameters(to).iter().filter(|_| self.plan.region(to).is_none());
-            if !takes
-                .map(|&parameter| self.plan[parameter].ty)
-                .eq(arguments.iter().map(|&argument| self.plan[argument].ty))
-            {
-                return false;
-            }
-        }
         match (&recipe.kind, &types[..]) {
             (RecipeKind::HeaderPhi { .. }, &[start, backedge]) => {
                 backedge == ty && (start == ty || start == ty.lane())

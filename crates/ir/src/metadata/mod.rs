@@ -67,7 +67,8 @@ impl Module {
     fn open(&self, node: MetaId) -> Cursor<'_> {
         let mut cursor = Cursor::new(&self.source, node.0);
         if cursor.kind() == Kind::MetaNumber {
-            cursor = cursor.peek().peek();
+            cursor.advance();
+            cursor.advance();
         }
         cursor.eat_word("distinct");
         cursor
@@ -90,8 +91,10 @@ impl Module {
     }
 
     fn item<'a>(&self, mut cursor: Cursor<'a>) -> Item<'a> {
-        if cursor.at(b'!') && cursor.peek().kind() == Kind::String {
-            return cursor.peek().string().map_or(Item::Other, Item::Text);
+        if let Some(mut text) =
+            cursor.at(b'!').then(|| cursor.peek()).filter(|next| next.kind() == Kind::String)
+        {
+            return text.string().map_or(Item::Other, Item::Text);
         }
         self.node_at(&cursor)
             .map(Item::Node)

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::Parser;
@@ -53,6 +53,8 @@ impl<'a> Parser<'a> {
         let mut origin = Origin { attributes, header: Some(span), ..Origin::default() };
         origin.inst_numbers.resize(insts);
         origin.block_numbers.resize(insts / 4);
+        origin.arg_numbers.resize(names.len());
+        origin.terminators = SecondaryMap::with_capacity(insts / 4);
         let body = Body {
             parser: self,
             function,
@@ -114,6 +116,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// Defines the name at `span`, or else the next number.
+    #[inline]
     fn bind(&mut self, span: Option<Span>, local: Local) -> Parsed<Name<'a>> {
         let (cursor, next) = (&self.parser.cursor, self.locals.next_number());
         let name = span.map(|span| Name::new(span.of(cursor.source)));
@@ -229,6 +232,7 @@ impl<'a> Body<'_, 'a> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn push_operand(&mut self, value: Value, ty: Type, start: u32) {
         self.inst.operands.push(value);
         self.types.push(ty);
@@ -292,8 +296,10 @@ impl<'a> Body<'_, 'a> {
 
     /// Puts definitions in place of the stand-ins.
     fn resolve(&mut self) -> Parsed<()> {
-        let found = self.mentions.iter().map(|&(span, ty)| Ok((self.look_up(span, ty)?, span)));
-        let found = found.collect::<Parsed<Vec<_>>>()?;
+        let mut found = Vec::with_capacity(self.mentions.len());
+        for &(span, ty) in &self.mentions {
+            found.push((self.look_up(span, ty)?, span));
+        }
         let cursor = &self.parser.cursor;
         let misused = |span, what| fail(span, format!("{} is not a {what}", cursor.quote(span)));
         let mend = |value: &mut Value| {

@@ -34,12 +34,15 @@ impl<'a> Locals<'a> {
             Name::Text(text) => self.named.insert(text.clone(), local).is_none(),
             Name::Number(number) => {
                 let rises = (self.next_number()..1 << 31).contains(number);
-                self.numbered.extend(rises.then_some((*number, local)));
+                if rises {
+                    self.numbered.push((*number, local));
+                }
                 rises
             }
         }
     }
 
+    #[inline(always)]
     pub(super) fn get(&self, name: &Name<'_>) -> Option<Local> {
         match name {
             Name::Text(text) => self.named.get(&text[..]).copied(),

@@ -27,13 +27,14 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
         FunctionPrinter { printer, function, names, loop_properties: FxHashMap::default() }
     }
 
+    #[inline(always)]
     pub(super) fn put(&mut self, text: impl AsRef<[u8]>) {
         self.printer.out.put(text);
     }
 
+    #[inline(always)]
     fn local(&mut self, local: Local) {
-        self.put("%");
-        self.names.write(&mut self.printer.out, self.function, local);
+        self.names.write(&mut self.printer.out, self.function, local, false);
     }
 
     pub(super) fn block(&mut self, block: Block) {
@@ -62,8 +63,12 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
         for block in function.blocks() {
             // As LLVM does, leave out the number of an entry block.
             if Some(block) != function.entry() || function.block_name(block).is_some() {
-                self.put(if Some(block) == function.entry() { "\n" } else { "\n\n" });
-                self.names.write(&mut self.printer.out, function, Local::Block(block));
+                if Some(block) == function.entry() {
+                    self.put("\n")
+                } else {
+                    self.put("\n\n")
+                }
+                self.names.write(&mut self.printer.out, function, Local::Block(block), true);
                 self.put(":");
             }
             for inst in function.insts(block) {

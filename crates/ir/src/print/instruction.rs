@@ -13,58 +13,43 @@ impl FunctionPrinter<'_, '_> {
             self.value(inst.into());
             self.put(" = ");
         }
-        if let Op::Opaque(opaque) = &data.op {
-            return self.opaque(opaque, data);
-        }
-        self.put(opcode(&data.op));
-        if !data.flags.is_empty() {
-            let flags = data.flags.printable(&data.op, data.ty, self.printer.module.dialect);
-            flags.words().for_each(|word| self.word(word));
-        }
-        match &data.op {
-            Op::ICmp(predicate) => self.word(predicate.keyword()),
-            Op::FCmp(predicate) => self.word(predicate.keyword()),
-            Op::Load(access) | Op::Store(access) if access.volatile => self.word("volatile"),
-            Op::Unreachable => return,
-            _ => {}
-        }
-        self.put(" ");
-        self.operands(data);
-        if let Op::Load(Access { align, .. }) | Op::Store(Access { align, .. }) | Op::Alloca(_, align) =
-            data.op
-        {
-            self.put(", align ");
-            self.printer.out.number(align.into());
-        }
-    }
-
-    fn operands(&mut self, data: &InstData) {
+        // One choice decides the whole line, and most words are then of a known length.
         match (&data.op, &data.operands[..]) {
-            (Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_), &[left, right]) => {
-                self.typed(left);
-                self.put(", ");
-                // Types that differ only get here in the verifier's message, which should show both.
-                let is_same = self.function.type_of(left) == self.function.type_of(right);
-                if is_same { self.value(right) } else { self.typed(right) }
+            (Op::Opaque(opaque), _) => self.opaque(opaque, data),
+            (Op::Binary(op), operands) => self.opening(op.keyword(), data).pair(operands),
+            (Op::ICmp(predicate), operands) => {
+                self.opening("icmp", data).word(predicate.keyword()).pair(operands)
             }
-            (Op::Cast(_), &[value]) => {
-                self.typed(value);
+            (Op::FCmp(predicate), operands) => {
+                self.opening("fcmp", data).word(predicate.keyword()).pair(operands)
+            }
+            (Op::Cast(op), operands) => {
+                self.opening(op.keyword(), data).typed_list(operands);
                 self.put(" to ");
                 self.printer.ty(data.ty);
             }
-            (Op::Gep(gep), operands) => self.type_then(gep.source, operands),
-            (Op::Load(_), operands) => self.type_then(data.ty, operands),
-            (Op::Alloca(element, _), &[count]) => {
-                let is_single = self.function.as_int(count) == Some(Int::new(32, 1));
-                self.type_then(*element, if is_single { &[] } else { &data.operands });
+            (Op::Gep(gep), operands) => self.opening("getelementptr", data).type_then(gep.source, operands),
+            (Op::Load(access), operands) => {
+                self.opening("load", data).volatility(*access).type_then(data.ty, operands);
+                self.alignment(access.align);
+            }
+            (Op::Store(access), operands) => {
+                self.opening("store", data).volatility(*access).typed_list(operands);
+                self.alignment(access.align);
+            }
+            (Op::Alloca(element, align), operands) => {
+                let is_single =
+                    matches!(*operands, [count] if self.function.as_int(count) == Some(Int::new(32, 1)));
+                self.opening("alloca", data).type_then(*element, if is_single { &[] } else { operands });
+                self.alignment(*align);
             }
             (Op::Shuffle(picks), operands) => {
-                self.typed_list(operands);
+                self.opening("shufflevector", data).typed_list(operands);
                 self.put(", ");
                 self.printer.picks(picks);
             }
             (Op::Phi, _) => {
-                self.printer.ty(data.ty);
+                self.opening("phi", data).printer.ty(data.ty);
                 for (index, (block, value)) in data.incoming().enumerate() {
                     if index > 0 {
                         self.put(",");
@@ -77,6 +62,7 @@ impl FunctionPrinter<'_, '_> {
                 }
             }
             (Op::Switch, _) => {
+                self.put("switch ");
                 for (index, (block, value)) in data.incoming().enumerate() {
                     self.put(if index > 0 { "\n    " } else { "" });
                     self.typed(value);
@@ -85,25 +71,81 @@ impl FunctionPrinter<'_, '_> {
                 }
                 self.put("\n  ]");
             }
-            (Op::Return, []) => self.put("void"),
-            (Op::HideAddress, operands) => {
-                self.put("ptr asm \"\", \"=r,0\"(");
-                self.typed_list(operands);
-                self.put(")");
-            }
-            (op, _) if opcode(op) == "call" => self.intrinsic_call(data),
-            (_, operands) => {
-                self.typed_list(operands);
+            (Op::Jump | Op::Branch, operands) => {
+                self.opening("br", data).typed_list(operands);
                 for (index, &block) in data.blocks.iter().enumerate() {
                     self.label(index + operands.len() == 0, block);
                 }
             }
+            (Op::Return, []) => self.put("ret void"),
+            (Op::Return, operands) => self.opening("ret", data).typed_list(operands),
+            (Op::Unreachable, _) => self.put("unreachable"),
+            (Op::FNeg, operands) => self.opening("fneg", data).typed_list(operands),
+            (Op::Select, operands) => self.opening("select", data).typed_list(operands),
+            (Op::Freeze, operands) => self.opening("freeze", data).typed_list(operands),
+            (Op::ExtractElement, operands) => self.opening("extractelement", data).typed_list(operands),
+            (Op::InsertElement, operands) => self.opening("insertelement", data).typed_list(operands),
+            (Op::HideAddress, operands) => {
+                self.put("call ptr asm \"\", \"=r,0\"(");
+                self.typed_list(operands);
+                self.put(")");
+            }
+            (
+                Op::Intrinsic(_)
+                | Op::Reduce(_)
+                | Op::Assume
+                | Op::MaskedLoad(_)
+                | Op::MaskedStore(_)
+                | Op::Gather(_)
+                | Op::Scatter(_)
+                | Op::ExpandLoad
+                | Op::CompressStore,
+                _,
+            ) => self.opening("call", data).intrinsic_call(data),
         }
     }
 
-    fn word(&mut self, word: impl AsRef<[u8]>) {
-        self.put(" ");
+    /// The opcode and the flags.
+    #[inline(always)]
+    fn opening(&mut self, opcode: &str, data: &InstData) -> &mut Self {
+        self.word(opcode);
+        if !data.flags.is_empty() {
+            self.flags(data);
+        }
+        self
+    }
+
+    fn flags(&mut self, data: &InstData) {
+        let flags = data.flags.printable(&data.op, data.ty, self.printer.module.dialect);
+        flags.words().for_each(|word| _ = self.word(word));
+    }
+
+    fn volatility(&mut self, access: Access) -> &mut Self {
+        if access.volatile { self.word("volatile") } else { self }
+    }
+
+    fn alignment(&mut self, align: u32) {
+        self.put(", align ");
+        self.printer.out.number(align.into());
+    }
+
+    /// Two operands that share a type. Any others only get here in the verifier's message, which should show each type.
+    fn pair(&mut self, operands: &[Value]) {
+        match *operands {
+            [left, right] if self.function.type_of(left) == self.function.type_of(right) => {
+                self.typed(left);
+                self.put(", ");
+                self.value(right);
+            }
+            _ => self.typed_list(operands),
+        }
+    }
+
+    #[inline(always)]
+    fn word(&mut self, word: impl AsRef<[u8]>) -> &mut Self {
         self.put(word);
+        self.put(" ");
+        self
     }
 
     fn label(&mut self, is_first: bool, block: Block) {
@@ -168,7 +210,9 @@ impl FunctionPrinter<'_, '_> {
             }
         }
         self.put(")");
-        if declared.is_none() && self.printer.declarations.last().is_none_or(|last| last.name != name) {
+        if declared.is_none()
+            && !self.printer.declarations.iter().rev().take(8).any(|known| known.name == name)
+        {
             self.printer.declarations.push(Declaration { name, result: data.ty, params });
         }
     }
@@ -187,32 +231,5 @@ impl FunctionPrinter<'_, '_> {
         }
         self.printer.copy(copied, opaque.text.end);
         self.printer.note_site(start, opaque.target);
-    }
-}
-
-fn opcode(op: &Op) -> &'static str {
-    match op {
-        Op::Binary(op) => op.keyword(),
-        Op::Cast(op) => op.keyword(),
-        Op::FNeg => "fneg",
-        Op::ICmp(_) => "icmp",
-        Op::FCmp(_) => "fcmp",
-        Op::Select => "select",
-        Op::Freeze => "freeze",
-        Op::Gep(_) => "getelementptr",
-        Op::ExtractElement => "extractelement",
-        Op::InsertElement => "insertelement",
-        Op::Shuffle(_) => "shufflevector",
-        Op::Alloca(..) => "alloca",
-        Op::Load(_) => "load",
-        Op::Store(_) => "store",
-        Op::Phi => "phi",
-        Op::Jump | Op::Branch => "br",
-        Op::Switch => "switch",
-        Op::Return => "ret",
-        Op::Unreachable => "unreachable",
-        Op::Intrinsic(_) | Op::Reduce(_) | Op::HideAddress | Op::Assume | Op::Opaque(_) => "call",
-        Op::MaskedLoad(_) | Op::Gather(_) | Op::ExpandLoad => "call",
-        Op::MaskedStore(_) | Op::Scatter(_) | Op::CompressStore => "call",
     }
 }

@@ -42,7 +42,7 @@ impl Local {
     }
 }
 
-/// Every name, spelled once.
+/// Every name, spelled once and with its `%`.
 pub(super) struct Table {
     text: Out,
     /// Parameters, then blocks, then instructions.
@@ -73,6 +73,7 @@ impl Table {
 
     fn set(&mut self, local: Local, spell: impl FnOnce(&mut Out)) {
         let (slot, start) = (self.slot(local), self.text.0.len() as u32);
+        self.text.put("%");
         spell(&mut self.text);
         self.spans[slot] = Span { start, end: self.text.0.len() as u32 };
     }
@@ -137,12 +138,17 @@ impl Names {
         Names::Unique(table)
     }
 
-    /// Writes a name without its `%`.
-    #[inline]
-    pub(super) fn write(&self, out: &mut Out, function: &Function, local: Local) {
+    /// Writes a name, with its `%` unless it is a label.
+    #[inline(always)]
+    pub(super) fn write(&self, out: &mut Out, function: &Function, local: Local, is_label: bool) {
         match self {
-            Names::Unique(table) if let Some(name) = table.get(local) => out.put_part(&table.text.0, name),
-            _ => self.spell(out, function, local),
+            Names::Unique(table) if let Some(name) = table.get(local) => {
+                out.put_part(&table.text.0, Span { start: name.start + u32::from(is_label), ..name })
+            }
+            _ => {
+                out.put(if is_label { "" } else { "%" });
+                self.spell(out, function, local)
+            }
         }
     }
 

@@ -27,6 +27,7 @@ static SMALL: [[u8; 4]; 1000] = {
 pub(crate) struct Out(pub(crate) Vec<u8>);
 
 impl Out {
+    #[inline(always)]
     pub(crate) fn put(&mut self, text: impl AsRef<[u8]>) {
         self.0.extend_from_slice(text.as_ref());
     }
@@ -60,7 +61,7 @@ impl Out {
     }
 
     /// Writes a number in decimal. Most of vector code is numbers, and `write!` takes several times as long.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(&mut self, number: u64) {
         match usize::try_from(number).ok().and_then(|number| SMALL.get(number)) {
             Some(text) => self.put_first(text, text[3].into()),
@@ -68,6 +69,7 @@ impl Out {
         }
     }
 
+    #[inline(never)]
     fn large_number(&mut self, number: u64) {
         self.number(number / 1000);
         self.put([100, 10, 1].map(|place| b'0' + (number / place % 10) as u8));

@@ -16,9 +16,14 @@ pub(crate) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    #[inline(never)]
     pub(crate) fn new(source: &'a [u8], at: u32) -> Cursor<'a> {
-        Cursor { source, token: lex(source, at as usize), consumed: at }
+        let mut cursor = Cursor {
+            source,
+            token: Token { kind: Kind::End, span: Span { start: at, end: at } },
+            consumed: at,
+        };
+        cursor.advance();
+        cursor
     }
 
     pub(crate) fn kind(&self) -> Kind {

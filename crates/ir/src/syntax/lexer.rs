@@ -115,25 +115,28 @@ pub(super) fn lex_common(source: &[u8], start: usize) -> Option<Token> {
     let window = source.get(start..)?.first_chunk::<24>()?;
     let gap = if window.starts_with(b"\n  ") { 3 } else { usize::from(window[0] == b' ') };
     let rest = Chunk::new(*window[gap + 1..].first_chunk()?);
-    // The length of a token whose further bytes are these, and the byte after it.
-    let run = |bytes: u32| {
-        let count = (bytes as u16).trailing_ones() as usize;
-        (count < 16).then(|| (1 + count, window[gap + 1 + count]))
-    };
-    let (kind, length) = match window[gap] {
-        b'a'..=b'z' => (Kind::Word, run(name_bytes(rest)).filter(|&(_, after)| after != b':')?.0),
-        b'%' => (Kind::Local, run(digits(rest)).filter(|&(length, _)| length > 1)?.0),
+    let token = window[gap..].first_chunk()?;
+    let (kind, length) = match token[0] {
+        b'a'..=b'z' => (Kind::Word, run(token, name_bytes(rest)).filter(|&(_, after)| after != b':')?.0),
+        b'%' if token[1].is_ascii_digit() => (Kind::Local, run(token, digits(rest))?.0),
         punct @ (b',' | b'=' | b'[' | b']' | b'(' | b')') => (Kind::Punct(punct), 1),
         b'0'..=b'9' => {
-            (Kind::Int, run(digits(rest)).filter(|(_, after)| matches!(after, b',' | b' ' | b'\n'))?.0)
+            (Kind::Int, run(token, digits(rest)).filter(|(_, after)| matches!(after, b',' | b' ' | b'\n'))?.0)
         }
-        b'!' if digits(rest) & 1 == 1 => (Kind::MetaNumber, run(digits(rest))?.0),
-        b'!' => {
-            (Kind::MetaName, run(name_bytes(rest)).filter(|&(length, after)| length > 1 && after != b'\\')?.0)
+        b'!' if token[1].is_ascii_digit() => (Kind::MetaNumber, run(token, digits(rest))?.0),
+        b'!' if token[1].is_ascii_lowercase() => {
+            (Kind::MetaName, run(token, name_bytes(rest)).filter(|&(_, after)| after != b'\\')?.0)
         }
         _ => return None,
     };
     Some(Token { kind, span: Span { start: (start + gap) as u32, end: (start + gap + length) as u32 } })
+}
+
+/// The length of a token that goes on while bits of `rest` are set, and the byte after it, unless it is too long to tell.
+#[inline(always)]
+fn run(token: &[u8; 17], rest: u32) -> Option<(usize, u8)> {
+    let length = 1 + (rest as u16).trailing_ones() as usize;
+    Some((length, *token.get(length)?))
 }
 
 /// The first token at or after `start`.

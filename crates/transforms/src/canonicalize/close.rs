@@ -9,6 +9,7 @@ use cranelift_entity::SecondaryMap;
 use lanefold_analysis::{FunctionInfo, Loop};
 use lanefold_ir::{Block, Constant, Function, Inst, InstData, Op, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Chosen;
 use crate::edit;
@@ -71,13 +72,15 @@ struct Gates {
 
 impl Gates {
     fn new(function: &Function, info: &FunctionInfo, chosen: &Chosen) -> Gates {
-        let mut children = SecondaryMap::<Block, Vec<Block>>::new();
+        let mut children = SecondaryMap::<Block, SmallVec<[Block; 4]>>::new();
+        children.resize(function.block_capacity());
         for &block in info.cfg.reverse_postorder() {
             if let Some(parent) = info.dominators.immediate(block) {
                 children[parent].push(block);
             }
         }
         let mut gates = Gates { rank: SecondaryMap::new(), of_loop: FxHashMap::default() };
+        gates.rank.resize(function.block_capacity());
         let mut pending = Vec::from_iter(function.entry());
         let mut ranks = 0..;
         while let Some(block) = pending.pop() {

@@ -7,11 +7,15 @@ use lanefold_ir::Effects;
 use lanefold_target::Target;
 use rustc_hash::FxBuildHasher;
 
-use crate::plan::Replacements;
+use crate::plan::{Replacements, Tidiness};
 use crate::{Plan, Recipe, RecipeId, RecipeKind};
 
 /// Users come after what they use, so one sweep from the end finds all that is live, but for what feeds a backedge.
 pub(super) fn remove_dead(plan: &mut Plan, _: &Target) {
+    if plan.tidiness.contains(Tidiness::LIVE) {
+        return;
+    }
+    plan.tidiness |= Tidiness::LIVE;
     let (mut is_live, mut pending, mut all_are_live) = (plan.table::<bool>(), Vec::new(), true);
     plan.all_recipes().rev().for_each(|id| {
         let (recipe, is_phi) = (&plan[id], matches!(plan[id].kind, RecipeKind::HeaderPhi { .. }));
@@ -37,7 +41,8 @@ pub(super) fn remove_dead(plan: &mut Plan, _: &Target) {
 /// Works within each block, and outside regions, so that the earlier recipe always dominates.
 pub(super) fn merge_common(plan: &mut Plan, _: &Target) {
     let (mut seen, mut replaced) = (HashTable::<RecipeId>::with_capacity(56), Replacements::new(plan));
-    let mut has_replaced = false;
+    // What a merged recipe used, its twin still uses.
+    let (mut has_replaced, stays) = (false, plan.tidiness & Tidiness::LIVE);
     for at in 0..plan.blocks().len() {
         let (block, mut depth) = (plan.blocks()[at], 0);
         let mut recipes = std::mem::take(plan.recipes_mut(block));
@@ -65,6 +70,7 @@ pub(super) fn merge_common(plan: &mut Plan, _: &Target) {
         *plan.recipes_mut(block) = recipes;
     }
     replaced.apply_to_phis(plan);
+    plan.tidiness = stays;
 }
 
 /// All that decides a recipe's value.

@@ -12,11 +12,11 @@ use lanefold_target::Target;
 use smallvec::SmallVec;
 
 use crate::fold::fold;
-use crate::plan::Replacements;
+use crate::plan::{Replacements, Tidiness};
 use crate::{Plan, RecipeId, RecipeKind, VpBlock};
 
 pub(super) fn simplify(plan: &mut Plan, _: &Target) {
-    let was_folded = plan.is_folded;
+    let was_folded = plan.tidiness.contains(Tidiness::FOLDED);
     let (keeps_parameters, mut old) = (blocks_with_unseen_edges(plan), Vec::with_capacity(64));
     let (mut replaced, mut incoming) =
         (Replacements::new(plan), plan.block_table::<SmallVec<[RecipeId; 4]>>());
