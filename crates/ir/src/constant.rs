@@ -121,9 +121,15 @@ impl Hash for Constant {
     }
 }
 
-/// Most vectors are splats or ramps, which their ends tell apart.
+/// The lanes have one type, so the width of an integer adds nothing.
 fn hash_lanes<H: Hasher>(lanes: &[Constant], state: &mut H) {
-    (lanes.len(), lanes.first(), lanes.get(1), lanes.last()).hash(state);
+    lanes.len().hash(state);
+    for lane in lanes {
+        match lane {
+            Constant::Int(int) => int.unsigned().hash(state),
+            other => other.hash(state),
+        }
+    }
 }
 
 impl From<Int> for Constant {

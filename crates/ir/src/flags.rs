@@ -39,7 +39,9 @@ impl Flags {
         }
         let mut spellings = Flags::SPELLINGS.iter();
         std::iter::from_fn(move || {
-            (!self.is_empty()).then_some(())?;
+            if self.is_empty() {
+                return None;
+            }
             let &(flag, word) = spellings.find(|&&(flag, _)| self.contains(flag))?;
             self -= flag;
             Some(word)

@@ -9,16 +9,12 @@ use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use crate::carried::Origin;
-use crate::store::{Arena, Constants, Spellings};
+use crate::store::{Constants, Spellings, with_room};
 use crate::syntax::Span;
 use crate::{
     Arg, Attributes, BinaryOp, Block, Const, Constant, Effects, Inst, InstData, Int, Op, Param, Text, Type,
     Value,
 };
-
-/// About the instructions and the blocks that vectorizing one small loop adds.
-const NEW_INSTS: usize = 192;
-const NEW_BLOCKS: usize = 32;
 
 /// An instruction's place and name.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,9 +43,9 @@ pub struct Function {
     pub(crate) name: Text,
     result: Type,
     params: PrimaryMap<Arg, Param>,
-    insts: Arena<Inst, InstData, NEW_INSTS>,
-    links: Arena<Inst, Link, NEW_INSTS>,
-    blocks: Arena<Block, BlockData, NEW_BLOCKS>,
+    insts: PrimaryMap<Inst, InstData>,
+    links: PrimaryMap<Inst, Link>,
+    blocks: PrimaryMap<Block, BlockData>,
     first_block: PackedOption<Block>,
     last_block: PackedOption<Block>,
     names: Spellings,
@@ -67,9 +63,9 @@ impl Function {
             name: name.as_bytes().into(),
             result,
             params: params.into_iter().collect(),
-            insts: Arena::default(),
-            links: Arena::default(),
-            blocks: Arena::default(),
+            insts: PrimaryMap::new(),
+            links: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
             first_block: None.into(),
             last_block: None.into(),
             names: Spellings::default(),
@@ -77,6 +73,22 @@ impl Function {
             origin: Arc::default(),
             debug_values: Arc::default(),
             reads_ahead: false,
+        }
+    }
+
+    /// A clone with room to grow, by about what vectorizing its loops adds.
+    pub fn clone_with_room(&self) -> Function {
+        Function {
+            name: self.name.clone(),
+            params: self.params.clone(),
+            insts: with_room(&self.insts, 192),
+            links: with_room(&self.links, 192),
+            blocks: with_room(&self.blocks, 32),
+            names: self.names.with_room(256),
+            constants: self.constants.with_room(24),
+            origin: self.origin.clone(),
+            debug_values: self.debug_values.clone(),
+            ..*self
         }
     }
 

@@ -1,6 +1,6 @@
 //! The containers behind a function. They are made for being copied and then added to, which is how a function changes.
 
-use std::ops::{Deref, DerefMut, Index};
+use std::ops::Index;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
@@ -22,35 +22,11 @@ where
     }
 }
 
-/// An arena whose clones have room for as much again, and for `ROOM` more.
-#[derive(Debug)]
-pub(crate) struct Arena<K: EntityRef, V, const ROOM: usize>(PrimaryMap<K, V>);
-
-impl<K: EntityRef, V, const ROOM: usize> Default for Arena<K, V, ROOM> {
-    fn default() -> Self {
-        Arena(PrimaryMap::new())
-    }
-}
-
-impl<K: EntityRef, V: Clone, const ROOM: usize> Clone for Arena<K, V, ROOM> {
-    fn clone(&self) -> Self {
-        let mut items = Vec::with_capacity(2 * self.len() + ROOM);
-        items.extend_from_slice(self.values().as_slice());
-        Arena(items.into())
-    }
-}
-
-impl<K: EntityRef, V, const ROOM: usize> Deref for Arena<K, V, ROOM> {
-    type Target = PrimaryMap<K, V>;
-    fn deref(&self) -> &PrimaryMap<K, V> {
-        &self.0
-    }
-}
-
-impl<K: EntityRef, V, const ROOM: usize> DerefMut for Arena<K, V, ROOM> {
-    fn deref_mut(&mut self) -> &mut PrimaryMap<K, V> {
-        &mut self.0
-    }
+/// A copy of an arena that has room for as much again, and for `more`.
+pub(crate) fn with_room<K: EntityRef, V: Clone>(arena: &PrimaryMap<K, V>, more: usize) -> PrimaryMap<K, V> {
+    let mut items = Vec::with_capacity(2 * arena.len() + more);
+    items.extend_from_slice(arena.values().as_slice());
+    items.into()
 }
 
 /// The text of names, end to end. An empty span is no name.
@@ -58,11 +34,14 @@ impl<K: EntityRef, V, const ROOM: usize> DerefMut for Arena<K, V, ROOM> {
 pub(crate) struct Spellings(Vec<u8>);
 
 impl Spellings {
+    pub(crate) fn with_room(&self, more: usize) -> Spellings {
+        let mut text = Vec::with_capacity(self.0.len() + more);
+        text.extend_from_slice(&self.0);
+        Spellings(text)
+    }
+
     pub(crate) fn add(&mut self, name: &[u8]) -> Span {
-        if !name.is_empty() {
-            self.0.reserve(name.len() + 256 * usize::from(self.0.is_empty()));
-            self.0.extend_from_slice(name);
-        }
+        self.0.extend_from_slice(name);
         Span { start: (self.0.len() - name.len()) as u32, end: self.0.len() as u32 }
     }
 
@@ -74,11 +53,15 @@ impl Spellings {
 /// Constants, each once and with its type.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Constants {
-    all: Arena<Const, (Constant, Type), 24>,
+    all: PrimaryMap<Const, (Constant, Type)>,
     ids: FxHashMap<Constant, Const>,
 }
 
 impl Constants {
+    pub(crate) fn with_room(&self, more: usize) -> Constants {
+        Constants { all: with_room(&self.all, more), ids: self.ids.clone() }
+    }
+
     pub(crate) fn reserve(&mut self, count: usize) {
         self.all.reserve(count);
         self.ids.reserve(count);

@@ -24,6 +24,8 @@ impl Threads {
     }
 
     /// Does `work` to every item. Those of the greatest `size` start first, so that none is left to finish alone.
+    ///
+    /// On Linux, a helper that starts on the caller's core moves off it with `sched_setaffinity`, and is then free again.
     pub fn map<'a, T: Sync, R: Send>(
         self,
         items: &'a [T],

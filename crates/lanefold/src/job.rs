@@ -97,7 +97,7 @@ impl<'a> Job<'a> {
             return Ok(None);
         }
         let (pipeline, mut reports) = (Pipeline::new(options, module, original), Vec::new());
-        let first = Version { function: original.clone(), info, canonical: EntitySet::new() };
+        let first = Version { function: original.clone_with_room(), info, canonical: EntitySet::new() };
         let (mut current, headers) = pipeline.nests(first, &mut reports)?;
         pipeline.prepare(&mut current, &headers);
         Ok(Some(Job { pipeline, current, headers, plans: Vec::new(), reports }))

@@ -150,7 +150,8 @@ impl Vectorizer {
 
     /// Vectorizes the module's loops. A function in which none is vectorized stays exactly as it was.
     pub fn run(&self, module: &mut Module) -> Result<Report, Error> {
-        let (functions, report) = self.process(module, |function| function)?;
+        // A plain clone sheds the room that the function was given to grow in.
+        let (functions, report) = self.process(module, Function::clone)?;
         functions.into_iter().for_each(|(id, function)| module.replace_function(id, function));
         Ok(report)
     }
@@ -158,7 +159,7 @@ impl Vectorizer {
     /// Gives what the module would print after [`run`](Self::run), and the same report, but leaves the module as it
     /// is. Each new function is dropped as soon as it is text, so this takes less time and memory.
     pub fn print<'m>(&self, module: &'m Module) -> Result<(Printout<'m>, Report), Error> {
-        let (drafts, report) = self.process(module, |function| module.draft(&function))?;
+        let (drafts, report) = self.process(module, |function| module.draft(function))?;
         Ok((Printout::new(module, drafts), report))
     }
 
@@ -166,13 +167,13 @@ impl Vectorizer {
     fn process<T: Send>(
         &self,
         module: &Module,
-        keep: impl Fn(Function) -> T + Sync,
+        keep: impl Fn(&Function) -> T + Sync,
     ) -> Result<(Vec<(FunctionId, T)>, Report), Error> {
         let ids = self.functions(module)?;
         let size = |batch: &&[FunctionId]| batch.iter().map(|&id| module[id].inst_capacity()).sum();
         let batches = self.threads.map(&job::batches(module, &ids), size, |batch| {
             let results = job::process(self, module, batch).into_iter();
-            results.map(|(function, report)| (function.map(&keep), report)).collect_vec()
+            results.map(|(function, report)| (function.as_ref().map(&keep), report)).collect_vec()
         });
         let (mut kept, mut report) = (Vec::new(), Report::default());
         for (id, (new, own)) in ids.into_iter().zip(batches.into_iter().flatten()) {

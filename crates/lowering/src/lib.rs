@@ -1,7 +1,8 @@
 //! Turns a finished plan into SIMD-width LLVM IR.
 //!
-//! Lowering makes no decision: each recipe has one expansion. The new blocks go between the scalar loop's preheader
-//! and its header, and the scalar loop stays as the remainder unless the plan never resumes it.
+//! Lowering makes no decision: each recipe has one expansion, though a branch and the jump after it share one `br`.
+//! The new blocks go between the scalar loop's preheader and its header, and the scalar loop stays as the remainder
+//! unless the plan never resumes it.
 
 mod control;
 mod values;

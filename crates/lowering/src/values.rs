@@ -155,7 +155,9 @@ impl Lowering<'_> {
         let value = self.builder.op(op.clone(), recipe.ty.lane(), recipe.flags, &operands);
         self.builder.meta = self.builder.meta.location();
         let lanes = &mut self.values[id].lanes;
-        lanes.reserve(if lane == 0 { recipe.ty.lanes() as usize } else { 0 });
+        if lanes.is_empty() {
+            lanes.reserve(recipe.ty.lanes() as usize);
+        }
         lanes.push(value);
     }
 

@@ -73,9 +73,10 @@ impl Evolution<'_> {
 
     /// Adds to `found` some values from outside the loop, and all that their formulas may be made of, short of constants.
     fn add_sources(&self, queue: &mut Vec<Value>, found: &mut FxHashSet<Value>) {
-        let mut start = 0;
+        let mut level = 0..0;
         for _ in 0..=MAX_OUTSIDE_DEPTH {
-            for at in std::mem::replace(&mut start, queue.len())..start {
+            level = level.end..queue.len();
+            for at in level.clone() {
                 if !matches!(queue[at], Value::Const(_))
                     && found.insert(queue[at])
                     && let Some(data) =

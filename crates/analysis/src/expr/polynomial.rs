@@ -171,6 +171,7 @@ impl Exprs {
         let constant = Int::new(bits, constant);
         match merged[..] {
             [] => self.int(constant),
+            // In one bit, 1 reads as -1.
             [(term, c)] if (c == 1 || bits == 1) && constant.is_zero() => term,
             _ => self.intern(Kind::Sum(Sum { terms: merged, constant }), bits),
         }

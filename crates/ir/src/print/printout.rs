@@ -1,6 +1,6 @@
 //! A module's text, as its source and the drafts that take the place of some functions.
 //!
-//! It is written a piece at a time, so the whole never has to be in memory.
+//! It is written a piece at a time, and never has to be put together in one buffer.
 
 use std::{fmt, io};
 
@@ -23,7 +23,7 @@ pub struct Printout<'m> {
 }
 
 impl<'m> Printout<'m> {
-    /// The text of `module`, with each draft in place of the function that it is paired with.
+    /// The text of `module`, with each draft in place of the function that it is paired with. Both must be of this module.
     pub fn new(module: &'m Module, new: impl IntoIterator<Item = (FunctionId, Draft<'m>)>) -> Printout<'m> {
         let mut drafts: Vec<_> = module.functions().map(|_| None).collect();
         new.into_iter().for_each(|(id, draft)| drafts[id.as_u32() as usize] = Some(draft.0));

@@ -20,7 +20,7 @@ struct Details {
     text: Source,
 }
 
-/// The text that an error is in. It takes no part in comparing or showing errors.
+/// The text that an error is in. Comparing errors ignores it, and `Debug` leaves it out.
 #[derive(Clone, Default)]
 struct Source(Arc<Vec<u8>>);
 
@@ -77,7 +77,7 @@ impl ParseError {
         self.0.span.range()
     }
 
-    /// The whole text that was parsed, so that a caller who wants to quote it need not keep a copy.
+    /// The whole text that was parsed. The error keeps it alive, so a caller who wants to quote it needs no copy.
     pub fn text(&self) -> &[u8] {
         &self.0.text.0
     }

@@ -1,5 +1,8 @@
 //! Functions that were changed or built.
 
+use std::hash::{BuildHasher, RandomState};
+
+use itertools::Itertools;
 use lanefold_ir::{
     Access, BinaryOp, Builder, Constant, Flags, Function, Module, Op, Param, Position, Type, Value,
 };
@@ -172,4 +175,12 @@ fn the_verifier_shows_a_broken_edit() {
         builder.binary(BinaryOp::Add, narrow, wide);
     });
     assert_has(&mistyped, "two integers of one type: `%v3 = add i8 1, i64 2`");
+}
+
+#[test]
+fn a_vector_constant_hashes_by_every_lane() {
+    let state = RandomState::new();
+    let one_at =
+        |at| Constant::Vector((0..16).map(|lane| Constant::number(Type::I8, (lane == at).into())).collect());
+    assert!((0..16).map(|at| state.hash_one(one_at(at))).all_unique());
 }

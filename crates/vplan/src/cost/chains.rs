@@ -17,7 +17,7 @@ impl Since {
     fn note(&mut self, phi: u32, length: f32) {
         let Some(at) = self.0.iter().position(|&(known, _)| known <= phi) else { return };
         if self.0[at].0 < phi {
-            self.0 = std::array::from_fn(|to| self.0[to - usize::from(to > at)]);
+            self.0 = std::array::from_fn(|to| if to > at { self.0[to - 1] } else { self.0[to] });
             self.0[at] = (phi, length);
         }
         self.0[at].1 = self.0[at].1.max(length);

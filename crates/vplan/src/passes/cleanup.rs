@@ -57,8 +57,7 @@ pub(super) fn merge_common(plan: &mut Plan, _: &Target) {
             if depth > 0 || !recipe.effects().is_empty() {
                 return true;
             }
-            // Few recipes have the same operands, so those are hash enough.
-            let hash = |id: &RecipeId| FxBuildHasher.hash_one(&plan[*id].operands[..]);
+            let hash = |&id: &RecipeId| FxBuildHasher.hash_one((&plan[id].operands[..], &plan[id].kind));
             let is_same = |&other: &RecipeId| computation(&plan[other]) == computation(recipe);
             let first = *seen.entry(hash(&id), is_same, hash).or_insert(id).get();
             if first != id {
