@@ -4,7 +4,7 @@
 //! small loops, and any IR files that are named.
 //!
 //! ```text
-//! cargo bench -p lanefold-benches --bench tool -- [--runs N] [FILE...]
+//! cargo bench -p lanefold-benches --bench tool -- [--runs N] [--program FILE] [FILE...]
 //! ```
 
 use std::fmt::Write;
@@ -24,6 +24,10 @@ const COPIES: usize = 5;
 struct Args {
     /// More IR files to time, by their absolute paths
     files: Vec<PathBuf>,
+
+    /// The build of lanefold to time, by its absolute path [default: a plain release build]
+    #[arg(long)]
+    program: Option<PathBuf>,
 
     /// How often each program runs on each input
     #[arg(long, default_value_t = 41, value_parser = clap::value_parser!(u16).range(1..))]
@@ -45,7 +49,7 @@ fn main() -> io::Result<()> {
     if !args.bench {
         return Ok(());
     }
-    let (lanefold, scratch) = (build_program()?, tempfile::tempdir()?);
+    let (lanefold, scratch) = (args.program.map_or_else(build_program, Ok)?, tempfile::tempdir()?);
     let (recurrences, output) = (scratch.path().join("recurrences.ll"), scratch.path().join("output.ll"));
     let triple = "target triple = \"x86_64-unknown-linux-gnu\"\n";
     fs::write(&recurrences, triple.to_owned() + &lanefold_benches::small_loops(300))?;
