@@ -1,6 +1,5 @@
 //! Constants. They are plain values that belong to no function, so that plans can hold them too.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::{Global, Int, Scalar, Type};
@@ -9,7 +8,7 @@ use crate::{Global, Int, Scalar, Type};
 pub type Text = Arc<[u8]>;
 
 /// A value known before the program runs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Constant {
     /// An integer.
@@ -45,7 +44,7 @@ impl Constant {
             Some(Scalar::Ptr) => Constant::Null,
             None => Constant::Carried(ty, b"zeroinitializer"[..].into()),
         };
-        if ty.is_vector() { lane.shaped_like(ty) } else { lane }
+        lane.shaped_like(ty)
     }
 
     /// `value` as a `float` if that is the lane type of `ty`, and as a `double` if not, in every lane.
@@ -101,33 +100,6 @@ impl Constant {
             Constant::F32(bits) => Some(f32::from_bits(bits).into()),
             Constant::F64(bits) => Some(f64::from_bits(bits)),
             _ => None,
-        }
-    }
-}
-
-impl Hash for Constant {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match self {
-            Constant::Int(int) => int.hash(state),
-            Constant::F32(bits) => bits.hash(state),
-            Constant::F64(bits) => bits.hash(state),
-            Constant::Null => {}
-            Constant::Poison(ty) | Constant::Undef(ty) => ty.hash(state),
-            Constant::Vector(lanes) => hash_lanes(lanes, state),
-            Constant::Address(global, offset) => (global, offset).hash(state),
-            Constant::Table(bytes) | Constant::Carried(_, bytes) => bytes.hash(state),
-        }
-    }
-}
-
-/// The lanes have one type, so the width of an integer adds nothing.
-fn hash_lanes<H: Hasher>(lanes: &[Constant], state: &mut H) {
-    lanes.len().hash(state);
-    for lane in lanes {
-        match lane {
-            Constant::Int(int) => int.unsigned().hash(state),
-            other => other.hash(state),
         }
     }
 }

@@ -91,12 +91,6 @@ fn evaluate(plan: &Plan, op: &Op, recipe: &Recipe) -> Option<i128> {
 fn identity(plan: &Plan, op: &Op, operands: &[RecipeId]) -> Option<RecipeId> {
     use BinaryOp::*;
     let is = |value, number: u128| plan.as_int(value).is_some_and(|int| int.unsigned() == number);
-    // Any other operation folds only by a neutral constant.
-    let looks_further =
-        matches!(op, Op::Select | Op::Cast(CastOp::Trunc) | Op::Shuffle(_) | Op::ExtractElement);
-    if !looks_further && !operands.iter().any(|&value| plan.as_constant(value).is_some_and(may_be_neutral)) {
-        return None;
-    }
     let commutes = |operator: Operator, a: RecipeId, b: RecipeId| {
         let is_identity = |value| plan.as_constant(value).is_some_and(|c| *c == operator.identity(c.ty()));
         is_identity(b).then_some(a).or_else(|| is_identity(a).then_some(b))
@@ -133,9 +127,4 @@ fn identity(plan: &Plan, op: &Op, operands: &[RecipeId]) -> Option<RecipeId> {
         },
         _ => None,
     }
-}
-
-/// Whether a constant could be some operator's identity: an integer has to be 0, 1, or have one of its top two bits set.
-fn may_be_neutral(constant: &Constant) -> bool {
-    constant.as_int().is_none_or(|int| int.unsigned() <= 1 || int.unsigned().ilog2() + 2 >= int.bits())
 }

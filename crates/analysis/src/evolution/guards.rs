@@ -62,7 +62,7 @@ impl Evolution<'_> {
             sources.clear();
             sources.push(condition);
             self.add_sources(&mut sources, &mut seen);
-            let is_relevant = seen.iter().any(|source| read.contains(source));
+            let is_relevant = !seen.is_disjoint(&read);
             if is_relevant {
                 read.extend(&seen);
             }

@@ -82,8 +82,6 @@ pub struct Exprs {
     ids: HashTable<(u32, Expr)>,
     /// Comparisons known to hold.
     orderings: FxHashSet<compare::Ordering>,
-    /// The last zero of about each width. It is the step of every value that does not change.
-    zeros: [Option<(u32, Expr)>; 8],
 }
 
 /// About the expressions that one loop's analysis makes, and that each of its plans adds.
@@ -93,7 +91,7 @@ impl Clone for Exprs {
     fn clone(&self) -> Exprs {
         let mut data = Vec::with_capacity(self.data.len() + ROOM);
         data.extend_from_slice(self.data.values().as_slice());
-        Exprs { data: data.into(), ids: self.ids.clone(), orderings: self.orderings.clone(), ..*self }
+        Exprs { data: data.into(), ids: self.ids.clone(), orderings: self.orderings.clone() }
     }
 }
 
@@ -167,17 +165,7 @@ impl Exprs {
 
     #[inline]
     pub(crate) fn number(&mut self, bits: u32, value: i128) -> Expr {
-        let slot = bits.trailing_zeros() as usize % self.zeros.len();
-        match self.zeros[slot] {
-            Some((width, zero)) if value == 0 && width == bits => zero,
-            _ => {
-                let number = self.int(Int::new(bits, value));
-                if value == 0 {
-                    self.zeros[slot] = Some((bits, number));
-                }
-                number
-            }
-        }
+        self.int(Int::new(bits, value))
     }
 
     pub(crate) fn as_leaf(&self, e: Expr) -> Option<Value> {

@@ -7,7 +7,7 @@ use lanefold_ir::Effects;
 use lanefold_target::Target;
 use rustc_hash::FxBuildHasher;
 
-use crate::plan::{Replacements, Tidiness};
+use crate::plan::Tidiness;
 use crate::{Plan, Recipe, RecipeId, RecipeKind};
 
 /// Users come after what they use, so one sweep from the end finds all that is live, but for what feeds a backedge.
@@ -40,35 +40,24 @@ pub(super) fn remove_dead(plan: &mut Plan, _: &Target) {
 
 /// Works within each block, and outside regions, so that the earlier recipe always dominates.
 pub(super) fn merge_common(plan: &mut Plan, _: &Target) {
-    let (mut seen, mut replaced) = (HashTable::<RecipeId>::with_capacity(56), Replacements::new(plan));
+    let (mut seen, mut block, mut depth) = (HashTable::<RecipeId>::with_capacity(56), None, 0);
     // What a merged recipe used, its twin still uses.
-    let (mut has_replaced, stays) = (false, plan.tidiness & Tidiness::LIVE);
-    for at in 0..plan.blocks().len() {
-        let (block, mut depth) = (plan.blocks()[at], 0);
-        let mut recipes = std::mem::take(plan.recipes_mut(block));
-        seen.clear();
-        recipes.retain(|&id| {
-            if has_replaced {
-                replaced.apply(&mut plan[id]);
-            }
-            let (plan, recipe) = (&*plan, &plan[id]);
-            depth += i32::from(matches!(recipe.kind, RecipeKind::BranchOnMask));
-            depth -= i32::from(matches!(recipe.kind, RecipeKind::EndRegion));
-            if depth > 0 || !recipe.effects().is_empty() {
-                return true;
-            }
-            let hash = |&id: &RecipeId| FxBuildHasher.hash_one((&plan[id].operands[..], &plan[id].kind));
-            let is_same = |&other: &RecipeId| computation(&plan[other]) == computation(recipe);
-            let first = *seen.entry(hash(&id), is_same, hash).or_insert(id).get();
-            if first != id {
-                replaced.insert(id, first);
-                has_replaced = true;
-            }
-            first == id
-        });
-        *plan.recipes_mut(block) = recipes;
-    }
-    replaced.apply_to_phis(plan);
+    let stays = plan.tidiness & Tidiness::LIVE;
+    plan.rewrite(|emit, id| {
+        if block.replace(emit.block()) != block {
+            seen.clear();
+        }
+        let (plan, recipe) = (emit.plan(), &emit.plan[id]);
+        depth += match recipe.kind {
+            RecipeKind::BranchOnMask => 1,
+            RecipeKind::EndRegion => -1,
+            _ => 0,
+        };
+        (depth == 0 && recipe.effects().is_empty()).then_some(())?;
+        let hash = |&id: &RecipeId| FxBuildHasher.hash_one((&plan[id].operands[..], &plan[id].kind));
+        let is_same = |&other: &RecipeId| computation(&plan[other]) == computation(recipe);
+        Some(*seen.entry(hash(&id), is_same, hash).or_insert(id).get())
+    });
     plan.tidiness = stays;
 }
 
