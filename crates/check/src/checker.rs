@@ -36,11 +36,20 @@ pub struct Checker {
     fuel: u64,
     reassociate: bool,
     fuse: bool,
+    in_place: bool,
 }
 
 impl Default for Checker {
     fn default() -> Checker {
-        Checker { step: None, inputs: 256, seed: 0, fuel: 4_000_000, reassociate: false, fuse: false }
+        Checker {
+            step: None,
+            inputs: 256,
+            seed: 0,
+            fuel: 4_000_000,
+            reassociate: false,
+            fuse: false,
+            in_place: false,
+        }
     }
 }
 
@@ -88,6 +97,14 @@ impl Checker {
         Checker { fuse, ..self }
     }
 
+    /// Whether some inputs pass one address for both an output array and an input array, although one is `noalias`.
+    /// Such an input counts only if the old function is element-wise on it: whatever it writes through one pointer,
+    /// it reads through the other only earlier in the same iteration.
+    #[must_use]
+    pub fn in_place(self, in_place: bool) -> Checker {
+        Checker { in_place, ..self }
+    }
+
     /// Checks that `new_fn` refines `old_fn`. The globals of the two modules correspond by name.
     pub fn check(&self, old: &Module, old_fn: FunctionId, new: &Module, new_fn: FunctionId) -> Verdict {
         let (before, after) = (&old[old_fn], &new[new_fn]);
@@ -100,7 +117,8 @@ impl Checker {
         let added = loops::added(before, &old_loops, after);
         let pair = Pair::new(self, &profile, (old, old_fn), (new, new_fn));
         let step = self.step.map(u64::from).or(added.iter().map(|found| found.step).max()).unwrap_or(4);
-        let mut search = Search::new(&profile, self.seed, step.clamp(1, MAX_STEP), pair.wants_exact_floats);
+        let mut search =
+            Search::new(&profile, self.seed, step.clamp(1, MAX_STEP), pair.wants_exact_floats, self.in_place);
 
         let mut tally = Tally::new(&added);
         // Most runs that last far longer than their trip count never end, so fuel is granted only as needed.

@@ -15,7 +15,7 @@ pub(crate) use self::recipe::{Recipe, Search};
 use crate::error::Stop;
 use crate::lane::Lane;
 use crate::machine::Lanes;
-use crate::memory::{Content, Memory, PAGE, Symbols};
+use crate::memory::{Content, Memory, Origin, PAGE, Symbols};
 use crate::random::Random;
 
 /// The number of objects that pointers in memory may point to.
@@ -26,6 +26,8 @@ pub(crate) struct Input<'p> {
     pub(crate) arguments: Vec<Lanes>,
     /// Whether two pointers were put into one object.
     pub(crate) overlaps: bool,
+    /// The two arguments that are equal despite `noalias`, if there are such.
+    pub(crate) twins: Option<[Origin; 2]>,
     data: Data<'p>,
     memory: Memory<'p>,
 }
@@ -43,7 +45,7 @@ impl<'p> Input<'p> {
         let mut data =
             Data { profile, recipe, pointer_bits: symbols.layout.pointer_bits, targets: Vec::new() };
         let (memory, random) = (Memory::new(symbols)?, Random::new(recipe.seed).fork(1));
-        let mut placer = Placer { function, profile, symbols, recipe, earlier, memory, random };
+        let mut placer = Placer { function, profile, symbols, recipe, earlier, memory, random, twins: None };
         let (pointers, overlaps) = placer.pointers()?;
         data.targets = placer.targets(&pointers)?;
         let argument = |arg: Arg| -> Lanes {
@@ -62,7 +64,7 @@ impl<'p> Input<'p> {
         };
         let arguments = function.args().map(argument).collect();
         let overlaps = overlaps || recipe.overlap.is_some() && profile.loads_pointers;
-        Ok(Input { arguments, overlaps, data, memory: placer.memory })
+        Ok(Input { arguments, overlaps, twins: placer.twins, data, memory: placer.memory })
     }
 
     /// The memory before the call.
@@ -81,6 +83,7 @@ struct Placer<'a, 'p> {
     earlier: Option<&'a Memory<'a>>,
     memory: Memory<'p>,
     random: Random,
+    twins: Option<[Origin; 2]>,
 }
 
 impl Placer<'_, '_> {
@@ -130,7 +133,11 @@ impl Placer<'_, '_> {
         for &arg in &args {
             pointers[arg.index()] = Some(self.object(self.align(arg))?);
         }
-        args.retain(|&arg| !function[arg].noalias && profile.spans.iter().all(|&(_, end)| end != arg));
+        args.retain(|&arg| profile.spans.iter().all(|&(_, end)| end != arg));
+        if self.recipe.is_in_place {
+            self.put_in_place(&args, &mut pointers)?;
+        }
+        args.retain(|&arg| !function[arg].noalias);
         let overlaps = self
             .recipe
             .overlap
@@ -142,6 +149,28 @@ impl Placer<'_, '_> {
             pointers[end.index()] = pointers[begin.index()].map(|begin| self.beside(begin, bytes, 1));
         }
         Ok((pointers, overlaps))
+    }
+
+    /// Gives an output and an input the same address, if their elements have one size and either is `noalias`.
+    fn put_in_place(&mut self, args: &[Arg], pointers: &mut [Option<Lane>]) -> Result<(), Stop> {
+        let is_fair = |&[output, input]: &[Arg; 2]| {
+            output != input
+                && self.profile.usage[output].is_written
+                && self.profile.usage[input].is_read
+                && (self.function[output].noalias || self.function[input].noalias)
+                && self.element_size(output) == self.element_size(input)
+        };
+        let pairs = args.iter().cartesian_product(args).map(|(&output, &input)| [output, input]);
+        let pairs = pairs.filter(is_fair).collect_vec();
+        let Some(pair @ [output, input]) = self.random.choose(&pairs) else { return Ok(()) };
+        let stricter = if self.align(output) > self.align(input) { output } else { input };
+        let shared = pointers[stricter.index()].expect("each pointer argument has an object");
+        let twins = [self.memory.derive(shared.origin, false)?, self.memory.derive(shared.origin, false)?];
+        for (arg, origin) in pair.into_iter().zip(twins) {
+            pointers[arg.index()] = Some(Lane { origin, ..shared });
+        }
+        self.twins = Some(twins);
+        Ok(())
     }
 
     /// Moves one of `args` to `distance` elements from another, or from a global. One of the two is written,

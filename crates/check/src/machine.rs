@@ -158,6 +158,11 @@ impl<'p, 'm> Machine<'p, 'm> {
         for (&(to, _), &lane) in edge.moves.iter().zip(&self.scratch) {
             registers[to as usize] = lane;
         }
+        if edge.begins_iteration
+            && let Some(Promises { in_place: Some(in_place), .. }) = &mut self.promises
+        {
+            in_place.begin_iteration();
+        }
         self.enter(code, edge.block)
     }
 

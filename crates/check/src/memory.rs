@@ -5,6 +5,7 @@
 //! first read. [`Memory::rewound`] then gives the new function those objects and values, and no more.
 
 mod bytes;
+mod in_place;
 mod promises;
 mod symbols;
 
@@ -15,6 +16,7 @@ use lanefold_ir::{Inst, Int, Module, Scalar};
 
 use self::bytes::Bytes;
 pub(crate) use self::bytes::Slice;
+pub(crate) use self::in_place::InPlace;
 pub(crate) use self::promises::{Promises, Touch};
 pub(crate) use self::symbols::Symbols;
 use crate::error::{Stop, Undefined};

@@ -8,14 +8,15 @@ use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
 use lanefold_ir::{
-    Block, Constant, Flags, Function, FunctionId, Inst, InstData, Int, Module, Op, Scalar, Type, Value,
+    Block, Cfg, Constant, Flags, Function, FunctionId, Inst, InstData, Int, Module, Op, Scalar, Type, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(crate) use self::opaque::Call;
 use crate::error::Stop;
 use crate::lane::{Lane, mask, width};
+use crate::loops::Loop;
 use crate::memory::Symbols;
 use crate::random::Random;
 
@@ -100,6 +101,8 @@ pub(crate) struct Edge {
     pub(crate) block: Block,
     /// Registers, as `(to, from)`.
     pub(crate) moves: Vec<(u32, u32)>,
+    /// Whether the block is a loop's header.
+    pub(crate) begins_iteration: bool,
 }
 
 /// One decoded function.
@@ -164,6 +167,8 @@ impl<'m> Decoder<'m, '_> {
         let params = function.args().map(|arg| self.slot(Value::Arg(arg)).unwrap_or(Slot::ZERO)).collect();
         let (mut steps, mut edges) = (Vec::with_capacity(function.inst_capacity()), Vec::new());
         let mut blocks = SecondaryMap::new();
+        let loops = Loop::all(function, &Cfg::new(function));
+        let headers: FxHashSet<Block> = loops.iter().map(|found| found.header).collect();
         for block in function.blocks() {
             let first = steps.len();
             for inst in function.insts(block) {
@@ -172,7 +177,9 @@ impl<'m> Decoder<'m, '_> {
                     steps.push(step);
                 }
             }
-            edges.extend(function.successors(block).iter().map(|&to| self.edge(block, to)));
+            edges.extend(
+                function.successors(block).iter().map(|&to| self.edge(block, to, headers.contains(&to))),
+            );
             let fuel =
                 steps[first..].iter().map(|step| u64::from(step.result.lanes.max(step.operands[0].lanes)));
             blocks[block] = (first, fuel.sum());
@@ -222,7 +229,7 @@ impl<'m> Decoder<'m, '_> {
         Ok(())
     }
 
-    fn edge(&mut self, from: Block, block: Block) -> Edge {
+    fn edge(&mut self, from: Block, block: Block, begins_iteration: bool) -> Edge {
         let (function, mut moves) = (self.function, Vec::new());
         for phi in function.phis(block) {
             // A phi that cannot be decoded is a step of its own, which stops the run.
@@ -232,7 +239,7 @@ impl<'m> Decoder<'m, '_> {
                 moves.extend((0..to.lanes).map(|lane| (to.at + lane, from.lane(lane) as u32)));
             }
         }
-        Edge { block, moves }
+        Edge { block, moves, begins_iteration }
     }
 
     fn slot(&mut self, value: Value) -> Result<Slot, Stop> {

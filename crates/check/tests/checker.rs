@@ -18,11 +18,15 @@ declare void @unknown()
 
 /// Checks two bodies, whose instructions are separated by `;`, under one signature.
 fn check(signature: &str, old: &str, new: &str) -> Verdict {
+    check_with(Checker::new(), signature, old, new)
+}
+
+fn check_with(checker: Checker, signature: &str, old: &str, new: &str) -> Verdict {
     let [old, new] = [old, new].map(|body| {
         let text = format!("define {signature} {{\n{}\n}}{DECLARATIONS}", body.replace(';', "\n"));
         Module::parse(text).unwrap_or_else(|error| panic!("{error} in `{body}`"))
     });
-    Checker::new().check(&old, old.find_function(b"f").unwrap(), &new, new.find_function(b"f").unwrap())
+    checker.check(&old, old.find_function(b"f").unwrap(), &new, new.find_function(b"f").unwrap())
 }
 
 #[track_caller]
@@ -79,6 +83,38 @@ fn pointers_overlap_unless_something_forbids_it() {
     differs("i32 @f(ptr %a)", &old, &new);
     let [old, new] = orders("%x = load i32, ptr %b, !tbaa !3", "store i32 77, ptr %a, !tbaa !4");
     passes("i32 @f(ptr %a, ptr %b)", &old, &new);
+}
+
+#[test]
+fn in_place_inputs_count_only_for_element_wise_loops() {
+    let signature = "void @f(ptr noalias %out, ptr %in)";
+    // `out[i] = in[i + offset] + 1` for each `i` in 0..4, and then whatever `after` does.
+    let body = |offset: i32, after: &str| {
+        format!(
+            "entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]
+             %j = add i64 %i, {offset}; %from = getelementptr i32, ptr %in, i64 %j; %x = load i32, ptr %from
+             %y = add i32 %x, 1; %to = getelementptr i32, ptr %out, i64 %i; store i32 %y, ptr %to
+             %next = add i64 %i, 1; %done = icmp eq i64 %next, 4; br i1 %done, label %exit, label %loop
+             exit:; {after}; ret void"
+        )
+    };
+    let redo_first = |offset: i32| {
+        format!(
+            "%p = getelementptr i32, ptr %in, i64 {offset}; %a = load i32, ptr %p; %b = add i32 %a, 1
+             store i32 %b, ptr %out"
+        )
+    };
+    let in_place = |old: &str, new: &str| check_with(Checker::new().in_place(true), signature, old, new);
+
+    passes(signature, &body(0, ""), &body(0, &redo_first(0)));
+    let verdict = in_place(&body(0, ""), &body(0, &redo_first(0)));
+    assert!(matches!(verdict, Verdict::Differs(_)), "{verdict}");
+    let verdict = in_place(&body(0, ""), &body(0, ""));
+    assert!(matches!(verdict, Verdict::Pass(coverage) if coverage.skipped == 0), "{verdict}");
+    for offset in [-1, 1] {
+        let verdict = in_place(&body(offset, ""), &body(offset, &redo_first(offset)));
+        assert!(matches!(verdict, Verdict::Pass(coverage) if coverage.skipped > 0), "{verdict}");
+    }
 }
 
 #[test]

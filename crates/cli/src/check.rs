@@ -41,6 +41,10 @@ pub(crate) struct Args {
     #[arg(long)]
     fuse: bool,
 
+    /// Also call element-wise loops with an output array at the address of an input array, despite `restrict`
+    #[arg(long)]
+    in_place: bool,
+
     #[command(flatten)]
     options: Options,
 }
@@ -68,6 +72,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         .inputs(args.inputs)
         .seed(args.seed)
         .fuse(args.fuse)
+        .in_place(args.in_place)
         .reassociate(args.options.reassociate);
 
     for old_fn in functions {

@@ -9,7 +9,7 @@ use crate::error::{RunError, Stop};
 use crate::input::{Input, Profile, Recipe};
 use crate::lane::{Lane, is_float};
 use crate::machine::{Floats, Lanes, Machine};
-use crate::memory::{Layout, Promises, Slice, Symbols};
+use crate::memory::{InPlace, Layout, Promises, Slice, Symbols};
 use crate::program::{Choice, Program};
 use crate::verdict::Difference;
 
@@ -85,6 +85,9 @@ impl<'a> Pair<'a> {
             Trial::Skipped((explain || stop == Stop::OutOfFuel).then(|| stop.at(machine.last_instruction())))
         };
         let mut old = Machine::new(&self.old, input.memory(), self.floats, fuel);
+        if input.twins.is_some() {
+            old.promises = Some(self.promises(&input));
+        }
         let expected = old.run(&input.arguments);
         let spent = fuel - old.fuel;
         let expected = match expected {
@@ -109,12 +112,19 @@ impl<'a> Pair<'a> {
 
         // Only now is it worth asking whether the input keeps the old function's promises about aliasing.
         let mut audited = Machine::new(&self.old, input.memory(), self.floats, fuel);
-        audited.promises = Some(Promises::new(Some(self.old.module)));
+        audited.promises = Some(self.promises(&input));
         let trial = match audited.run(&input.arguments) {
             Ok(_) => Trial::Differs(Box::new(Report::new(self, &input, &old, &new).describe(finding))),
             Err(stop) => skip(stop, &audited),
         };
         (trial, spent)
+    }
+
+    /// What the old function promises about aliasing on this input.
+    fn promises(&self, input: &Input) -> Promises<'a> {
+        let mut promises = Promises::new(Some(self.old.module));
+        promises.in_place = input.twins.map(InPlace::new);
+        promises
     }
 
     fn input(&self, recipe: Recipe, fuel: u64) -> Result<Input<'a>, Stop> {

@@ -28,6 +28,7 @@ pub(crate) struct Usage {
     pub(crate) element: Option<Scalar>,
     /// The greatest alignment that an access promises.
     pub(crate) align: u32,
+    pub(crate) is_read: bool,
     pub(crate) is_written: bool,
     is_in_loop: bool,
 }
@@ -127,6 +128,7 @@ impl<'a> Survey<'a> {
                     (usage.element, usage.is_in_loop) = (ty.scalar(), is_in_loop);
                 }
                 usage.align = usage.align.max(align);
+                usage.is_read |= !writes;
                 usage.is_written |= writes;
             } else if data.ty.is_ptr() {
                 let mut pointers = data.operands.iter().filter(|&&value| function.type_of(value).is_ptr());

@@ -44,6 +44,8 @@ pub(crate) struct Recipe {
     pub(super) flavour: Flavour,
     /// How many elements apart two pointers are, if they share an object.
     pub(super) overlap: Option<i64>,
+    /// Whether an output array and an input array have the same address, despite `noalias`.
+    pub(super) is_in_place: bool,
     /// Whether counters start near the end of their range.
     pub(super) is_at_edge: bool,
     /// Whether floats are small and exactly representable.
@@ -62,6 +64,7 @@ pub(crate) struct Search {
     random: Random,
     step: u64,
     has_exact_floats: bool,
+    in_place: bool,
     /// The number of values of the narrowest counter, if a loop can go through them all.
     wrap: Option<u64>,
     attempts: u64,
@@ -70,9 +73,15 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(crate) fn new(profile: &Profile, seed: u64, step: u64, has_exact_floats: bool) -> Search {
+    pub(crate) fn new(
+        profile: &Profile,
+        seed: u64,
+        step: u64,
+        has_exact_floats: bool,
+        in_place: bool,
+    ) -> Search {
         let wrap = profile.narrowest_counter.filter(|&bits| bits <= 16).map(|bits| 1 << bits);
-        Search { random: Random::new(seed), step, has_exact_floats, wrap, attempts: 0, good: None }
+        Search { random: Random::new(seed), step, has_exact_floats, in_place, wrap, attempts: 0, good: None }
     }
 
     /// Notes that `recipe` reached the new loops.
@@ -147,6 +156,7 @@ impl Search {
             shape,
             flavour,
             overlap,
+            is_in_place: self.in_place && overlap.is_none() && attempt > 0 && attempt % 2 == 0,
             is_at_edge: attempt % 10 == 9,
             has_exact_floats: self.has_exact_floats,
             scale,

@@ -8,7 +8,7 @@ use lanefold_ir::{InstData, Meta, MetaId, Module};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Memory, Origin};
+use super::{InPlace, Memory, Origin};
 use crate::error::{Stop, Undefined};
 
 /// The most bytes that are tracked.
@@ -46,12 +46,14 @@ pub(crate) struct Promises<'m> {
     restrictions: Vec<Restriction>,
     /// When each scope was last declared. It says nothing of earlier accesses.
     declared: FxHashMap<MetaId, u64>,
+    /// Two pointers that may alias despite `noalias`, so long as the run is element-wise.
+    pub(crate) in_place: Option<InPlace>,
 }
 
 impl<'m> Promises<'m> {
     pub(crate) fn new(module: Option<&'m Module>) -> Self {
         let (touches, restrictions, declared) = Default::default();
-        Promises { module, now: 0, touches, restrictions, declared }
+        Promises { module, now: 0, touches, restrictions, declared, in_place: None }
     }
 
     pub(crate) fn restrict(&mut self, origin: Origin, depth: usize) {
@@ -75,6 +77,11 @@ impl<'m> Promises<'m> {
     pub(crate) fn touch(&mut self, memory: &Memory, bytes: Range<u64>, touch: Touch) -> Result<(), Stop> {
         if self.touches.len() > MAX_BYTES {
             return Err(Stop::MemoryLimit);
+        }
+        if let Some(in_place) = &mut self.in_place
+            && let Some(twin) = in_place.twin(memory, touch.origin)
+        {
+            in_place.touch(twin, bytes.clone(), touch.writes)?;
         }
         self.now += 1;
         for byte in bytes {
@@ -105,7 +112,11 @@ impl<'m> Promises<'m> {
             time > since
                 && memory.is_based_on(earlier.origin, origin) != memory.is_based_on(later.origin, origin)
         };
-        if self.restrictions.iter().any(separates) {
+        let are_twins = self.in_place.as_ref().is_some_and(|in_place| {
+            let twins = [earlier, later].map(|touch| in_place.twin(memory, touch.origin));
+            matches!(twins, [Some(first), Some(second)] if first != second)
+        });
+        if !are_twins && self.restrictions.iter().any(separates) {
             return Err(Undefined::NoAlias);
         }
         let Some(module) = self.module else { return Ok(()) };
