@@ -46,6 +46,7 @@ impl Options {
                 "--replicate-predicated" => vectorizer.replicate_predicated(true),
                 "--reduce-in-loop" => vectorizer.reduce_in_loop(true),
                 "--reassociate" => vectorizer.reassociate(true),
+                "--obey-nounroll" => vectorizer.obey_nounroll(true),
                 "--no-read-ahead" => vectorizer.read_ahead(false),
                 _ => panic!("unknown flag {flag}"),
             };

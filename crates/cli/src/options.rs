@@ -46,6 +46,10 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) no_read_ahead: bool,
 
+    /// Use UF 1 in a loop that is marked against unrolling, as `cc` does; -fno-unroll-loops marks every loop
+    #[arg(long)]
+    pub(crate) obey_nounroll: bool,
+
     /// Threads to work with; the output is the same [default: one per core]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZeroUsize>,
@@ -82,6 +86,7 @@ impl Options {
             .reassociate(self.reassociate)
             .replicate_predicated(self.replicate_predicated)
             .read_ahead(!self.no_read_ahead)
+            .obey_nounroll(self.obey_nounroll)
             .threads(thread_count(self.threads));
         if let Some(vf) = self.vf {
             vectorizer = vectorizer.vf(vf);

@@ -13,6 +13,14 @@ pub struct Attributes {
     pub target_cpu: Option<String>,
     /// `"target-features"`.
     pub target_features: Option<String>,
+    /// `"tune-cpu"`.
+    pub tune_cpu: Option<String>,
+    /// `"prefer-vector-width"`, in bits.
+    pub prefer_vector_width: Option<u32>,
+    /// `"min-legal-vector-width"`, in bits.
+    pub min_legal_vector_width: Option<u32>,
+    /// `"use-soft-float"`.
+    pub soft_float: bool,
     /// `optsize` or `minsize`.
     pub optimize_for_size: bool,
     /// `optnone`, or the function must not be rewritten: it has a `blockaddress` taken, its module has

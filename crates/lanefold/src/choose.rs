@@ -60,6 +60,7 @@ impl<'a> Chooser<'a> {
         let vf = options.vf.or(hints.width.and_then(|width| Vf::new(width).ok())).map(Vf::get);
         let uf = options.uf.or(hints.interleave.and_then(|count| Uf::new(count).ok())).map(Uf::get);
         let is_small = analysed.function.attributes().optimize_for_size;
+        let is_rolled = is_small || options.obeys_nounroll && hints.forbids_unrolling;
         let tail = match (options.tail, hints.predicate) {
             (Tail::Auto, Some(false)) => Tail::Epilogue,
             (Tail::Auto, predicate) if is_small || predicate.is_some() => Tail::Fold,
@@ -72,7 +73,7 @@ impl<'a> Chooser<'a> {
             analysed,
             traits: Traits::new(pipeline.module, analysis),
             vf,
-            uf: uf.or(is_small.then_some(1)),
+            uf: uf.or(is_rolled.then_some(1)),
             tail,
             is_forced: vf.is_some() || hints.enable == Some(true),
             has_epilogues: vf.is_none() && !is_small,
@@ -246,7 +247,7 @@ impl<'a> Chooser<'a> {
         Ok(Tried { shape: Candidate { cost, ..shape }, plan, unrolled })
     }
 
-    /// The finished plan of a shape, unless its vector loop could never run.
+    /// The finished plan of a shape, unless its vector loop could never run or is too wide.
     fn plan(
         &mut self,
         shape: Candidate,
@@ -281,6 +282,11 @@ impl<'a> Chooser<'a> {
                 (own.run)(&mut plan);
                 after(&plan, &own.name, is_last, true)?;
             }
+        }
+        // The back end would put a longer vector in a register that the function prefers not to use.
+        let must_fit = !target.splits_wide_vectors() && self.vf.is_none() && shape.vf > 2;
+        if must_fit && plan.needed_whole().any(|id| target.registers_for(plan[id].ty) > 1) {
+            return Ok(None);
         }
         let runs = plan.main_loop().is_some_and(|(_, region)| (region.vf, region.uf) == (shape.vf, shape.uf));
         Ok((runs && (shape.folds_tail || u128::from(shape.vf * shape.uf) <= self.trip_counts.1))

@@ -18,6 +18,12 @@ pub(crate) enum Obstacle {
     Disabled,
     #[error("the function's attributes rule out vector code")]
     Attributes,
+    #[error("the function's processor has no vector unit; `--vf` or `--target` insists")]
+    NoVectorUnit,
+    #[error(
+        "this processor's vector unit flushes subnormal floats to zero, and the loop's floats are strict"
+    )]
+    FlushesSubnormals,
     #[error("the loop would never fill a vector")]
     TooShort,
     #[error("the scalar loop is about as fast as any vector loop; `--vf` forces one")]
@@ -32,6 +38,8 @@ impl Obstacle {
             Obstacle::AlreadyVectorized => "already-vectorized",
             Obstacle::Disabled => "disabled",
             Obstacle::Attributes => "function-attributes",
+            Obstacle::NoVectorUnit => "no-vector-unit",
+            Obstacle::FlushesSubnormals => "flushes-subnormals",
             Obstacle::TooShort => "too-short",
             Obstacle::NotProfitable => "not-profitable",
             Obstacle::Fault => "internal-fault",

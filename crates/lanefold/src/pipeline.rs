@@ -3,9 +3,9 @@
 use itertools::Either::{Left, Right};
 use itertools::Itertools;
 use lanefold_analysis::{FunctionInfo, Permissions, blockers};
-use lanefold_ir::{Block, Function, LoopHints, Module};
+use lanefold_ir::{Block, Flags, Function, InstData, Intrinsic, LoopHints, Module, Op, Type};
 use lanefold_lowering::LowerError;
-use lanefold_target::{Features, Target};
+use lanefold_target::{Family, Features, Target};
 use lanefold_transforms::speculate_recurrence_phis;
 use lanefold_vplan::Plan;
 
@@ -29,16 +29,28 @@ pub(crate) struct Pipeline<'a> {
     pub(crate) options: &'a Vectorizer,
     pub(crate) module: &'a Module,
     pub(crate) target: Target,
-    pub(crate) permissions: Permissions,
+    /// What every loop of the function is allowed.
+    permissions: Permissions,
+    flushes_subnormals: bool,
 }
 
 impl<'a> Pipeline<'a> {
     pub(crate) fn new(options: &'a Vectorizer, module: &'a Module, function: &Function) -> Pipeline<'a> {
-        let target = options.target.clone().unwrap_or_else(|| Target::for_function(module, function));
+        // Another target steers the choices, but the code still runs on the function's own.
+        let own = Target::for_function(module, function);
+        let mut target = options.target.clone().unwrap_or_else(|| own.clone());
+        if own.family() == Family::Neon && !own.has(Features::READ_AHEAD) {
+            target = target.with_features(Features::READ_AHEAD, false);
+        }
+        let flushes_subnormals = own.flushes_subnormals() || target.flushes_subnormals();
         let mut permissions = Permissions::empty();
         permissions.set(Permissions::REASSOCIATE, options.reassociates);
         permissions.set(Permissions::READ_AHEAD, options.reads_ahead && may_read_ahead(&target, function));
-        Pipeline { options, module, target, permissions }
+        Pipeline { options, module, target, permissions, flushes_subnormals }
+    }
+
+    pub(crate) fn permissions(&self, hints: &LoopHints) -> Permissions {
+        if hints.allows_reordering() { self.permissions | Permissions::REASSOCIATE } else { self.permissions }
     }
 
     /// Interchanges the nests that gain by it, and gives the headers of the innermost loops that it left alone.
@@ -104,7 +116,7 @@ impl<'a> Pipeline<'a> {
     pub(crate) fn prepare(&self, current: &mut Version, headers: &[Block]) {
         let Version { function, info: FunctionInfo { loops, .. }, .. } = &*current;
         let has_chance = |&header: &Block| {
-            obstacle(function, &self.hints(current, header)).is_none()
+            self.obstacle(current, header).is_none()
                 && loops
                     .with_header(header)
                     .is_some_and(|id| blockers(function, loops.blocks(id)).next().is_none())
@@ -122,7 +134,7 @@ impl<'a> Pipeline<'a> {
         let (module, Version { function, info, .. }) = (self.module, current);
         let hints = self.hints(current, header);
         let refused = |report| Ok(Attempt { report, change: None, cost: None });
-        if let Some(obstacle) = obstacle(function, &hints) {
+        if let Some(obstacle) = self.obstacle(current, header) {
             return refused(describe::left_alone(module, function, header, obstacle));
         }
         let blocks = info.loops.with_header(header).map_or(&[][..], |id| info.loops.blocks(id));
@@ -130,7 +142,7 @@ impl<'a> Pipeline<'a> {
         if !blockers.is_empty() && self.options.detail == Detail::Verdicts {
             return refused(describe::refused(module, function, header, &blockers));
         }
-        let analysed = match AnalysedLoop::in_version(module, current, header, self.permissions) {
+        let analysed = match AnalysedLoop::in_version(module, current, header, self.permissions(&hints)) {
             Ok(analysed) => analysed,
             Err(refusal) => {
                 return refused(describe::refused(
@@ -141,7 +153,7 @@ impl<'a> Pipeline<'a> {
                 ));
             }
         };
-        let analysed = self.unblocked(analysed);
+        let analysed = self.unblocked(analysed, self.permissions(&hints));
         if !analysed.analysis.refusals().is_empty() {
             return self.around_cycles(analysed, &hints, may_split);
         }
@@ -183,7 +195,7 @@ impl<'a> Pipeline<'a> {
         if !body.phis().any(|phi| body[phi].formula.is_none() && analysed.analysis.cycle_of(phi).is_none()) {
             return Ok(None);
         }
-        let edited = analysed.edited(self.permissions, |function| {
+        let edited = analysed.edited(self.permissions(hints), |function| {
             speculate_recurrence_phis(self.module, function, analysed.header())
         });
         let Some(edited) = edited.filter(|edited| edited.analysis.refusals().is_empty()) else {
@@ -204,24 +216,47 @@ impl<'a> Pipeline<'a> {
             .filter_map(|&latch| Some(self.module.loop_hints(&function[function.terminator(latch)?].meta)));
         hints.into_iter().find(|hints| *hints != LoopHints::default()).unwrap_or_default()
     }
+
+    /// Why the loop must be left alone, whatever its dependences.
+    pub(crate) fn obstacle(&self, current: &Version, header: Block) -> Option<Obstacle> {
+        let Version { function, info, .. } = current;
+        let hints = self.hints(current, header);
+        let attributes = function.attributes();
+        let forbids_interleaving = hints.interleave.is_none_or(|count| count <= 1);
+        if hints.is_vectorized {
+            return Some(Obstacle::AlreadyVectorized);
+        }
+        if hints.enable == Some(false) || hints.width == Some(1) && forbids_interleaving {
+            return Some(Obstacle::Disabled);
+        }
+        if attributes.no_optimize || attributes.no_implicit_float || attributes.strict_fp {
+            return Some(Obstacle::Attributes);
+        }
+        if !self.target.has_vectors_of(Type::I32) && self.options.vf.is_none() {
+            return Some(Obstacle::NoVectorUnit);
+        }
+        if self.flushes_subnormals && hints.enable != Some(true) {
+            let blocks = info.loops.blocks(info.loops.with_header(header)?);
+            let mut insts = blocks.iter().flat_map(|&block| function.insts(block));
+            if insts.any(|inst| needs_subnormals(function, &function[inst])) {
+                return Some(Obstacle::FlushesSubnormals);
+            }
+        }
+        None
+    }
 }
 
 pub(crate) fn may_read_ahead(target: &Target, function: &Function) -> bool {
     target.has(Features::READ_AHEAD) && !function.attributes().sanitized
 }
 
-/// Why the loop must be left alone, whatever it holds.
-pub(crate) fn obstacle(function: &Function, hints: &LoopHints) -> Option<Obstacle> {
-    let attributes = function.attributes();
-    let is_disabled = hints.enable == Some(false)
-        || hints.width == Some(1) && hints.interleave.is_none_or(|count| count <= 1);
-    let obstacles = [
-        (hints.is_vectorized, Obstacle::AlreadyVectorized),
-        (is_disabled, Obstacle::Disabled),
-        (
-            attributes.no_optimize || attributes.no_implicit_float || attributes.strict_fp,
-            Obstacle::Attributes,
-        ),
-    ];
-    obstacles.into_iter().find_map(|(holds, obstacle)| holds.then_some(obstacle))
+/// Whether an instruction computes with a `float`, and has to be exact. Moves and changes of sign keep any bits.
+fn needs_subnormals(function: &Function, data: &InstData) -> bool {
+    let computes = match data.op {
+        Op::Intrinsic(intrinsic) => !matches!(intrinsic, Intrinsic::FAbs | Intrinsic::CopySign),
+        _ => matches!(data.op, Op::Binary(_) | Op::FCmp(_)),
+    };
+    computes
+        && function.type_of(data.operands[0]) == Type::F32
+        && !data.flags.contains(Flags::REASSOC | Flags::AFN)
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_analysis::Permissions;
-use lanefold_ir::{Function, Intrinsic, Module, Op};
+use lanefold_ir::{Function, Intrinsic, LoopHints, Module, Op};
 
 use crate::pipeline::{Pipeline, may_read_ahead};
 use crate::{AnalysedLoop, Reason, Remedy};
@@ -18,9 +18,14 @@ fn remedy_for(reason: &Reason) -> Option<Remedy> {
 }
 
 /// Gives each reason its remedy, if all of them together unblock the loop.
-pub(crate) fn suggest(pipeline: &Pipeline<'_>, analysed: &AnalysedLoop<'_>, reasons: &mut [Reason]) {
+pub(crate) fn suggest(
+    pipeline: &Pipeline<'_>,
+    analysed: &AnalysedLoop<'_>,
+    hints: &LoopHints,
+    reasons: &mut [Reason],
+) {
     let remedies = reasons.iter().filter_map(remedy_for).collect_vec();
-    let mut permissions = pipeline.permissions;
+    let mut permissions = pipeline.permissions(hints);
     if remedies.contains(&Remedy::Reassociate) {
         permissions |= Permissions::REASSOCIATE;
     }

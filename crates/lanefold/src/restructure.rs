@@ -7,7 +7,7 @@ use lanefold_lowering::LowerError;
 use lanefold_transforms::{distributed, interchange, may_profit_from_interchange};
 
 use crate::choose::{Chooser, WORTHWHILE};
-use crate::pipeline::{Attempt, Pipeline, obstacle};
+use crate::pipeline::{Attempt, Pipeline};
 use crate::version::{Change, Version};
 use crate::{AnalysedLoop, Detail, LoopReport, Outcome, describe, remedies};
 
@@ -21,6 +21,7 @@ impl Pipeline<'_> {
         may_split: bool,
     ) -> Result<Attempt, LowerError> {
         let cost = self.options.cost_model.scalar_cost(&analysed.function, &analysed.analysis, &self.target);
+        let may_split = may_split && hints.distribute.unwrap_or(!hints.only_forced);
         let split = if may_split { self.distributed(&analysed, cost)? } else { None };
         let to_beat = split.as_ref().and_then(|split| split.cost).unwrap_or(f64::INFINITY);
         if let Some(attempt) = self.lane_by_lane(&analysed, hints, to_beat)?.or(split) {
@@ -29,7 +30,7 @@ impl Pipeline<'_> {
         let mut report = describe::analysed(&analysed, self.options.detail);
         report.scalar_cost = Some(cost);
         if self.options.detail > Detail::Verdicts {
-            remedies::suggest(self, &analysed, &mut report.reasons);
+            remedies::suggest(self, &analysed, hints, &mut report.reasons);
         }
         Ok(Attempt { report, change: None, cost: Some(cost) })
     }
@@ -69,7 +70,7 @@ impl Pipeline<'_> {
         if !analysed.analysis.refusals().iter().all(is_serial) {
             return Ok(None);
         }
-        let lax = analysed.with_permissions(self.permissions | Permissions::SERIAL_CYCLES);
+        let lax = analysed.with_permissions(self.permissions(hints) | Permissions::SERIAL_CYCLES);
         let Some(lax) = lax.filter(|lax| lax.analysis.refusals().is_empty()) else { return Ok(None) };
         let choice = Chooser::new(self, &lax, hints).choose()?;
         let limit = to_beat.min(SERIAL_WORTHWHILE * choice.scalar_cost);
@@ -87,10 +88,9 @@ impl Pipeline<'_> {
         let (module, loops) = (self.module, &current.info.loops);
         let Some(id) = loops.with_header(header) else { return Ok(None) };
         let is_two_deep = loops.children(id).iter().all(|&child| loops.children(child).is_empty());
-        let is_allowed = inner
-            .iter()
-            .chain([&header])
-            .all(|&header| obstacle(&current.function, &self.hints(current, header)).is_none());
+        let is_allowed = inner.iter().chain([&header]).all(|&header| {
+            self.obstacle(current, header).is_none() && !self.hints(current, header).only_forced
+        });
         if !(is_two_deep
             && is_allowed
             && blockers(&current.function, loops.blocks(id)).next().is_none()

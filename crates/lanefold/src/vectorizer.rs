@@ -44,6 +44,7 @@ pub struct Vectorizer {
     pub(crate) reduces_in_loop: bool,
     pub(crate) reassociates: bool,
     pub(crate) reads_ahead: bool,
+    pub(crate) obeys_nounroll: bool,
     threads: Threads,
     pub(crate) verifies_plans: bool,
     pub(crate) detail: Detail,
@@ -64,6 +65,7 @@ impl Vectorizer {
             reduces_in_loop: false,
             reassociates: false,
             reads_ahead: true,
+            obeys_nounroll: false,
             threads: Threads::ONE,
             verifies_plans: false,
             detail: Detail::Verdicts,
@@ -115,6 +117,12 @@ impl Vectorizer {
     /// Whether a search may read past its exit, within a page. It may by default, unless its function is sanitized.
     pub fn read_ahead(self, reads_ahead: bool) -> Vectorizer {
         Vectorizer { reads_ahead, ..self }
+    }
+
+    /// Whether `llvm.loop.unroll.disable` holds UF to 1. By default it does not, because `-fno-unroll-loops`, the usual
+    /// way to get IR for a vectorizer, puts it on every loop. The output keeps it in either case.
+    pub fn obey_nounroll(self, obeys_nounroll: bool) -> Vectorizer {
+        Vectorizer { obeys_nounroll, ..self }
     }
 
     /// Works on this many functions at once.

@@ -39,7 +39,7 @@ pub fn lower(plan: &Plan, function: &mut Function) -> Result<(), LowerError> {
     };
     function.remove(entry);
     let meta = &mut function[latch].meta;
-    *meta = if plan.has_checks() { meta.fallback() } else { meta.vectorized() };
+    *meta = if plan.has_checks() { meta.fallback() } else { meta.remainder() };
     let mut lowering = Lowering {
         plan,
         builder: Builder::new(function, Position::End(frame.preheader)),

@@ -1,17 +1,10 @@
-//! Finds a target by name, from a function's attributes, from a module's triple, or from the host.
+//! Finds a target by name, from a function's attributes and its module's triple, or from the host.
 
-use lanefold_ir::{Function, Module};
-use memchr::memmem;
+mod x86;
 
-use crate::{Target, UnknownTarget};
+use lanefold_ir::{Attributes, Function, Module};
 
-/// rustc names a processor and lists no features, so the names have to be known.
-const AVX512_CPUS: &str = "x86-64-v4 znver4 znver5 skylake-avx512 cascadelake cooperlake cannonlake icelake-client \
-    icelake-server tigerlake rocketlake sapphirerapids emeraldrapids graniterapids diamondrapids";
-const AVX2_CPUS: &str = "x86-64-v3 znver1 znver2 znver3 bdver4 core-avx2 haswell broadwell skylake alderlake raptorlake \
-    meteorlake arrowlake arrowlake-s lunarlake pantherlake gracemont sierraforest grandridge";
-const SSE4_CPUS: &str = "x86-64-v2 corei7 penryn nehalem westmere sandybridge ivybridge silvermont goldmont tremont \
-    btver2 bdver1 bdver2 bdver3";
+use crate::{Features, Lanes, Target, UnknownTarget};
 
 impl Target {
     /// The names that [`Target::named`] knows.
@@ -30,33 +23,25 @@ impl Target {
         })
     }
 
-    /// The target of the function's attributes, else of the module's triple, else the host.
+    /// The target of the function's attributes, else of the module's triple, else the host. It may have no vector unit.
     pub fn for_function(module: &Module, function: &Function) -> Target {
         let attributes = function.attributes();
-        let (cpu, features) = (attributes.target_cpu.as_deref(), attributes.target_features.as_deref());
-        let has = |feature: &str, cpus: &str| {
-            last_word_on(feature, features.unwrap_or(""))
-                .unwrap_or_else(|| cpus.split(' ').any(|known| Some(known) == cpu))
-        };
-        let architecture = module.triple().and_then(|triple| triple.split('-').next()).unwrap_or("");
-        match architecture {
-            "aarch64" | "arm64" | "arm64e" => Target::neon(),
-            "x86_64" | "x86_64h" | "amd64" | "i386" | "i686" | "" => {
-                if has("avx512bw", AVX512_CPUS) {
-                    Target::x86_64_v4()
-                } else if has("avx2", AVX2_CPUS) {
-                    Target::x86_64_v3()
-                } else if has("sse4.1", SSE4_CPUS) {
-                    Target::x86_64_v2()
-                } else if !architecture.is_empty() || has("sse2", "x86-64") {
-                    Target::x86_64()
-                } else if has("neon", "") {
-                    Target::neon()
-                } else {
-                    Target::host()
-                }
-            }
-            _ => Target::generic(),
+        let processor = Processor::new(attributes);
+        if attributes.soft_float || processor.has(false, "soft-float", "") {
+            return Target::scalar();
+        }
+        let triple = module.triple().unwrap_or("");
+        match triple.split('-').next().unwrap_or("") {
+            "x86_64" | "amd64" => x86::target(&processor, "x86-64"),
+            "x86_64h" => x86::target(&processor, "haswell"),
+            "i386" | "i486" | "i586" | "i686" | "i786" => x86::target(&processor, "i686"),
+            "" | "unknown" if x86::is_meant(&processor) => x86::target(&processor, "x86-64"),
+            "" | "unknown" if processor.has(false, "neon", "") => aarch64(&processor, Target::neon()),
+            "" | "unknown" => Target::host(),
+            "aarch64" | "arm64" | "arm64e" => aarch64(&processor, Target::neon()),
+            "aarch64_be" | "aarch64_32" | "arm64_32" | "arm64ec" => aarch64(&processor, Target::generic()),
+            name if name.starts_with("arm") || name.starts_with("thumb") => arm(&processor, name, triple),
+            name => other(&processor, name),
         }
     }
 
@@ -79,15 +64,127 @@ impl Target {
     }
 }
 
-/// Whether a list such as `+avx2,-fma` has a feature on, if it names it. Lists run to hundreds of features, and
-/// a search is many times quicker than splitting them.
-fn last_word_on(feature: &str, list: &str) -> Option<bool> {
-    let said = memmem::find_iter(list.as_bytes(), feature).filter_map(|at| {
-        let (before, after) = (&list.as_bytes()[..at], &list.as_bytes()[at + feature.len()..]);
-        let ([sign] | [.., b',', sign], [] | [b',', ..]) = (before, after) else { return None };
-        Some(*sign == b'+')
-    });
-    said.last()
+/// What a function says of its processor. Clang lists every feature. rustc gives a name and lists only what it changes,
+/// so what a name or a feature implies has to be known.
+struct Processor<'a> {
+    attributes: &'a Attributes,
+    name: &'a str,
+    /// Each feature that is turned on or off, in order.
+    features: Vec<(&'a str, bool)>,
+}
+
+impl<'a> Processor<'a> {
+    fn new(attributes: &'a Attributes) -> Processor<'a> {
+        let list = attributes.target_features.as_deref().unwrap_or("");
+        let features = list.split(',').filter_map(|word| word.split_at_checked(1));
+        Processor {
+            attributes,
+            name: attributes.target_cpu.as_deref().unwrap_or(""),
+            features: features.map(|(sign, feature)| (feature, sign == "+")).collect(),
+        }
+    }
+
+    /// Whether a feature is on. The first of `implied_by` is the feature itself, and any of them turns it on. Turning
+    /// it off, or any of `needs`, turns it off. The last word counts.
+    fn has(&self, by_default: bool, implied_by: &str, needs: &str) -> bool {
+        let own_name = implied_by.split(' ').next();
+        for &(feature, is_on) in self.features.iter().rev() {
+            if is_on && is_among(implied_by, feature) {
+                return true;
+            }
+            if !is_on && (own_name == Some(feature) || is_among(needs, feature)) {
+                return false;
+            }
+        }
+        by_default
+    }
+
+    fn is_one_of(&self, names: &str) -> bool {
+        is_among(names, self.name)
+    }
+}
+
+/// Whether `word` is in a list with spaces between. A trailing `*` matches any rest.
+fn is_among(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|known| match known.strip_suffix('*') {
+        Some(prefix) => word.starts_with(prefix),
+        None => word == known,
+    })
+}
+
+fn aarch64(processor: &Processor<'_>, target: Target) -> Target {
+    if !processor.has(true, "neon", "fp-armv8") {
+        return Target::scalar();
+    }
+    // A tag guards 16 bytes, so the rest of a page is no longer safe to read.
+    if processor.has(false, "mte", "") { target.with_features(Features::READ_AHEAD, false) } else { target }
+}
+
+/// 32-bit ARM. Neither NEON nor MVE has doubles, and both take a subnormal `float` for zero.
+fn arm(processor: &Processor<'_>, architecture: &str, triple: &str) -> Target {
+    let version = architecture.split_once('v').map_or("", |(_, version)| version);
+    let is_a_profile = is_among("7 7a 7k 7l 7hl 7s 7ve 8* 9*", version) && !version.contains('m');
+    let has_neon = processor.has(
+        is_a_profile || processor.is_one_of("cortex-a* cortex-x* neoverse-* krait kryo swift cyclone"),
+        "neon",
+        "fpregs fp64 d32 vfp2 vfp2sp vfp3 vfp3sp vfp3d16 vfp3d16sp",
+    );
+    let has_mve_by_name = processor.is_one_of("cortex-m52 cortex-m55 cortex-m85");
+    let lanes = if has_neon || processor.has(has_mve_by_name, "mve.fp", "mve fullfp16") {
+        Lanes::Singles
+    } else if processor.has(has_mve_by_name, "mve mve.fp", "") {
+        Lanes::Integers
+    } else {
+        return Target::scalar();
+    };
+    // Apple's systems run scalar code in that mode too.
+    let flushes_subnormals = lanes == Lanes::Singles && !triple.contains("-apple-");
+    Target { lanes, flushes_subnormals, ..Target::generic() }
+}
+
+/// The architectures that have no timings of their own.
+fn other(processor: &Processor<'_>, architecture: &str) -> Target {
+    let with = |lanes| Target { lanes, ..Target::generic() };
+    let all_if = |has_unit| if has_unit { Target::generic() } else { Target::scalar() };
+    let is = |names| is_among(names, architecture);
+    if is("riscv*") {
+        let by_name =
+            processor.is_one_of("sifive-x2* sifive-x3* sifive-p470 sifive-p670 sifive-p8* spacemit-* tt-*");
+        if processor.has(by_name, "zve64d v rva23*", "v") {
+            Target::generic()
+        } else if processor.has(false, "zve32f zve64f zve64d", "") {
+            with(Lanes::Singles)
+        } else if processor.has(false, "zve32x zve64x", "") {
+            with(Lanes::Integers)
+        } else {
+            Target::scalar()
+        }
+    } else if is("powerpc* ppc*") {
+        let has_vsx = is("powerpc64le ppc64le")
+            || processor.is_one_of("ppc64le pwr7 pwr8 pwr9 pwr1* power7 power8 power9 power1* future");
+        let has_altivec = has_vsx || processor.is_one_of("ppc64 7400 7450 970 g4* g5 pwr6* power6*");
+        if processor.has(has_vsx, "vsx power8-vector power9-vector power10-vector", "altivec") {
+            Target::generic()
+        } else if processor.has(has_altivec, "altivec", "") {
+            // Linux starts AltiVec in the mode that flushes.
+            Target { flushes_subnormals: true, ..with(Lanes::Singles) }
+        } else {
+            Target::scalar()
+        }
+    } else if is("s390x systemz") {
+        let by_name = processor.is_one_of("z13 z14 z15 z16 z17 arch11 arch12 arch13 arch14 arch15");
+        all_if(processor.has(by_name, "vector", ""))
+    } else if is("wasm*") {
+        all_if(processor.has(processor.is_one_of("bleeding-edge"), "simd128 relaxed-simd", ""))
+    } else if is("loongarch*") {
+        all_if(processor.has(processor.is_one_of("la464 la664"), "lsx lasx", ""))
+    } else if is("mips*") {
+        all_if(processor.has(false, "msa", ""))
+    } else if is("hexagon") && processor.has(false, "hvx hvxv*", "") {
+        Target { flushes_subnormals: true, ..with(Lanes::Integers) }
+    } else {
+        Target::scalar()
+    }
 }
 
 impl std::str::FromStr for Target {
@@ -99,26 +196,119 @@ impl std::str::FromStr for Target {
 
 #[cfg(test)]
 mod tests {
+    use lanefold_ir::Type;
+
     use super::*;
 
-    fn detected(triple: &str, attributes: &str) -> &'static str {
+    const LINUX: &str = "x86_64-unknown-linux-gnu";
+
+    fn with_attributes(triple: &str, attributes: &str) -> Target {
         let text =
             format!("target triple = \"{triple}\"\ndefine void @f() {attributes} {{\n  ret void\n}}\n");
         let module = Module::parse(text).unwrap();
-        Target::for_function(&module, &module[module.find_function(b"f").unwrap()]).name()
+        Target::for_function(&module, &module[module.find_function(b"f").unwrap()])
+    }
+
+    fn detected(triple: &str, cpu: &str, features: &str) -> Target {
+        with_attributes(triple, &format!(r#""target-cpu"="{cpu}" "target-features"="{features}""#))
     }
 
     #[test]
     fn features_outrank_the_processor_which_outranks_the_triple() {
-        let linux = "x86_64-unknown-linux-gnu";
-        assert_eq!(detected(linux, ""), "x86-64");
-        assert_eq!(detected(linux, r#""target-cpu"="znver3""#), "x86-64-v3");
-        assert_eq!(
-            detected(linux, r#""target-cpu"="znver3" "target-features"="+sse4.1,-avx2""#),
-            "x86-64-v2"
-        );
-        assert_eq!(detected("aarch64-unknown-linux-gnu", ""), "neon");
-        assert_eq!(detected("riscv64-unknown-linux-gnu", ""), "generic");
+        for (triple, cpu, features, name) in [
+            (LINUX, "", "", "x86-64"),
+            (LINUX, "znver3", "", "x86-64-v3"),
+            (LINUX, "znver3", "+sse4.1,-avx2", "x86-64-v2"),
+            (LINUX, "znver4", "-avx", "x86-64-v2"),
+            (LINUX, "znver4", "-avx512f", "x86-64-v3"),
+            (LINUX, "x86-64", "+avx", "x86-64-v2"),
+            (LINUX, "x86-64", "+avx512f", "x86-64-v3"),
+            (LINUX, "x86-64", "+avx10.1", "x86-64-v4"),
+            (LINUX, "x86-64", "-sse,+avx2", "x86-64-v3"),
+            ("i686-unknown-linux-gnu", "pentium4", "", "x86-64"),
+            ("", "haswell", "", "x86-64-v3"),
+            ("aarch64-unknown-linux-gnu", "", "", "neon"),
+            ("riscv64-unknown-linux-gnu", "generic-rv64", "+m,+v", "generic"),
+            ("wasm32-unknown-unknown", "generic", "+simd128", "generic"),
+            ("powerpc64le-unknown-linux-gnu", "ppc64le", "", "generic"),
+            ("s390x-unknown-linux-gnu", "z13", "", "generic"),
+            ("loongarch64-unknown-linux-gnu", "generic", "+f,+d,+lsx", "generic"),
+        ] {
+            assert_eq!(detected(triple, cpu, features).name(), name, "{triple} {cpu} {features}");
+        }
+    }
+
+    #[test]
+    fn some_functions_have_no_vector_unit() {
+        for (triple, cpu, features) in [
+            (LINUX, "x86-64", "+cmov,-sse,-sse2"),
+            (LINUX, "znver4", "-sse"),
+            (LINUX, "x86-64", "+soft-float"),
+            ("", "", "-sse2"),
+            ("i586-unknown-linux-gnu", "pentium", ""),
+            ("aarch64-unknown-none", "generic", "+v8a,-neon"),
+            ("aarch64-unknown-none", "generic", "-fp-armv8"),
+            ("armv7-unknown-linux-gnueabihf", "generic", "+v7,+vfp3,-d32"),
+            ("armv6-unknown-linux-gnueabihf", "", ""),
+            ("thumbv7em-none-eabihf", "cortex-m4", "+vfp4d16sp"),
+            ("thumbv8m.main-none-eabi", "", ""),
+            ("riscv64-unknown-linux-gnu", "generic-rv64", "+m,+f,+d,-v,-zve32x"),
+            ("wasm32-unknown-unknown", "generic", ""),
+            ("powerpc64le-unknown-linux-gnu", "ppc64le", "-altivec"),
+            ("s390x-unknown-linux-gnu", "z10", ""),
+            ("avr-none", "", ""),
+        ] {
+            assert!(!detected(triple, cpu, features).has_vectors_of(Type::I32), "{triple} {cpu} {features}");
+        }
+        assert!(!with_attributes(LINUX, r#""use-soft-float"="true""#).has_vectors_of(Type::I32));
+        assert!(with_attributes(LINUX, r#""use-soft-float"="false""#).has_vectors_of(Type::I32));
+    }
+
+    #[test]
+    fn arm_has_no_doubles_and_flushes_subnormals() {
+        for (triple, features, has_singles, flushes) in [
+            ("armv7-unknown-linux-gnueabihf", "+v7,+vfp3,-d32,+neon", true, true),
+            ("armv8a-unknown-linux-gnueabihf", "", true, true),
+            ("thumbv7-apple-ios5.0.0", "+neon,-vfp4", true, false),
+            ("thumbv8.1m.main-unknown-none-eabihf", "+mve,+mve.fp,-neon", true, true),
+            ("thumbv8.1m.main-unknown-none-eabihf", "+mve,-neon", false, false),
+        ] {
+            let target = detected(triple, "generic", features);
+            assert!(target.has_vectors_of(Type::I32) && !target.has_vectors_of(Type::F64), "{triple}");
+            assert_eq!(target.has_vectors_of(Type::F32), has_singles, "{triple} {features}");
+            assert_eq!(target.flushes_subnormals(), flushes, "{triple} {features}");
+        }
+    }
+
+    #[test]
+    fn memory_tags_forbid_reading_ahead() {
+        assert!(detected("aarch64-linux-android", "generic", "+neon").has(Features::READ_AHEAD));
+        assert!(!detected("aarch64-linux-android", "generic", "+mte,+neon").has(Features::READ_AHEAD));
+    }
+
+    #[test]
+    fn the_preferred_width_comes_from_the_attribute_or_the_tuning() {
+        for (cpu, rest, bits, is_split) in [
+            ("znver4", "", 512, true),
+            ("znver4", r#""prefer-vector-width"="256" "min-legal-vector-width"="0""#, 256, true),
+            ("znver4", r#""prefer-vector-width"="256" "min-legal-vector-width"="512""#, 256, false),
+            ("znver4", r#""tune-cpu"="icelake-server""#, 256, false),
+            ("znver4", r#""target-features"="+prefer-256-bit""#, 256, false),
+            ("skx", r#""min-legal-vector-width"="0""#, 256, true),
+            ("skx", r#""tune-cpu"="generic""#, 512, true),
+            ("skx", r#""prefer-vector-width"="512""#, 512, true),
+            ("skx", r#""prefer-vector-width"="none""#, 256, false),
+            ("skx", r#""prefer-vector-width"="128" "min-legal-vector-width"="0""#, 128, false),
+            ("znver3", r#""prefer-vector-width"="128""#, 128, false),
+            ("znver3", r#""prefer-vector-width"="512""#, 256, true),
+        ] {
+            let target = with_attributes(LINUX, &format!(r#""target-cpu"="{cpu}" {rest}"#));
+            assert_eq!(
+                (target.vector_bits(), target.splits_wide_vectors()),
+                (bits, is_split),
+                "{cpu} {rest}"
+            );
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What a processor has, and what each operation costs on it.
 //!
-//! A target only steers choices. Lanefold's output is target-independent IR and is right everywhere, with one
-//! exception that is a feature of its own: [`Features::READ_AHEAD`].
+//! A target only steers choices. Lanefold's output is target-independent IR and is right everywhere, with two
+//! exceptions that a target states: [`Features::READ_AHEAD`] and [`Target::flushes_subnormals`].
 
 mod cost;
 mod detect;
@@ -9,6 +9,7 @@ mod operations;
 mod tables;
 
 use bitflags::bitflags;
+use lanefold_ir::{Scalar, Type};
 
 pub use cost::{Class, Cost, Timing, Unit};
 pub use operations::Operation;
@@ -56,6 +57,15 @@ bitflags! {
     }
 }
 
+/// The lanes that a vector unit computes with. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Lanes {
+    None,
+    Integers,
+    Singles,
+    Doubles,
+}
+
 /// A name that is not among [`Target::NAMES`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("unknown target `{0}`; the targets are {names}", names = Target::NAMES.join(", "))]
@@ -77,6 +87,9 @@ pub struct Target {
     name: &'static str,
     family: Family,
     vector_bits: u32,
+    splits_wide_vectors: bool,
+    lanes: Lanes,
+    flushes_subnormals: bool,
     registers: u32,
     issue_width: f32,
     features: Features,
@@ -94,9 +107,30 @@ impl Target {
         self.family
     }
 
-    /// The width of a vector register.
+    /// The width of a vector register, or the narrower width that the function prefers.
     pub fn vector_bits(&self) -> u32 {
         self.vector_bits
+    }
+
+    /// Whether the back end splits a vector that is wider than [`vector_bits`](Self::vector_bits). If not, it takes a
+    /// wider register than the function prefers.
+    pub fn splits_wide_vectors(&self) -> bool {
+        self.splits_wide_vectors
+    }
+
+    /// Whether it computes with vectors whose lanes have this type. A target with no vector unit has none.
+    pub fn has_vectors_of(&self, lane: Type) -> bool {
+        self.lanes
+            >= match lane.scalar() {
+                Some(Scalar::F64) => Lanes::Doubles,
+                Some(Scalar::F32) => Lanes::Singles,
+                _ => Lanes::Integers,
+            }
+    }
+
+    /// Whether its vector unit takes a subnormal `float` for zero, where its scalar unit does not.
+    pub fn flushes_subnormals(&self) -> bool {
+        self.flushes_subnormals
     }
 
     /// The number of vector registers.

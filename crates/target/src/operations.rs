@@ -48,7 +48,9 @@ impl Target {
         if result.lanes() == 1 && operand.lanes() == 1 {
             return self.scalar_cost(operation);
         }
-        let is_native = lane_bits(result).max(lane_bits(operand)) <= 64;
+        let only_moves = matches!(operation.op, Op::Load(_) | Op::Store(_) | Op::Shuffle(_) | Op::Select);
+        let has_lanes = only_moves || self.has_vectors_of(result) && self.has_vectors_of(operand);
+        let is_native = has_lanes && lane_bits(result).max(lane_bits(operand)) <= 64;
         let native = if is_native { self.vector_cost(operation) } else { None };
         native.unwrap_or_else(|| {
             let lane = Operation { result: result.lane(), operand: operand.lane(), ..operation };

@@ -1,7 +1,7 @@
 //! The built-in targets. `x86-64-v3` was tuned against measurements on Zen 3; the others are estimates that
 //! start from its table.
 
-use crate::{Class, Family, Features, Target, Timing, Unit};
+use crate::{Class, Family, Features, Lanes, Target, Timing, Unit};
 
 fn baseline(class: Class) -> Timing {
     let (uops, unit, busy, latency) = match class {
@@ -38,11 +38,18 @@ impl Target {
             name: "generic",
             family: Family::Other,
             vector_bits: 128,
+            splits_wide_vectors: true,
+            lanes: Lanes::Doubles,
+            flushes_subnormals: false,
             registers: 16,
             issue_width: 5.0,
             features: Features::empty(),
             timings: std::array::from_fn(|class| baseline(Class::ALL[class])),
         }
+    }
+
+    pub(crate) fn scalar() -> Target {
+        Target { name: "scalar", lanes: Lanes::None, ..Target::generic() }
     }
 
     pub(crate) fn x86_64() -> Target {
@@ -59,18 +66,24 @@ impl Target {
         Target::x86_64_v2().with_name("x86-64-v3").with_registers(16, 256).with_features(features, true)
     }
 
-    pub(crate) fn x86_64_v4() -> Target {
+    /// AVX-512's instructions on 256-bit registers.
+    pub(crate) fn x86_64_v4_256() -> Target {
         Target::x86_64_v3()
             .with_name("x86-64-v4")
-            .with_registers(32, 512)
+            .with_registers(32, 256)
             .with_features(Features::all(), true)
+            .with_timing(Class::MaskedStore, Timing::new(2.0, Unit::Store, 1.5, 1.0))
+            .with_timing(Class::GatherLane, Timing::new(1.0, Unit::Load, 0.7, 22.0))
+    }
+
+    pub(crate) fn x86_64_v4() -> Target {
+        Target::x86_64_v4_256()
+            .with_registers(32, 512)
             .with_timing(Class::VectorAlu, Timing::new(1.0, Unit::Vector, 0.5, 1.0))
             .with_timing(Class::VectorMultiply, Timing::new(2.0, Unit::Vector, 1.0, 6.0))
             .with_timing(Class::FloatAdd, Timing::new(1.0, Unit::Vector, 0.6, 4.0))
             .with_timing(Class::FloatMultiply, Timing::new(1.0, Unit::Vector, 0.6, 4.0))
             .with_timing(Class::FloatDivide, Timing::new(1.0, Unit::Divider, 8.0, 16.0))
-            .with_timing(Class::MaskedStore, Timing::new(2.0, Unit::Store, 1.5, 1.0))
-            .with_timing(Class::GatherLane, Timing::new(1.0, Unit::Load, 0.7, 22.0))
     }
 
     pub(crate) fn neon() -> Target {

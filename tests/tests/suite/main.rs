@@ -6,5 +6,7 @@ mod equivalence;
 mod interpreter;
 mod native;
 mod planted;
+mod pragmas;
 mod sinking;
 mod stability;
+mod targets;

@@ -55,10 +55,11 @@ impl<'a> Pair<'a> {
         let mut symbols = Symbols::new(Layout::of(old_module), false);
         let old = Program::new(old_module, old_fn, Choice::Poison, &mut symbols);
         let new = Program::new(new_module, new_fn, Choice::Arbitrary, &mut symbols);
-        let is_relaxed = |data: &InstData| checker.reassociate || data.flags.contains(Flags::REASSOC);
+        let reassociate = checker.reassociate
+            || old.insts().any(|data| old_module.loop_hints(&data.meta).allows_reordering());
+        let is_relaxed = |data: &InstData| reassociate || data.flags.contains(Flags::REASSOC);
         let bound_errors = old.insts().any(|data| rounds(data) && is_relaxed(data));
-        let (Checker { fuse, reassociate, .. }, before, after) =
-            (*checker, &old_module[old_fn], &new_module[new_fn]);
+        let (Checker { fuse, .. }, before, after) = (*checker, &old_module[old_fn], &new_module[new_fn]);
         let loose_zeros =
             old.codes.iter().flat_map(|code| &code.steps).any(|step| step.flags.contains(Flags::NSZ));
         let reads_ahead = new.insts().any(|data| data.op == Op::HideAddress);

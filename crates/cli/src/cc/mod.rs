@@ -83,7 +83,10 @@ pub(crate) fn run(language: Language, Args { clang_args }: Args) -> Result<Statu
 
     let flags = std::env::var("LANEFOLD_FLAGS").unwrap_or_default();
     let session = Session {
-        options: Flags::try_parse_from(flags.split_whitespace()).unwrap_or_else(|error| error.exit()).options,
+        options: Options {
+            obey_nounroll: true,
+            ..Flags::try_parse_from(flags.split_whitespace()).unwrap_or_else(|error| error.exit()).options
+        },
         version,
         scratch: scratch.path(),
     };

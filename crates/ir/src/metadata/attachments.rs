@@ -53,6 +53,8 @@ pub struct Meta {
     pub(crate) is_vectorized: bool,
     /// Whether a vectorized loop may still run long, and so is worth unrolling.
     pub(crate) is_fallback: bool,
+    /// Whether a vectorized loop is the scalar one that runs what the vector loop leaves.
+    pub(crate) is_remainder: bool,
     dbg: PackedOption<MetaId>,
     tbaa: PackedOption<MetaId>,
     rest: Option<Arc<Vec<(Attachment, MetaId)>>>,
@@ -106,15 +108,21 @@ impl Meta {
     }
 
     /// The same, for the latch of a loop that is never to be vectorized again. It prints a fresh `!llvm.loop`
-    /// that has the old properties, less the vectorizer's hints, and `llvm.loop.isvectorized`.
+    /// that has the old properties, less the vectorizer's hints, and `llvm.loop.isvectorized`. Follow-up properties,
+    /// if the loop has any, take the place of the old ones.
     pub fn vectorized(&self) -> Meta {
-        Meta { is_vectorized: true, is_fallback: false, ..self.clone() }
+        Meta { is_vectorized: true, is_fallback: false, is_remainder: false, ..self.clone() }
     }
 
-    /// Like [`vectorized`](Self::vectorized), for a loop that does all the work when a runtime check fails. LLVM
+    /// Like [`vectorized`](Self::vectorized), for the scalar loop that runs what the vector loop leaves.
+    pub fn remainder(&self) -> Meta {
+        Meta { is_remainder: true, ..self.vectorized() }
+    }
+
+    /// Like [`remainder`](Self::remainder), for a loop that does all the work when a runtime check fails. LLVM
     /// stays free to unroll it.
     pub fn fallback(&self) -> Meta {
-        Meta { is_fallback: true, ..self.vectorized() }
+        Meta { is_fallback: true, ..self.remainder() }
     }
 
     /// Takes `!llvm.loop` away, if it is there, and gives it with the location: what a loop's new latch gets.
@@ -124,8 +132,12 @@ impl Meta {
             return None;
         }
         let is_vectorized = std::mem::take(&mut self.is_vectorized);
-        let mut taken =
-            Meta { is_vectorized, is_fallback: std::mem::take(&mut self.is_fallback), ..self.location() };
+        let mut taken = Meta {
+            is_vectorized,
+            is_fallback: std::mem::take(&mut self.is_fallback),
+            is_remainder: std::mem::take(&mut self.is_remainder),
+            ..self.location()
+        };
         if let (Some(node), Some(rest)) = (node, &mut self.rest) {
             taken.attach(Attachment::Loop, node);
             Arc::make_mut(rest).retain(|&(kind, _)| kind != Attachment::Loop);

@@ -19,6 +19,19 @@ pub struct LoopHints {
     pub predicate: Option<bool>,
     /// `llvm.loop.mustprogress`.
     pub must_progress: bool,
+    /// `llvm.loop.unroll.disable`, or an `llvm.loop.unroll.count` of 1.
+    pub forbids_unrolling: bool,
+    /// `llvm.loop.distribute.enable`.
+    pub distribute: Option<bool>,
+    /// `llvm.loop.disable_nonforced`: no transform may restructure the loop unless a hint asks for it.
+    pub only_forced: bool,
+}
+
+impl LoopHints {
+    /// Whether the loop asks for vector code. As in LLVM, its float operations may then be reordered.
+    pub fn allows_reordering(&self) -> bool {
+        self.enable.unwrap_or(self.width > Some(1))
+    }
 }
 
 impl Module {
@@ -33,7 +46,13 @@ impl Module {
             match property_name(&name) {
                 b"isvectorized" => hints.is_vectorized |= is_on,
                 b"vectorize.enable" => hints.enable = Some(is_on),
-                b"disable_nonforced" => hints.enable = hints.enable.or(Some(false)),
+                b"disable_nonforced" => {
+                    hints.enable = hints.enable.or(Some(false));
+                    hints.only_forced = true;
+                }
+                b"unroll.disable" => hints.forbids_unrolling = true,
+                b"unroll.count" => hints.forbids_unrolling |= count == Some(1),
+                b"distribute.enable" => hints.distribute = Some(is_on),
                 b"vectorize.width" => hints.width = count,
                 b"interleave.count" => hints.interleave = count,
                 b"vectorize.predicate.enable" => hints.predicate = Some(is_on),
@@ -46,17 +65,36 @@ impl Module {
 
     /// The properties that a loop has from the source. Vectorizing it uses up or replaces some.
     pub(crate) fn loop_properties(&self, meta: &Meta) -> impl Iterator<Item = MetaId> {
-        let is_spent = |name: &[u8]| {
+        let mut lists = self.follow_ups(meta);
+        let is_replaced = !lists.is_empty();
+        if !is_replaced {
+            lists.extend(meta.get(Attachment::Loop));
+        }
+        let is_spent = move |name: &[u8]| {
             name.starts_with(b"vectorize.")
                 || name.starts_with(b"interleave.")
                 || name == b"isvectorized"
-                || name == b"unroll.runtime.disable" && !meta.is_fallback
+                || name == b"unroll.runtime.disable" && !meta.is_fallback && !is_replaced
         };
-        let operands = meta.get(Attachment::Loop).into_iter().flat_map(|node| self.operands(node).skip(1));
-        let properties = operands.filter_map(|item| item.node());
-        properties.filter(move |&node| {
+        lists.into_iter().flat_map(|list| self.listed_properties(list)).filter(move |&node| {
             !(meta.is_vectorized && is_spent(property_name(&self.operands(node).next())))
         })
+    }
+
+    /// The lists of properties that the source gives to a loop for after it is vectorized.
+    pub(crate) fn follow_ups(&self, meta: &Meta) -> Vec<MetaId> {
+        let Some(node) = meta.get(Attachment::Loop).filter(|_| meta.is_vectorized) else { return Vec::new() };
+        let own: &[u8] =
+            if meta.is_remainder { b"vectorize.followup_epilogue" } else { b"vectorize.followup_vectorized" };
+        let applies = |&property: &MetaId| {
+            [b"vectorize.followup_all", own].contains(&property_name(&self.operands(property).next()))
+        };
+        self.listed_properties(node).filter(applies).collect()
+    }
+
+    /// The properties in a loop's node, which opens with itself, or in a follow-up, which opens with its name.
+    fn listed_properties(&self, list: MetaId) -> impl Iterator<Item = MetaId> {
+        self.operands(list).skip(1).filter_map(|item| item.node())
     }
 
     /// The first two operands of a property.

@@ -25,6 +25,7 @@ bitflags! {
         const SANITIZED = 1 << 11;
         const NO_IMPLICIT_FLOAT = 1 << 12;
         const MUST_PROGRESS = 1 << 13;
+        const SOFT_FLOAT = 1 << 14;
     }
 }
 
@@ -71,6 +72,9 @@ pub(super) struct AttributeSet {
     range: Option<(Int, Int)>,
     cpu: Option<Span>,
     features: Option<Span>,
+    tuning: Option<Span>,
+    preferred_width: Option<Span>,
+    legal_width: Option<Span>,
     float_flags: Flags,
 }
 
@@ -78,7 +82,11 @@ impl AttributeSet {
     pub(super) fn merge(&mut self, group: &AttributeSet) {
         self.facts |= group.facts;
         self.float_flags |= group.float_flags;
-        (self.cpu, self.features) = (group.cpu.or(self.cpu), group.features.or(self.features));
+        self.cpu = group.cpu.or(self.cpu);
+        self.features = group.features.or(self.features);
+        self.tuning = group.tuning.or(self.tuning);
+        self.preferred_width = group.preferred_width.or(self.preferred_width);
+        self.legal_width = group.legal_width.or(self.legal_width);
     }
 
     pub(super) fn to_param(&self, ty: Type) -> Param {
@@ -102,6 +110,10 @@ impl AttributeSet {
         Attributes {
             target_cpu: self.cpu.map(text),
             target_features: self.features.map(text),
+            tune_cpu: self.tuning.map(text),
+            prefer_vector_width: self.preferred_width.and_then(|bits| text(bits).parse().ok()),
+            min_legal_vector_width: self.legal_width.and_then(|bits| text(bits).parse().ok()),
+            soft_float: self.facts.contains(Facts::SOFT_FLOAT),
             optimize_for_size: self.facts.contains(Facts::SMALL),
             no_optimize: self.facts.contains(Facts::NO_OPTIMIZE),
             sanitized: self.facts.contains(Facts::SANITIZED),
@@ -147,7 +159,11 @@ impl Parser<'_> {
                         match key {
                             b"\"target-cpu\"" => set.cpu = value,
                             b"\"target-features\"" => set.features = value,
+                            b"\"tune-cpu\"" => set.tuning = value,
+                            b"\"prefer-vector-width\"" => set.preferred_width = value,
+                            b"\"min-legal-vector-width\"" => set.legal_width = value,
                             _ if value.is_none_or(|value| value.of(self.cursor.source) != b"\"true\"") => {}
+                            b"\"use-soft-float\"" => set.facts |= Facts::SOFT_FLOAT,
                             b"\"no-nans-fp-math\"" => set.float_flags |= Flags::NNAN,
                             b"\"unsafe-fp-math\"" => set.float_flags |= Flags::ARCP,
                             b"\"no-infs-fp-math\"" => set.float_flags |= Flags::NINF,

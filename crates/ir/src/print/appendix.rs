@@ -20,7 +20,7 @@ pub(super) enum Gap {
     /// To the private global that holds these bytes.
     Table(Text),
     /// To a fresh `!llvm.loop` node for a vectorized loop.
-    Loop { properties: Properties, is_fallback: bool },
+    Loop { properties: Properties, may_unroll: bool },
     /// To what is left of an attribute group in a function that reads ahead.
     WeakenedGroup(u32),
     /// To nothing: what stood there is cut.
@@ -77,8 +77,8 @@ impl<'m> Appendix<'m> {
             copied = text.end.max(copied);
             match gap {
                 Gap::Table(bytes) => write!(out, "@{}", self.table(bytes)),
-                Gap::Loop { properties, is_fallback } => {
-                    node(out, self.vectorized_loop(&properties, is_fallback))
+                Gap::Loop { properties, may_unroll } => {
+                    node(out, self.vectorized_loop(&properties, may_unroll))
                 }
                 Gap::WeakenedGroup(group) => write!(out, "#{}", self.group(group)),
                 Gap::Cut => {}
@@ -138,7 +138,7 @@ impl<'m> Appendix<'m> {
         })
     }
 
-    fn vectorized_loop(&mut self, properties: &[Span], is_fallback: bool) -> u64 {
+    fn vectorized_loop(&mut self, properties: &[Span], may_unroll: bool) -> u64 {
         let (module, out) = (self.module, &mut self.nodes);
         let (shared, last) = self.node_numbers.get_or_insert_with(|| {
             let first = first_free(module.nodes.keys());
@@ -154,7 +154,7 @@ impl<'m> Appendix<'m> {
             out.put(", ");
             out.put_part(&module.source, *property);
         }
-        for property in *shared..=*shared + u64::from(!is_fallback) {
+        for property in *shared..=*shared + u64::from(!may_unroll) {
             out.put(", ");
             node(out, property);
         }

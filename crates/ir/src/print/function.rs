@@ -19,7 +19,7 @@ pub(super) struct FunctionPrinter<'p, 'm> {
     pub(super) function: &'p Function,
     names: Names,
     /// By a latch's node, and whether it is a fallback's. The loops that are made of one loop share its node.
-    loop_properties: FxHashMap<(Option<MetaId>, bool), Properties>,
+    loop_properties: FxHashMap<(Option<MetaId>, bool, bool), Properties>,
 }
 
 impl<'p, 'm> FunctionPrinter<'p, 'm> {
@@ -134,11 +134,12 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
             }
         });
         if is_vectorized {
-            let key = (data.meta.get(Attachment::Loop), data.meta.is_fallback);
+            let key = (data.meta.get(Attachment::Loop), data.meta.is_fallback, data.meta.is_remainder);
             let read = || module.loop_properties(&data.meta).map(|node| module.reference(node)).collect();
             let properties = self.loop_properties.entry(key).or_insert_with(read).clone();
             self.put(", !llvm.loop ");
-            self.printer.leave_gap(Gap::Loop { properties, is_fallback: data.meta.is_fallback });
+            let may_unroll = data.meta.is_fallback || !module.follow_ups(&data.meta).is_empty();
+            self.printer.leave_gap(Gap::Loop { properties, may_unroll });
         }
     }
 
