@@ -5,6 +5,7 @@ mod cc;
 mod checking;
 mod explaining;
 mod files;
+mod promise;
 mod report;
 mod sandbox;
 mod sources;
