@@ -35,3 +35,33 @@ fn recurrences(bencher: Bencher, count: usize) {
 fn accesses(bencher: Bencher, count: usize) {
     whole_run(bencher, &modules::accesses(count));
 }
+
+#[divan::bench(args = [300, 3000], sample_count = 5)]
+fn stored_arrays(bencher: Bencher, count: usize) {
+    whole_run(bencher, &modules::stored_arrays(count));
+}
+
+#[divan::bench(args = [300, 3000], sample_count = 5)]
+fn switch_of_stores(bencher: Bencher, count: usize) {
+    whole_run(bencher, &modules::switch_of_stores(count, false));
+}
+
+#[divan::bench(args = [300, 3000], sample_count = 5)]
+fn switch_of_updates(bencher: Bencher, count: usize) {
+    whole_run(bencher, &modules::switch_of_stores(count, true));
+}
+
+#[divan::bench(args = [300, 3000], sample_count = 5)]
+fn guarded_stores(bencher: Bencher, count: usize) {
+    whole_run(bencher, &modules::guarded_stores(count, false));
+}
+
+#[divan::bench(args = [300, 3000], sample_count = 5)]
+fn chain_of_ifs(bencher: Bencher, count: usize) {
+    whole_run(bencher, &modules::guarded_stores(count, true));
+}
+
+#[divan::bench(args = [300, 3000], sample_count = 5)]
+fn reductions(bencher: Bencher, count: usize) {
+    whole_run(bencher, &modules::reductions(count));
+}

@@ -75,6 +75,77 @@ pub fn accesses(count: usize) -> String {
     counted_loop("f", "", &format!("{rows}\n  %y = add i32 %x, 1"))
 }
 
+/// One loop that updates many arrays, which cannot overlap.
+pub fn stored_arrays(count: usize) -> String {
+    let updates = lines(count, |k| {
+        format!(
+            "  %at{k} = getelementptr inbounds i32, ptr %array{k}, i64 %i
+  %old{k} = load i32, ptr %at{k}, align 4
+  %new{k} = add i32 %old{k}, %x
+  store i32 %new{k}, ptr %at{k}, align 4"
+        )
+    });
+    with_arrays(count, &counted_loop("f", "", &format!("{updates}\n  %y = add i32 %x, 1")))
+}
+
+/// Gives a function the parameters `%array0` and so on.
+fn with_arrays(count: usize, function: &str) -> String {
+    let arrays = (0..count).map(|k| format!("ptr noalias %array{k}, ")).join("");
+    function.replacen('(', &format!("({arrays}"), 1)
+}
+
+/// A counted loop whose body is `blocks`, which end by going to `%latch`. `%cell` is the address of `array0[i]`.
+fn branching_loop(arrays: usize, blocks: &str) -> String {
+    let cell = "  %cell = getelementptr inbounds i32, ptr %array0, i64 %i";
+    let function = counted_loop("f", "", &format!("{cell}\n{blocks}\nlatch:\n  %y = add i32 %x, 1"));
+    with_arrays(arrays, &function.replace("[ %i.next, %loop ]", "[ %i.next, %latch ]"))
+}
+
+/// One loop with a `switch`, each arm of which stores to the same address. If `loads`, it reads there first.
+pub fn switch_of_stores(arms: usize, loads: bool) -> String {
+    let cases = lines(arms, |k| format!("    i32 {k}, label %arm{k}"));
+    let blocks = lines(arms, |k| {
+        let old = if loads { "load i32, ptr %cell, align 4" } else { "add i32 %x, 1" };
+        format!(
+            "arm{k}:
+  %old{k} = {old}
+  %new{k} = mul i32 %old{k}, {}
+  store i32 %new{k}, ptr %cell, align 4
+  br label %latch",
+            2 * k + 3
+        )
+    });
+    branching_loop(1, &format!("  switch i32 %x, label %latch [\n{cases}\n  ]\n{blocks}"))
+}
+
+/// One loop with many `if`s, each of which stores. If `is_chain`, they are `else if`s that store to one array.
+pub fn guarded_stores(count: usize, is_chain: bool) -> String {
+    let blocks = lines(count, |k| {
+        let next = format!("%test{}", k + 1);
+        let (array, after) = if is_chain { (0, "%latch") } else { (k, next.as_str()) };
+        format!(
+            "test{k}:
+  %holds{k} = icmp slt i32 %x, {k}
+  br i1 %holds{k}, label %arm{k}, label {next}
+arm{k}:
+  %at{k} = getelementptr inbounds i32, ptr %array{array}, i64 %i
+  store i32 {k}, ptr %at{k}, align 4
+  br label {after}"
+        )
+    });
+    branching_loop(count, &format!("  br label %test0\n{blocks}\ntest{count}:\n  br label %latch"))
+}
+
+/// One loop with many sums, all of which are used after it.
+pub fn reductions(count: usize) -> String {
+    let phis = lines(count, |k| format!("  %old{k} = phi i32 [ 0, %entry ], [ %new{k}, %loop ]"));
+    let sums =
+        lines(count, |k| format!("  %term{k} = xor i32 %x, {k}\n  %new{k} = add i32 %old{k}, %term{k}"));
+    let uses = lines(count, |k| format!("  store volatile i32 %new{k}, ptr %out, align 4"));
+    let function = counted_loop("f", &phis, &format!("{sums}\n  %y = add i32 %x, 1"));
+    function.replace("  ret void", &format!("{uses}\n  ret void"))
+}
+
 /// `length` dependent operations, from `%v0` to `%v<length>`.
 fn chain(length: usize, ty: &str, operand: &str) -> String {
     lines(length, |k| {
@@ -161,6 +232,7 @@ scale:
 
 #[cfg(test)]
 mod tests {
+    use lanefold::check::{Checker, Verdict};
     use lanefold::{ScalarPass, Target, Vectorizer, Vf};
 
     use super::*;
@@ -168,9 +240,25 @@ mod tests {
     /// A benchmark of a refusal would measure the wrong thing.
     #[test]
     fn the_loops_vectorize() {
-        for (text, loops) in [(small_loops(3), 3), (recurrences(20), 1), (accesses(20), 1)] {
-            let report = Vectorizer::new().vf(Vf::new(4).unwrap()).run(&mut parse(&text)).unwrap();
+        for (text, loops) in [
+            (small_loops(3), 3),
+            (recurrences(20), 1),
+            (accesses(20), 1),
+            (stored_arrays(20), 1),
+            (switch_of_stores(70, false), 1),
+            (switch_of_stores(70, true), 1),
+            (guarded_stores(20, false), 1),
+            (guarded_stores(20, true), 1),
+            (reductions(20), 1),
+        ] {
+            let before = parse(&text);
+            let mut after = before.clone();
+            let report = Vectorizer::new().vf(Vf::new(4).unwrap()).run(&mut after).unwrap();
             assert_eq!(report.loops.iter().filter(|each| each.is_vectorized()).count(), loops, "{text}");
+            for id in before.functions() {
+                let verdict = Checker::new().inputs(8).check(&before, id, &after, id);
+                assert!(!matches!(verdict, Verdict::Differs(_)), "{verdict}\n{text}");
+            }
         }
     }
 

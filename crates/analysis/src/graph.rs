@@ -98,7 +98,8 @@ impl DependenceGraph {
     }
 
     pub(crate) fn retain(&mut self, keep: impl Fn(&Dependence) -> bool) {
-        self.graph.retain_edges(|graph, edge| keep(&graph[edge]));
+        // Removing an edge in place walks all the edges of both its ends.
+        self.graph = self.graph.filter_map(|_, &node| Some(node), |_, edge| keep(edge).then_some(*edge));
     }
 
     /// Every edge.

@@ -28,6 +28,15 @@ struct Facts {
     noalias: Option<MetaId>,
 }
 
+impl Facts {
+    /// Whether each of its objects is known to differ from every other such object.
+    fn is_identified(&self) -> bool {
+        self.objects
+            .iter()
+            .all(|object| matches!(object, Object::Constant | Object::Global(_) | Object::Local(_)))
+    }
+}
+
 /// Alias analysis for one loop.
 #[derive(Debug)]
 pub struct Aliasing<'a> {
@@ -38,6 +47,10 @@ pub struct Aliasing<'a> {
     short_scopes: FxHashSet<MetaId>,
     classes: PrimaryMap<AliasClass, Facts>,
     ids: FxHashMap<Facts, AliasClass>,
+    /// For each object, the classes that may point into it and into nothing unidentified.
+    identified: FxHashMap<Object, Vec<AliasClass>>,
+    /// The other classes.
+    unidentified: Vec<AliasClass>,
 }
 
 impl<'a> Aliasing<'a> {
@@ -53,6 +66,8 @@ impl<'a> Aliasing<'a> {
             short_scopes,
             classes: PrimaryMap::new(),
             ids: FxHashMap::default(),
+            identified: FxHashMap::default(),
+            unidentified: Vec::new(),
         }
     }
 
@@ -61,7 +76,32 @@ impl<'a> Aliasing<'a> {
         let meta = &self.function[access].meta;
         let objects = objects::underlying(self.module, self.function, address);
         let facts = Facts { objects, tbaa: meta.tbaa(), scopes: meta.alias_scope(), noalias: meta.noalias() };
-        *self.ids.entry(facts).or_insert_with_key(|facts| self.classes.push(facts.clone()))
+        if let Some(&class) = self.ids.get(&facts) {
+            return class;
+        }
+        let class = self.classes.push(facts.clone());
+        if facts.is_identified() {
+            for &object in &facts.objects {
+                self.identified.entry(object).or_default().push(class);
+            }
+        } else {
+            self.unidentified.push(class);
+        }
+        self.ids.insert(facts, class);
+        class
+    }
+
+    /// The classes so far that may alias `class`, some perhaps twice. Those of other identified objects cost no time.
+    pub(crate) fn aliases(&self, class: AliasClass) -> Vec<AliasClass> {
+        let facts = &self.classes[class];
+        let mut candidates: Vec<_> = if facts.is_identified() {
+            let sharing = facts.objects.iter().flat_map(|object| &self.identified[object]);
+            sharing.chain(&self.unidentified).copied().collect()
+        } else {
+            self.classes.keys().collect()
+        };
+        candidates.retain(|&other| self.may_alias(class, other));
+        candidates
     }
 
     /// Whether a write in one class may touch the same memory as an access in the other.

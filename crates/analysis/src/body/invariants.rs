@@ -5,7 +5,7 @@
 //! hoisted if it reads a load that a store of the first iteration could have changed.
 
 use lanefold_ir::{Effects, Inst, Op, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::scope::Scope;
 use crate::{AliasClass, Aliasing, Variance};
@@ -21,14 +21,16 @@ impl Invariants {
     pub(crate) fn new(scope: Scope<'_>, aliasing: &mut Aliasing<'_>) -> Invariants {
         let function = scope.function;
         let mut found = Invariants::default();
-        let mut stored: FxHashSet<AliasClass> = FxHashSet::default();
+        let first_stores = first_stores(scope, aliasing);
+        let mut first_clobbers = FxHashMap::default();
+        let mut stores_so_far = 0;
         for &block in scope.blocks() {
             let always_runs =
                 scope.exiting().chain([scope.latch]).all(|end| scope.info.dominators.dominates(block, end));
             for inst in function.insts(block) {
                 let (data, effects) = (&function[inst], function.effects(inst));
-                if let (Op::Store(_), &[_, address]) = (&data.op, &data.operands[..]) {
-                    stored.insert(aliasing.class(inst, address));
+                if let Op::Store(_) = data.op {
+                    stores_so_far += 1;
                 }
                 let inside =
                     || data.operands.iter().filter_map(|value| value.inst()).filter(|&def| scope.holds(def));
@@ -46,7 +48,10 @@ impl Invariants {
                 }
                 if let (true, &[address]) = (is_load, &data.operands[..]) {
                     let class = aliasing.class(inst, address);
-                    is_unchecked = stored.iter().any(|&store| aliasing.may_alias(store, class));
+                    let first_clobber = first_clobbers.entry(class).or_insert_with(|| {
+                        aliasing.aliases(class).iter().filter_map(|store| first_stores.get(store)).min()
+                    });
+                    is_unchecked = first_clobber.is_some_and(|&store| store < stores_so_far);
                 }
                 found.insts.insert(inst);
                 found.unchecked.extend(is_unchecked.then_some(inst));
@@ -62,4 +67,14 @@ impl Invariants {
             _ => Variance::Invariant,
         }
     }
+}
+
+/// For each class that the loop stores to, how many stores come before its first.
+fn first_stores(scope: Scope<'_>, aliasing: &mut Aliasing<'_>) -> FxHashMap<AliasClass, usize> {
+    let function = scope.function;
+    let mut first = FxHashMap::default();
+    for (at, store) in scope.insts().filter(|&inst| matches!(function[inst].op, Op::Store(_))).enumerate() {
+        first.entry(aliasing.class(store, function[store].operands[1])).or_insert(at);
+    }
+    first
 }

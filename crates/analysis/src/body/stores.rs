@@ -14,6 +14,8 @@ use crate::Affine;
 
 /// How many accesses back a store looks for its twin.
 const REACH: usize = 16;
+/// The most separate masks that one store stands for. Each merge compares them all, so more arms start another store.
+const MAX_ARMS: usize = 32;
 
 /// A store that may move down to a later one, and the masks of the arms that it stands for.
 pub(super) struct Twin {
@@ -48,6 +50,9 @@ impl Body {
             let is_twin = own.as_ref() == Some(address)
                 && traits(self[*node].inst) == traits(store)
                 && is_apart(&own_arms, &[mask]);
+            if is_twin && own_arms.len() >= MAX_ARMS {
+                return None;
+            }
             if is_twin && passed.iter().all(|other: &Vec<_>| is_apart(&own_arms, other)) {
                 return Some(Twin { node: *node, arms: own_arms });
             }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use lanefold_ir::{Int, IntPredicate, Type};
 
 use super::MemoryAccess;
-use super::groups::{Group, Line, Member, span};
+use super::groups::{Conflicts, Group, Line, Member, span};
 use crate::assumption::{Condition, Window};
 use crate::iterations::is_false;
 use crate::{Aliasing, Assumption, Body, Claim, Expr, Exprs, Iterations, MAX_CHECKS, NodeId, Refusal};
@@ -27,6 +27,7 @@ pub(crate) struct Checks<'a> {
 
 impl Checks<'_> {
     pub(crate) fn derive(&mut self, groups: &[Group], aliasing: &mut Aliasing<'_>) {
+        let conflicts = Conflicts::new(groups);
         let mut pairs = 0;
         for (at, writer) in groups.iter().enumerate().filter(|(_, group)| group.has_store()) {
             if let (None, [first, .., last]) = (writer.bound(), &writer.members[..]) {
@@ -34,9 +35,12 @@ impl Checks<'_> {
                 let other = if store.node == first.node { last } else { first };
                 self.refusals.push(Refusal::MayAlias(self.body[other.node].inst, self.body[store.node].inst));
             }
-            let others =
-                groups.iter().enumerate().filter(|&(other_at, other)| other_at > at || !other.has_store());
-            for (_, other) in others {
+            for other_at in conflicts.with(writer, aliasing) {
+                let other = &groups[other_at];
+                // Each pair of writers is taken once.
+                if other_at <= at && other.has_store() {
+                    continue;
+                }
                 let Some((a, b)) = writer.conflict(other, aliasing) else { continue };
                 let (a, b) = (self.body[a].inst, self.body[b].inst);
                 let refusal = match (writer.exact(), other.exact()) {

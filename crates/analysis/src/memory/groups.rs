@@ -99,6 +99,40 @@ impl Group {
     }
 }
 
+/// Finds the groups that conflict with one, without trying each.
+pub(super) struct Conflicts {
+    /// For a class and whether it is stored, the positions of the groups with such an access.
+    groups: FxHashMap<(AliasClass, bool), Vec<usize>>,
+}
+
+impl Conflicts {
+    pub(super) fn new(all: &[Group]) -> Conflicts {
+        let mut groups = FxHashMap::<_, Vec<_>>::default();
+        for (at, group) in all.iter().enumerate() {
+            for &(class, member) in &group.classes {
+                groups.entry((class, member.is_store)).or_default().push(at);
+            }
+        }
+        Conflicts { groups }
+    }
+
+    /// The positions, in order, of the groups that have a [`Group::conflict`] with `group`.
+    pub(super) fn with(&self, group: &Group, aliasing: &Aliasing<'_>) -> Vec<usize> {
+        let mut found = Vec::new();
+        for &(class, member) in &group.classes {
+            for other in aliasing.aliases(class) {
+                found.extend(self.groups.get(&(other, true)).into_iter().flatten());
+                if member.is_store {
+                    found.extend(self.groups.get(&(other, false)).into_iter().flatten());
+                }
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
 pub(super) fn span(members: &[Member]) -> (i128, i128) {
     members
         .iter()

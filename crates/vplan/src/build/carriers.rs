@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use lanefold_analysis::{Cycle, Extremum, NodeId, Operand, Operator};
 use lanefold_ir::{BinaryOp, IntPredicate, Intrinsic, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::algebra;
 use super::stage::{Progress, Stage};
@@ -62,15 +62,17 @@ impl<'a, 'b> Stage<'a, 'b> {
             if is_per_part { stage.all_parts(next) } else { next }
         });
         let is_folded = self.shape.pace == Pace::Folded;
+        let mut scanned = FxHashSet::default();
+        for carrier in &self.carriers {
+            if let Carrier::LastLane { node, .. } = carrier {
+                scanned.insert(*node);
+            }
+        }
         // In a folded loop the last lane may be past the end, so values that have all their lanes are read there.
         let mut settled = FxHashMap::default();
         for (&phi, &result) in results.iter().sorted() {
             let has_lanes = self.analysis.cycle_of(phi).is_none_or(|cycle| cycle.is_observed);
-            let is_scanned = self
-                .carriers
-                .iter()
-                .any(|carrier| matches!(carrier, Carrier::LastLane { node, .. } if *node == phi));
-            if !(is_folded && (has_lanes || is_scanned)) {
+            if !(is_folded && (has_lanes || scanned.contains(&phi))) {
                 settled.extend(self.body[phi].backedge().map(|next| (next, result)));
             }
         }
