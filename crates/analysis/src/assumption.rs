@@ -15,6 +15,8 @@ pub enum Claim {
     Disjoint(Inst, Inst),
     /// Two accesses that move in step are far enough apart for the order in which the vector loop runs them.
     Apart(Inst, Inst),
+    /// A store and a load that only `restrict` keeps apart do not go to the same array.
+    NotInPlace(Inst, Inst),
     /// This stride is one.
     UnitStride(Value),
     /// This access moves further in an iteration than it is wide.

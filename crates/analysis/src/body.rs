@@ -182,6 +182,11 @@ impl Body {
         known.or_else(constant).unwrap_or_else(|| Interval::full(self.type_of(function, operand)))
     }
 
+    /// Whether a second copy of a node would give the same value from the same operands.
+    pub fn is_repeatable(&self, function: &Function, node: NodeId) -> bool {
+        self[node].formula.is_some() || function.is_repeatable(self[node].inst)
+    }
+
     /// A block's immediate dominator, if the two run in exactly the same iterations.
     pub fn runs_with(&self, block: Block) -> Option<Block> {
         self.rejoins.get(&block).copied()

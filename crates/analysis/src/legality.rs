@@ -59,6 +59,7 @@ pub struct LoopAnalysis {
     /// For a store of such a group, or a load that one has moved past, that group.
     exclusive_of: SecondaryMap<NodeId, Option<u32>>,
     for_repeating: Vec<Assumption>,
+    against_in_place: Vec<Assumption>,
     rereads: bool,
     refusals: Vec<Refusal>,
 }
@@ -163,6 +164,12 @@ impl LoopAnalysis {
     /// a second time, or `None` if they never are.
     pub fn assumptions_for_repeating(&self) -> Option<&[Assumption]> {
         (!self.rereads).then_some(&self.for_repeating)
+    }
+
+    /// What must hold before code loads an element again after a store: that no caller has passed one array for an
+    /// input and a `restrict` output. That is undefined, but common.
+    pub fn assumptions_against_in_place(&self) -> &[Assumption] {
+        &self.against_in_place
     }
 
     /// The [`assumptions`](Self::assumptions) under which the graph allows any order of `lanes` iterations' accesses,

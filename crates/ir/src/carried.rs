@@ -28,6 +28,8 @@ pub struct Attributes {
     pub no_optimize: bool,
     /// Any `sanitize_*`.
     pub sanitized: bool,
+    /// `norecurse`.
+    pub(crate) no_recurse: bool,
     /// `strictfp`.
     pub strict_fp: bool,
     /// `noimplicitfloat`.

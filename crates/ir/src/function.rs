@@ -12,8 +12,8 @@ use crate::carried::Origin;
 use crate::store::{Constants, Spellings, with_room};
 use crate::syntax::Span;
 use crate::{
-    Arg, Attributes, BinaryOp, Block, Const, Constant, Effects, Inst, InstData, Int, Op, Param, Text, Type,
-    Value,
+    Arg, Attributes, BinaryOp, Block, Const, Constant, Effects, Flags, Inst, InstData, Int, Op, Param, Text,
+    Type, Value,
 };
 
 /// An instruction's place and name.
@@ -346,6 +346,13 @@ impl Function {
             return Effects::empty();
         }
         data.op.effects()
+    }
+
+    /// [`Op::is_repeatable`] for an instruction, under its own flags and those that the function grants to all.
+    pub fn is_repeatable(&self, inst: Inst) -> bool {
+        let data = &self[inst];
+        let granted = self.attributes().float_flags & Flags::allowed(&data.op, data.ty);
+        data.op.is_repeatable(data.flags | granted)
     }
 }
 

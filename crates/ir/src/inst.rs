@@ -302,6 +302,22 @@ impl Op {
         }
     }
 
+    /// Whether two copies of it, with these flags and the same operands, always give the same value. Whatever copies
+    /// code must ask, since a back end may fuse or approximate one copy of a float operation and not the other.
+    pub fn is_repeatable(&self, flags: Flags) -> bool {
+        use Intrinsic::*;
+        let latitude = Flags::FAST - Flags::NNAN - Flags::NINF;
+        match self {
+            Op::Freeze | Op::Opaque(_) | Op::Intrinsic(FMulAdd) => false,
+            // Either zero, and either answer to a signalling NaN, will do.
+            Op::Intrinsic(MinNum | MaxNum) | Op::Reduce(Reduce::FMin | Reduce::FMax) => false,
+            // A library's scalar and vector functions, and a constant folder, all round in their own way.
+            Op::Intrinsic(Sin | Cos | Tan | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Pow | PowI) => false,
+            Op::FCmp(_) => true,
+            _ => !flags.intersects(latitude),
+        }
+    }
+
     /// The worst that it may do, whatever its operands.
     pub fn effects(&self) -> Effects {
         let (reads, writes) = (Effects::READS | Effects::TRAPS, Effects::WRITES | Effects::TRAPS);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::flags::Dialect;
 use crate::syntax::Span;
 use crate::type_table::TypeTable;
-use crate::{Function, Global, MetaId, Text, Type};
+use crate::{Effects, Function, Global, Inst, MetaId, Op, Text, Type};
 
 /// A function of a module that has a body.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -122,6 +122,18 @@ impl Module {
     /// Every variable, function and alias, in order.
     pub fn globals(&self) -> impl ExactSizeIterator<Item = Global> + use<> {
         self.globals.keys()
+    }
+
+    /// Whether a function may be entered again before it returns: it lacks `norecurse`, and calls more than intrinsics.
+    pub fn may_recurse(&self, function: &Function) -> bool {
+        let is_call = |inst: Inst| match &function[inst].op {
+            Op::Opaque(opaque) => match opaque.target {
+                Some(target) => !self[target].name.starts_with(b"llvm."),
+                None => opaque.effects == Effects::all(),
+            },
+            _ => false,
+        };
+        !function.attributes().no_recurse && function.all_insts().any(is_call)
     }
 
     /// The `target triple`.

@@ -155,6 +155,7 @@ fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, claim: Claim)
             access(a),
             access(b)
         ),
+        Claim::NotInPlace(a, b) => format!("{} and {} are not in one array", access(a), access(b)),
         Claim::UnitStride(stride) => format!("the stride {} is 1", module.display_value(function, stride)),
         Claim::Moves(inst) => format!("{} moves clear of itself in each iteration", access(inst)),
         _ => "no counter or index wraps around".to_owned(),

@@ -119,7 +119,7 @@ fn arms(function: &Function, merge: Inst) -> impl Iterator<Item = (usize, Value)
     data.operands.iter().copied().enumerate().skip(usize::from(data.op == Op::Select))
 }
 
-/// Whether an instruction gives the same value wherever it runs, from the same operands.
+/// Whether an instruction may run elsewhere, on the same operands, in place of where it does.
 fn is_pure(function: &Function, inst: Inst) -> bool {
     function.effects(inst).is_empty() && !matches!(function[inst].op, Op::Phi | Op::Freeze | Op::Opaque(_))
 }
@@ -205,10 +205,11 @@ impl Finder<'_> {
     fn sole_phi(&self, address: Value) -> Option<Inst> {
         let function = self.function;
         let is_inside = |inst| is_inside(function, self.info, self.id, inst);
-        let steps = dag::collect(function, [address], |inst| is_inside(inst) && is_pure(function, inst));
+        // The preheader gets a copy of these steps, and the loop may keep its own.
+        let is_step = |inst| is_pure(function, inst) && function.is_repeatable(inst);
+        let steps = dag::collect(function, [address], |inst| is_inside(inst) && is_step(inst));
         let inputs = steps.iter().flat_map(|&step| edit::operand_insts(function, step)).chain(address.inst());
-        let phi =
-            inputs.filter(|&inst| is_inside(inst) && !is_pure(function, inst)).all_equal_value().ok()?;
+        let phi = inputs.filter(|&inst| is_inside(inst) && !is_step(inst)).all_equal_value().ok()?;
         self.is_header_phi(phi).then_some(phi)
     }
 

@@ -25,8 +25,8 @@ const COPIES_PER_INST: usize = 4;
 /// Makes each block of a loop recompute the scalars that it takes from the loop's other blocks, and removes the
 /// originals that this leaves dead. Returns whether anything changed.
 ///
-/// A scalar stays shared if it depends on a side effect, a `freeze`, an `alloca`, a phi that is no induction,
-/// or a load that a write may follow before the using block.
+/// A scalar stays shared if it depends on a side effect, an operation whose copies may differ, an `alloca`, a phi
+/// that is no induction, or a load that a write may follow before the using block.
 pub fn rematerialize(_module: &Module, function: &mut Function) -> bool {
     let info = FunctionInfo::new(function);
     let facts = Facts::new(function, &info);
@@ -132,7 +132,7 @@ impl Facts {
         if *op == Op::Phi && is_induction(function, info, l, inst) {
             return Reach::Anywhere;
         }
-        if *op == Op::Freeze || !edit::only_computes(function, inst) {
+        if !function.is_repeatable(inst) || !edit::only_computes(function, inst) {
             return Reach::Nowhere;
         }
         let own = if op.effects().contains(Effects::READS) { Reach::Within(now) } else { Reach::Anywhere };

@@ -19,21 +19,53 @@ use lanefold_ir::{
 /// The iterations in a strip: enough to hide the cost of starting a vector loop, and few enough that the buffers
 /// stay in the first-level cache.
 pub(crate) const WIDTH: i128 = 256;
+/// Narrower strips spend their time starting and ending.
+const LEAST_WIDTH: i128 = 16;
+/// The bytes of buffers in a function that may recurse, where every level pays for them.
+const RECURSIVE_FRAME_BYTES: u64 = 256;
 /// The most buffers that one loop may put on the stack.
 const MAX_BUFFERS: usize = 16;
 const BUFFER_ALIGNMENT: u32 = 32;
 
-/// The first of these values that is no scalar, or one buffer too many.
-pub(crate) fn first_unfit(
+/// The most iterations that a strip may have if each of these values gets a buffer. The error is the first that is no
+/// scalar, or that there is no room for.
+pub(crate) fn widest(
     module: &Module,
     function: &Function,
     buffered: impl Iterator<Item = Inst>,
-) -> Option<Inst> {
-    let fits = |ty: Type| matches!(ty, Type::Scalar(_)) && module.alloc_size(ty).is_some();
-    buffered
-        .enumerate()
-        .find(|&(at, inst)| at >= MAX_BUFFERS || !fits(function[inst].ty))
-        .map(|(_, inst)| inst)
+) -> Result<i128, Inst> {
+    let room = stack_room(module, function);
+    let mut width = WIDTH;
+    let mut bytes_per_lane = 0;
+    for (count, inst) in buffered.enumerate() {
+        let ty = function[inst].ty;
+        let (Type::Scalar(_), Some(bytes)) = (ty, module.alloc_size(ty)) else { return Err(inst) };
+        bytes_per_lane += bytes;
+        while width >= LEAST_WIDTH && bytes_per_lane * width as u64 > room {
+            width /= 2;
+        }
+        if count >= MAX_BUFFERS || width < LEAST_WIDTH {
+            return Err(inst);
+        }
+    }
+    Ok(width)
+}
+
+/// The bytes of buffers that may still be added to the function's frame.
+fn stack_room(module: &Module, function: &Function) -> u64 {
+    if !module.may_recurse(function) {
+        return u64::MAX;
+    }
+    let mut room = RECURSIVE_FRAME_BYTES;
+    for inst in function.entry().into_iter().flat_map(|entry| function.insts(entry)) {
+        let data = &function[inst];
+        // A slot with no place in the source is a buffer of an earlier loop.
+        if let (&Op::Alloca(ty, _), None) = (&data.op, data.meta.span()) {
+            let count = function.as_int(data.operands[0]).map_or(1, |count| count.unsigned() as u64);
+            room = room.saturating_sub(count.saturating_mul(module.alloc_size(ty).unwrap_or(0)));
+        }
+    }
+    room
 }
 
 /// Puts a buffer of `width` elements in the entry block.

@@ -70,11 +70,40 @@ impl Platform {
         let (program, mut linker) = (folder.path().join("main"), tool(self.linker[0])?);
         linker.args(&self.linker[1..]).arg(source("main.c")).arg(object(ir, &folder)?);
         stdout_of(linker.arg("-o").arg(&program));
-        let printed = match self.emulator {
-            Some(emulator) => stdout_of(tool(emulator)?.arg(program)),
-            None => stdout_of(&mut Command::new(program)),
-        };
-        Some(String::from_utf8(printed).unwrap())
+        Some(String::from_utf8(stdout_of(&mut self.start(&program)?)).unwrap())
+    }
+
+    /// Runs each of `native/programs`, which checks itself, with its `kernel` functions vectorized.
+    fn assert_programs_succeed(&self, processor: &str) -> Option<()> {
+        let folder = tempfile::tempdir().unwrap();
+        let [ir, object, program] = ["a.ll", "a.o", "a"].map(|name| folder.path().join(name));
+        for entry in fs::read_dir(source("programs")).unwrap() {
+            let path = entry.unwrap().path();
+            let text = fs::read_to_string(&path).unwrap();
+            let flags = text.lines().filter_map(|line| line.strip_prefix("// flags: "));
+            let mut clang = llvm_tool("clang")?;
+            clang.args(SCALAR_IR.split(' ')).arg(processor).args(flags.flat_map(str::split_whitespace));
+            let scalar = stdout_of(clang.arg(&path));
+            for shape in ["", "--vf 8 --uf 2"] {
+                let run = Options::new(&format!("{shape} --target {}", self.target)).run(&scalar[..]);
+                let mut kernels = run.loops.iter().filter(|report| report.function.starts_with("kernel"));
+                assert!(shape.is_empty() || kernels.all(|report| report.is_vectorized()), "{path:?}");
+                fs::write(&ir, run.after.print()).unwrap();
+                stdout_of(llvm_tool("clang")?.args(["-O2", "-c", processor, "-o"]).arg(&object).arg(&ir));
+                let mut linker = tool(self.linker[0])?;
+                stdout_of(linker.args(&self.linker[1..]).arg(&object).args(["-lm", "-o"]).arg(&program));
+                let status = self.start(&program)?.status().unwrap();
+                assert!(status.success(), "{path:?} under `{shape}`: {status}");
+            }
+        }
+        Some(())
+    }
+
+    fn start(&self, program: &Path) -> Option<Command> {
+        let Some(emulator) = self.emulator else { return Some(Command::new(program)) };
+        let mut command = tool(emulator)?;
+        command.arg(program);
+        Some(command)
     }
 
     fn assert_agrees_with_scalar_code(&self, ir: &[u8]) {
@@ -99,6 +128,22 @@ fn kernels_agree_on_this_processor() {
 fn kernels_agree_on_neon() {
     let Some(clang) = llvm_tool("clang") else { return };
     NEON.assert_agrees_with_scalar_code(&ir_of(clang, "kernels.c", &["--target=aarch64-linux-gnu"]));
+}
+
+#[test]
+fn programs_succeed_on_this_processor() {
+    HOST.assert_programs_succeed(THIS_PROCESSOR);
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn programs_succeed_on_sse2() {
+    Platform { target: "x86-64", ..HOST }.assert_programs_succeed("-march=x86-64");
+}
+
+#[test]
+fn programs_succeed_on_neon() {
+    NEON.assert_programs_succeed("--target=aarch64-linux-gnu");
 }
 
 /// The host may lack AVX-512, so the interpreter stands in for it.

@@ -8,6 +8,7 @@ mod objects;
 use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use itertools::Itertools;
 use lanefold_ir::{Constant, Function, Inst, MetaId, Module, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -111,6 +112,19 @@ impl<'a> Aliasing<'a> {
             && a.tbaa.zip(b.tbaa).is_none_or(|(x, y)| self.module.tbaa_may_alias(x, y))
             && !self.scopes_exclude(a, b)
             && !self.scopes_exclude(b, a)
+    }
+
+    /// Whether nothing but `restrict` keeps two classes apart, so that a caller could pass one array for both.
+    pub(crate) fn are_only_promised_apart(&self, a: AliasClass, b: AliasClass) -> bool {
+        let unpromised = |object| match object {
+            Object::Local(Value::Arg(_)) => Object::Caller,
+            _ => object,
+        };
+        let (x, y) = (&self.classes[a], &self.classes[b]);
+        let mut pairs = x.objects.iter().cartesian_product(&y.objects);
+        !self.may_alias(a, b)
+            && pairs.any(|(&x, &y)| self.may_be_same(unpromised(x), unpromised(y)))
+            && x.tbaa.zip(y.tbaa).is_none_or(|(x, y)| self.module.tbaa_may_alias(x, y))
     }
 
     /// The offsets from `base` of the bytes that can be read throughout the loop.

@@ -8,7 +8,7 @@ use super::{Frame, LoopAnalysis, Permissions, last};
 use crate::body::{Addressed, Invariants, flatten};
 use crate::cycle::Classifier;
 use crate::iterations::is_false;
-use crate::memory::{self, Checks, Group};
+use crate::memory::{self, Checks, Group, InPlace};
 use crate::scope::Scope;
 use crate::strides::versioned;
 use crate::{
@@ -70,6 +70,7 @@ impl<'a> Phases<'a> {
             exclusive_stores: Vec::new(),
             exclusive_of: SecondaryMap::new(),
             for_repeating: Vec::new(),
+            against_in_place: Vec::new(),
             rereads: false,
         };
         (Phases { scope, permissions, aliasing, evolution, live_outs, found }, addresses)
@@ -161,6 +162,13 @@ impl<'a> Phases<'a> {
         }
         Checks { body, accesses, exprs, iterations, position, for_repeating, refusals }
             .derive(&groups, &mut self.aliasing);
+        match InPlace::new(&groups, body, accesses, position, &self.aliasing, exprs) {
+            Some(in_place) => {
+                iterations.assumptions.extend(in_place.for_the_schedule);
+                found.against_in_place = in_place.for_rereading;
+            }
+            None => found.rereads = true,
+        }
         let is_hopeless = iterations.assumptions.iter().any(|assumption| {
             let holds = assumption.condition(exprs, 2);
             is_false(exprs, holds)

@@ -18,6 +18,7 @@ bitflags! {
         /// The call may be neither moved nor copied.
         const IMMOVABLE = 1 << 5;
         const STRICT_FP = 1 << 6;
+        const NO_RECURSE = 1 << 15;
         const NO_ALIAS = 1 << 7;
         const NON_NULL = 1 << 8;
         const SMALL = 1 << 9;
@@ -38,6 +39,7 @@ impl Facts {
             b"willreturn" => Facts::WILL_RETURN | Facts::MUST_PROGRESS,
             b"speculatable" => Facts::SPECULATABLE,
             b"convergent" | b"noduplicate" | b"returns_twice" | b"noreturn" => Facts::IMMOVABLE,
+            b"norecurse" => Facts::NO_RECURSE,
             b"strictfp" => Facts::STRICT_FP,
             b"noalias" => Facts::NO_ALIAS,
             b"nonnull" => Facts::NON_NULL,
@@ -117,6 +119,7 @@ impl AttributeSet {
             optimize_for_size: self.facts.contains(Facts::SMALL),
             no_optimize: self.facts.contains(Facts::NO_OPTIMIZE),
             sanitized: self.facts.contains(Facts::SANITIZED),
+            no_recurse: self.facts.contains(Facts::NO_RECURSE),
             strict_fp: self.facts.contains(Facts::STRICT_FP),
             no_implicit_float: self.facts.contains(Facts::NO_IMPLICIT_FLOAT),
             must_progress: self.facts.contains(Facts::MUST_PROGRESS),

@@ -6,8 +6,8 @@ use lanefold_ir::{BinaryOp, Builder, Inst, Value};
 
 use super::DistributeError;
 use super::needs::Original;
+use crate::dag;
 use crate::expand::Expander;
-use crate::{dag, strips};
 
 pub(super) struct Checks {
     exprs: Exprs,
@@ -16,24 +16,30 @@ pub(super) struct Checks {
     conditions: Vec<Expr>,
     /// The loop's invariant instructions that the expressions name, each after its operands.
     hoisted: Vec<Inst>,
+    /// The iterations in a strip.
+    pub(super) width: i128,
     /// Whether some arrays are only checked to be a strip apart.
     pub(super) needs_strips: bool,
 }
 
 impl Checks {
-    pub(super) fn new(original: &Original<'_>) -> Result<Checks, DistributeError> {
+    pub(super) fn new(original: &Original<'_>, width: i128) -> Result<Checks, DistributeError> {
         let analysis = original.analysis;
         let mut exprs = analysis.exprs().clone();
         let count = exprs.zext(analysis.iterations().backedges, 64);
-        let lanes = exprs.unsigned_range(count).1.saturating_add(1).min(strips::WIDTH as u128) as u32;
+        let lanes = exprs.unsigned_range(count).1.saturating_add(1).min(width as u128) as u32;
         let conditions = analysis.assumptions_for_any_order().map(|it| it.condition(&mut exprs, lanes));
-        let mut conditions = conditions.unique().collect_vec();
+        let mut conditions = conditions.collect_vec();
+        // A later piece may load again what an earlier one has stored over.
+        conditions
+            .extend(analysis.assumptions_against_in_place().iter().map(|it| it.condition(&mut exprs, 1)));
+        let mut conditions = conditions.into_iter().unique().collect_vec();
         conditions.retain(|&holds| exprs.as_int(holds).is_none_or(|holds| holds.is_zero()));
         let leaves = conditions.iter().chain([&count]).flat_map(|&e| exprs.leaves(e));
         let hoisted = dag::collect(original.function, leaves, |inst| original.holds(inst));
 
         let needs_strips = analysis.assumptions().iter().any(|it| matches!(it.claim(), Claim::Apart(..)));
-        let longest_stride = (1 << (original.module.pointer_bits() - 2)) / strips::WIDTH;
+        let longest_stride = (1 << (original.module.pointer_bits() - 2)) / width;
         let may_wrap = needs_strips
             && analysis
                 .accesses()
@@ -47,12 +53,12 @@ impl Checks {
         if always_fails || may_wrap || !hoisted.iter().all(is_invariant) {
             return Err(DistributeError::Uncheckable);
         }
-        Ok(Checks { exprs, count, conditions, hoisted, needs_strips })
+        Ok(Checks { exprs, count, conditions, hoisted, width, needs_strips })
     }
 
     /// Whether the loop may be longer than a strip.
     pub(super) fn may_fill_a_strip(&self) -> bool {
-        self.exprs.unsigned_range(self.count).1 >= strips::WIDTH as u128
+        self.exprs.unsigned_range(self.count).1 >= self.width as u128
     }
 
     /// Emits the count and, if anything is to be checked, whether all of it holds.

@@ -14,14 +14,15 @@ use crate::strips::{self, Counter, Strips};
 pub(super) fn emit(original: &Original<'_>, partition: &Partition, checks: Checks) -> (Function, Vec<Block>) {
     let (mut function, frame) = (original.function.clone(), original.frame);
     let allocate = |inst: Inst| {
-        (inst, strips::allocate(&mut function, in_buffer(original.function[inst].ty), strips::WIDTH))
+        (inst, strips::allocate(&mut function, in_buffer(original.function[inst].ty), checks.width))
     };
     let buffers: FxHashMap<Inst, Value> = partition.buffered().map(allocate).collect();
     let has_strips = (checks.needs_strips || !buffers.is_empty()) && checks.may_fill_a_strip();
     function[original.backedge].meta = function[original.backedge].meta.fallback();
 
     let mut builder = strips::reopen(&mut function, frame.preheader, frame.latch);
-    let ((count, checks), width) = (checks.expand(&mut builder), has_strips.then_some(strips::WIDTH));
+    let width = has_strips.then_some(checks.width);
+    let (count, checks) = checks.expand(&mut builder);
     let strips = Strips::open(&mut builder, frame.preheader, frame.header, checks, count, width);
     let mut emitter = Emitter {
         original,

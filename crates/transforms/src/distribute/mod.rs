@@ -91,9 +91,8 @@ pub fn distributed(
 ) -> Result<(Function, Vec<Block>), DistributeError> {
     let original = Original::new(module, function, info, analysis)?;
     let partition = Partition::new(&original)?;
-    if let Some(inst) = strips::first_unfit(module, function, partition.buffered()) {
-        return Err(DistributeError::Unbuffered { inst });
-    }
-    let checks = Checks::new(&original)?;
+    let width = strips::widest(module, function, partition.buffered())
+        .map_err(|inst| DistributeError::Unbuffered { inst })?;
+    let checks = Checks::new(&original, width)?;
     Ok(emit::emit(&original, &partition, checks))
 }

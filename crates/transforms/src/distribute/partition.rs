@@ -198,7 +198,7 @@ impl<'a> Roles<'a> {
 
     /// Whether a second copy would give the same value, with no buffer of its own.
     fn is_repeatable(&self, inst: Inst) -> bool {
-        !matches!(self.original.function[inst].op, Op::Freeze | Op::Opaque(_))
+        self.original.function.is_repeatable(inst)
             && !self.ordered.contains(&inst)
             && !self.original.operands(inst).any(|operand| self.single.contains(&operand))
     }

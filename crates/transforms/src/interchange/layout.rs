@@ -50,6 +50,8 @@ pub(super) struct Layout {
     /// For each piece, the other values that it needs.
     pub(super) sources: FxHashMap<(usize, Inst), Source>,
     pub(super) buffers: Vec<Buffer>,
+    /// The most iterations in a strip that the stack has room for.
+    pub(super) widest: i128,
     /// The outer header phis that are no inductions, each with the piece that uses it.
     pub(super) carried: Vec<(Inst, usize)>,
 }
@@ -76,7 +78,8 @@ impl Layout {
         let (preheader, &(_, exit)) =
             info.loops.preheader(outer).zip(info.loops.exits(outer).first()).ok_or(NestError::Shape)?;
         let (piece_of, copied, sources, buffers, carried) = Default::default();
-        let layout = Layout { preheader, exit, piece_of, copied, sources, buffers, carried };
+        let layout =
+            Layout { preheader, exit, piece_of, copied, sources, buffers, widest: strips::WIDTH, carried };
         let mut planner =
             Planner { function, info, nest, layout, costs: FxHashMap::default(), pending: Vec::new() };
         for (index, piece) in nest.pieces.iter().enumerate() {
@@ -89,11 +92,10 @@ impl Layout {
                 planner.provide(piece, inst)?;
             }
         }
-        match strips::first_unfit(module, function, planner.layout.buffers.iter().map(|buffer| buffer.inst()))
-        {
-            Some(inst) => Err(InterchangeError::Unbuffered { inst }),
-            None => Ok(planner.layout),
-        }
+        let buffered = planner.layout.buffers.iter().map(|buffer| buffer.inst());
+        let widest = strips::widest(module, function, buffered)
+            .map_err(|inst| InterchangeError::Unbuffered { inst })?;
+        Ok(Layout { widest, ..planner.layout })
     }
 }
 
@@ -121,8 +123,7 @@ impl Planner<'_> {
         if let Some(induction) = self.nest.inductions.get(&inst) {
             return Some(1 + induction.start.inst().and_then(|start| self.costs.get(&start)).unwrap_or(&0));
         }
-        let is_pure =
-            self.function.effects(inst).is_empty() && !matches!(data.op, Op::Freeze | Op::Opaque(_));
+        let is_pure = self.function.effects(inst).is_empty() && self.function.is_repeatable(inst);
         (is_pure && !data.ty.is_float() || self.trivial_phi(inst).is_some()).then_some(())?;
         let inside = edit::operand_insts(self.function, inst)
             .filter(|operand| self.layout.piece_of.contains_key(operand));

@@ -8,7 +8,6 @@ use lanefold_analysis::{Nest, PieceEnd};
 use lanefold_ir::{Function, Module};
 
 use super::layout::{Buffer, Layout};
-use crate::strips;
 
 /// The width of a strip in which each iteration reads a cache line of its own, which must still be there for the
 /// next round.
@@ -30,7 +29,8 @@ pub(super) struct Widths {
 impl Widths {
     pub(super) fn new(module: &Module, function: &Function, nest: &Nest, layout: &Layout) -> Widths {
         let in_registers = register_width(module, function, nest, layout);
-        let widest = if nest.is_strided { NARROW } else { in_registers.unwrap_or(strips::WIDTH) };
+        let widest = if nest.is_strided { NARROW } else { in_registers.unwrap_or(layout.widest) };
+        let widest = widest.min(layout.widest);
         let (least, most) = nest.exprs.unsigned_range(nest.count);
         let repeats = (nest.is_strided || !layout.buffers.is_empty()) && most >= widest as u128;
         let are_exact = repeats && in_registers.is_some();

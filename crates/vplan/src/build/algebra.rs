@@ -1,7 +1,7 @@
 //! Arithmetic on recipes for either integers or floats. Float operations here always belong to a cycle that may be
 //! reassociated.
 
-use lanefold_analysis::Operator;
+use lanefold_analysis::{Cycle, CycleKind, Operator};
 use lanefold_ir::{BinaryOp, Flags, FloatPredicate, Intrinsic, Op, Reduce, Type};
 
 use crate::{Emitter, RecipeId};
@@ -47,6 +47,19 @@ pub(super) fn combine(emit: &mut Emitter<'_>, operator: Operator, old: RecipeId,
         op @ Op::Binary(_) if emit.ty(old).is_float() => emit.lanewise(op, emit.ty(old), LOOSE, &[old, new]),
         op => emit.lanewise(op, emit.ty(old), Flags::empty(), &[old, new]),
     }
+}
+
+/// Whether a cycle is a fold by `minnum` or `maxnum` that may meet a NaN.
+pub(super) fn ignores_nan(cycle: &Cycle) -> bool {
+    matches!(cycle.kind, CycleKind::Fold(Operator::MinNum | Operator::MaxNum))
+}
+
+/// A float with a quiet NaN in place of any NaN. `minnum` and `maxnum` may answer a signalling one with NaN, which
+/// forgets all that came before, and so they are associative only without it. They may also ignore it, as this does.
+pub(super) fn quieted(emit: &mut Emitter<'_>, value: RecipeId) -> RecipeId {
+    let is_nan = emit.lanewise(Op::FCmp(FloatPredicate::Uno), Type::I1, Flags::empty(), &[value, value]);
+    let quiet = identity(emit, Operator::MaxNum, emit.ty(value));
+    emit.select(is_nan, quiet, value)
 }
 
 /// `start` combined with every lane, in any order.

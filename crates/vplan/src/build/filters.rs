@@ -49,7 +49,9 @@ impl Builder<'_> {
             }
             None => analysis.cycle_of(id).is_none(),
         };
-        (recurrences < vf as usize && slice.into_iter().all(|id| is_safe(id) && is_free(id))).then_some(masks)
+        // The loop computes the masks again, and must find the very matches that were counted.
+        let may_run_ahead = |id| is_safe(id) && is_free(id) && body.is_repeatable(self.function, id);
+        (recurrences < vf as usize && slice.into_iter().all(may_run_ahead)).then_some(masks)
     }
 
     /// An iteration after which every compressing store is known to write at least a table's worth of lanes.

@@ -88,7 +88,9 @@ impl<'a> Stage<'a, '_> {
         let start = self.before().spread(start, vf);
         let phi = self.named_phi(PhiKind::Reduction, true, start, cycle.phi());
         let next = self.chain(cycle, phi);
-        let repeats_harmlessly = operator.is_idempotent() && self.shape.pace == Pace::Overlapping;
+        let repeats_harmlessly = operator.is_idempotent()
+            && self.shape.pace == Pace::Overlapping
+            && self.is_repeatable(cycle.inputs(self.body).filter_map(Operand::node));
         let counted = if repeats_harmlessly { None } else { self.counted_lanes() };
         let next = counted.map_or(next, |counted| self.emit().select(counted, next, phi));
         self.set_backedge(phi, next);

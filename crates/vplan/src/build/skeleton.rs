@@ -1,7 +1,7 @@
 //! The blocks around the vector loops: checks, the chain of stages, and the way back into the scalar code.
 
 use itertools::Itertools;
-use lanefold_analysis::{Address, Assumption, Operand, Speculation};
+use lanefold_analysis::{Address, Assumption, NodeId, Operand, Speculation, Variance};
 use lanefold_ir::{BinaryOp, CastOp, Int, IntPredicate, Intrinsic, Type, inline};
 use smallvec::SmallVec;
 
@@ -35,10 +35,15 @@ impl Builder<'_> {
             self.continue_in("vector.memcheck");
             self.unless_all_hold(self.analysis.assumptions(), shapes[0].vf, ends.scalar, &start);
         }
+        let checks = self.block;
         if self.traits.reads_ahead && shapes[0].vf > 1 {
-            self.page_by_page(&shapes, ends, start);
+            self.page_by_page(&shapes, ends, start.clone());
         } else {
-            self.stages(&shapes, ends, total, start, ends.scalar);
+            self.stages(&shapes, ends, total, start.clone(), ends.scalar);
+        }
+        if shapes[0].uf > 1 && crate::passes::may_reload(&self.plan, self.target) {
+            self.block = checks;
+            self.unless_all_hold(self.analysis.assumptions_against_in_place(), 1, ends.scalar, &start);
         }
         self.resume(ends.scalar);
         if let Some(exit) = exit {
@@ -61,7 +66,7 @@ impl Builder<'_> {
         let left = if shapes[0].may_spill_over { most } else { most.min((vf * uf).into()) };
         let epilogue = |vf, pace| Shape { most: left, ..single(vf, pace) };
         if self.options.has_epilogues || shapes[0].may_spill_over {
-            let overlaps = self.traits.can_repeat && register > 1;
+            let overlaps = self.traits.can_repeat && register > 1 && self.may_run_twice();
             // Masking repeated lanes out of a sum of bytes costs more than the sum.
             let is_worth_a_loop = !overlaps || self.traits.likes_long_vectors && uf == 1;
             if is_worth_a_loop && register < vf * uf || shapes[0].may_spill_over {
@@ -74,6 +79,31 @@ impl Builder<'_> {
             shapes.push(epilogue((register / 4).max(4), Pace::Whole));
         }
         shapes
+    }
+
+    /// Whether an iteration that runs twice leaves what one of its runs would, even if the two round differently.
+    fn may_run_twice(&self) -> bool {
+        let body = self.body;
+        for store in self.analysis.accesses().iter().filter(|access| access.is_store) {
+            let node = &body[store.node];
+            let mut deciding = node.inputs().collect_vec();
+            // The second run stores over the first, so the value matters only if a reduction has kept the first run's.
+            if self.analysis.cycles().is_empty() && node.operands[0].node().is_some() {
+                deciding.remove(0);
+            }
+            if !self.is_repeatable(deciding) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Whether these nodes, and all that they are computed from in the loop, give the same values a second time.
+    pub(super) fn is_repeatable(&self, nodes: impl IntoIterator<Item = NodeId>) -> bool {
+        let is_repeatable = |node| {
+            self.body[node].variance != Variance::Varying || self.body.is_repeatable(self.function, node)
+        };
+        self.analysis.graph().slice(nodes).into_iter().all(is_repeatable)
     }
 
     fn is_too_short(&mut self, shapes: &[Shape], ends: Ends) -> RecipeId {
@@ -127,12 +157,9 @@ impl Builder<'_> {
                 self.emit().branch(is_too_short, next, &progress.0);
             }
             if shape.pace == Pace::Overlapping {
-                self.unless_all_hold(
-                    self.analysis.assumptions_for_repeating().unwrap_or_default(),
-                    shape.vf,
-                    next,
-                    &progress,
-                );
+                let for_repeating = self.analysis.assumptions_for_repeating().unwrap_or_default();
+                let assumptions = [for_repeating, self.analysis.assumptions_against_in_place()].concat();
+                self.unless_all_hold(&assumptions, shape.vf, next, &progress);
             }
             let (end, live_outs) = Stage::run(self, shape, ends, limit, progress);
             if let Some(exit) = ends.exit {

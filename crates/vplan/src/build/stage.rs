@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Builder;
+use super::algebra::{self, ignores_nan};
 use super::carriers::Carrier;
 use crate::{Emitter, LoopRegion, Pace, PhiKind, Recipe, RecipeId, RecipeKind, Role, VpBlock};
 
@@ -270,6 +271,10 @@ impl<'a, 'b> Stage<'a, 'b> {
     }
 
     fn cycle(&mut self, cycle: &'a Cycle) {
+        if ignores_nan(cycle) {
+            let start = self.start(cycle.phi());
+            self.starts[cycle.phi()] = Some(algebra::quieted(&mut self.before(), start));
+        }
         match &cycle.kind {
             CycleKind::Fold(operator) if cycle.is_observed => self.scan(cycle, *operator),
             CycleKind::Fold(operator) => self.reduction(cycle, *operator),

@@ -102,6 +102,13 @@ impl Stage<'_, '_> {
         }
         let mut operands: SmallVec<[_; 3]> =
             node.operands.iter().map(|&operand| self.value(operand)).collect();
+        if let Some(cycle) = self.analysis.cycle_of(id).filter(|cycle| super::algebra::ignores_nan(cycle)) {
+            for (value, &operand) in operands.iter_mut().zip(&node.operands) {
+                if !cycle.holds(operand) && self.plan[*value].ty.is_float() {
+                    *value = super::algebra::quieted(&mut self.emit(), *value);
+                }
+            }
+        }
         let mask = if node.effects.contains(Effects::TRAPS) { self.mask(node.guard) } else { None };
         let is_vector = |operand: &RecipeId| self.plan[*operand].ty.is_vector();
         let has_no_vector_form = match node.op {
@@ -120,7 +127,7 @@ impl Stage<'_, '_> {
             *divisor = self.emit().select(mask, *divisor, one);
         }
         if let (&Op::Binary(op), &[dividend, divisor]) = (&node.op, &operands[..])
-            && let Some(result) = self.float_division(op, dividend, divisor)
+            && let Some(result) = self.float_division(op, dividend, divisor, mask.is_some())
         {
             return result;
         }

@@ -35,6 +35,14 @@ pub(super) fn reload_splices(plan: &mut Plan, target: &Target) {
     });
 }
 
+/// Whether the pass may find something to do, once the plan is unrolled.
+pub(crate) fn may_reload(plan: &Plan, target: &Target) -> bool {
+    plan.has(|recipe| {
+        matches!(recipe.kind, RecipeKind::Splice(_))
+            && reloadable_bits(plan, target, recipe.operands[1]).is_some()
+    })
+}
+
 /// The bits in a lane of a value, if it is a load that is better done again than spliced.
 pub(crate) fn reloadable_bits(plan: &Plan, target: &Target, value: RecipeId) -> Option<u32> {
     let bits = match plan[value].ty.scalar()? {

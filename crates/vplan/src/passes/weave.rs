@@ -7,6 +7,7 @@
 //! Interleaving commutes with lane-wise operations, so it moves up until it meets the shuffles of interleaved loads.
 //! There it cancels, or leaves a cheap shuffle within each record. If it meets anything else, nothing changes.
 
+use cranelift_entity::EntitySet;
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Int, Intrinsic, Op, Type};
 use lanefold_target::Target;
@@ -22,6 +23,7 @@ pub(super) fn weave(plan: &mut Plan, _: &Target) {
     if !plan.has(is_join) {
         return;
     }
+    let shared = computed_for_several(plan);
     plan.rewrite(|emit, id| {
         let (Some(Op::Shuffle(lanes)), &[joined, _]) = (emit.plan[id].op(), &emit.plan[id].operands[..])
         else {
@@ -29,11 +31,29 @@ pub(super) fn weave(plan: &mut Plan, _: &Target) {
         };
         let fields = is_join(&emit.plan[joined]).then(|| emit.plan[joined].operands.to_vec())?;
         let order = lanes.iter().copied().collect::<Option<Vec<u32>>>()?;
-        Weaver { emit, order, woven: FxHashMap::default() }.woven(fields, MAX_DEPTH)
+        Weaver { emit, order, shared: &shared, woven: FxHashMap::default() }.woven(fields, MAX_DEPTH)
     });
 }
 
+/// The values that may have to stay as they are beside a woven copy, because more than one use leads from them.
+fn computed_for_several(plan: &Plan) -> EntitySet<RecipeId> {
+    let mut used = EntitySet::new();
+    let mut shared = EntitySet::new();
+    // Users come first, but for the phis that take a backedge value.
+    let phis = plan.loops().flat_map(|(block, _)| plan.parameters(block));
+    shared.extend(phis.map(|&phi| plan[phi].operands[1]));
+    for user in plan.all_recipes().rev() {
+        for &operand in plan[user].operands.iter().unique() {
+            if !used.insert(operand) || shared.contains(user) {
+                shared.insert(operand);
+            }
+        }
+    }
+    shared
+}
+
 struct Weaver<'a, 'b> {
+    shared: &'a EntitySet<RecipeId>,
     emit: &'a mut Emitter<'b>,
     /// For each lane of the records, its place in the fields laid end to end.
     order: Vec<u32>,
@@ -81,6 +101,13 @@ impl Weaver<'_, '_> {
 
     fn operation(&mut self, fields: &[RecipeId], depth: u32) -> Option<RecipeId> {
         let plan = self.emit.plan();
+        let may_be_copied = |&field: &RecipeId| {
+            !self.shared.contains(field)
+                || plan[field].op().is_some_and(|op| op.is_repeatable(plan[field].flags))
+        };
+        if !fields.iter().all(may_be_copied) {
+            return None;
+        }
         let negates = fields.iter().map(|&field| plan[field].op() == Some(&Op::FNeg)).collect_vec();
         if negates.contains(&true) {
             let inner = fields

@@ -1,0 +1,114 @@
+//! Checks for a loop that is called in place, though its output is `restrict`.
+//!
+//! ```text
+//! void add(const int *in, int *restrict out, int n);    add(a, a, n);
+//! ```
+//!
+//! That call is undefined, but programs make it, and other compilers get it right because their vector loops load each
+//! element once, before they store it. Wherever ours would load an element again, or late, it checks the pointers first.
+
+use cranelift_entity::SecondaryMap;
+use lanefold_ir::{Int, Type};
+
+use super::MemoryAccess;
+use super::groups::{Group, Line};
+use crate::assumption::{Condition, Window};
+use crate::{Aliasing, Assumption, Body, Claim, Exprs, NodeId};
+
+/// The most pairs of an output and an input that are looked at. An element-wise function has far fewer.
+const MAX_PAIRS: usize = 256;
+
+/// The assumptions that no output is an input.
+#[derive(Default)]
+pub(crate) struct InPlace {
+    /// For code that loads an element a second time.
+    pub(crate) for_rereading: Vec<Assumption>,
+    /// For every vector loop, because the schedule has moved a load below a store.
+    pub(crate) for_the_schedule: Vec<Assumption>,
+}
+
+impl InPlace {
+    /// `None` if there are too many pairs to look at.
+    pub(crate) fn new(
+        groups: &[Group],
+        body: &Body,
+        accesses: &[MemoryAccess],
+        position: &SecondaryMap<NodeId, u32>,
+        aliasing: &Aliasing<'_>,
+        exprs: &mut Exprs,
+    ) -> Option<InPlace> {
+        let first_of_each = |is_store: bool| {
+            let mut found = Vec::new();
+            for group in groups {
+                let member = group.members.iter().find(|member| member.is_store == is_store);
+                if let (Some(line), Some(member)) = (group.exact(), member) {
+                    found.push((group, line, &accesses[member.access]));
+                }
+            }
+            found
+        };
+        let outputs = first_of_each(true);
+        let inputs = first_of_each(false);
+        if outputs.len() * inputs.len() > MAX_PAIRS {
+            return None;
+        }
+        let mut found = InPlace::default();
+        for &(output, output_line, store) in &outputs {
+            for &(input, input_line, load) in &inputs {
+                let both_move = store.stride != Some(0) && load.stride != Some(0);
+                if !both_move || !aliasing.are_only_promised_apart(store.class, load.class) {
+                    continue;
+                }
+                let claim = Claim::NotInPlace(body[store.node].inst, body[load.node].inst);
+                let mut apart_by = |step: i128| {
+                    let condition = apart(exprs, (output, output_line), (input, input_line), step);
+                    Assumption::new(claim, condition)
+                };
+                let for_rereading = apart_by(store.stride.unwrap_or(0));
+                let for_the_schedule = apart_by(0);
+                // Pointers that are known to be the same break their promise in every call.
+                let holds = for_the_schedule.condition(exprs, 1);
+                if exprs.as_int(holds).is_some_and(Int::is_zero) {
+                    continue;
+                }
+                found.for_rereading.push(for_rereading);
+                if is_overtaken(input, output, position) {
+                    found.for_the_schedule.push(for_the_schedule);
+                }
+            }
+        }
+        Some(found)
+    }
+}
+
+/// The condition that two groups share no byte in the first iteration, nor within `step` for each further lane.
+fn apart(
+    exprs: &mut Exprs,
+    (a, a_line): (&Group, Line),
+    (b, b_line): (&Group, Line),
+    step: i128,
+) -> Condition {
+    let [from, to] = [a_line, b_line].map(|line| {
+        let base = exprs.value(line.base, Type::int(exprs.bits(line.start)));
+        exprs.add(base, line.start)
+    });
+    let (a_low, a_high) = a.span();
+    let (b_low, b_high) = b.span();
+    let window = |growth| Some(Window { low: a_low - b_high + 1, high: a_high - b_low - 1, growth });
+    Condition::Outside { difference: exprs.sub(to, from), windows: [window(step), window(-step)] }
+}
+
+/// Whether some store of `output` runs before a load of `input` that precedes it in the source.
+fn is_overtaken(input: &Group, output: &Group, position: &SecondaryMap<NodeId, u32>) -> bool {
+    let mut loads = input.members.iter().filter(|member| !member.is_store).peekable();
+    let mut latest_load = None;
+    for store in output.members.iter().filter(|member| member.is_store) {
+        while let Some(load) = loads.next_if(|load| load.node < store.node) {
+            latest_load = latest_load.max(Some(position[load.node]));
+        }
+        if latest_load > Some(position[store.node]) {
+            return true;
+        }
+    }
+    false
+}
