@@ -33,7 +33,7 @@ impl From<Status> for ExitCode {
     }
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What stops a command. It displays as a message for the user.
 #[derive(Debug, thiserror::Error)]

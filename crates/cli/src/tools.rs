@@ -98,10 +98,15 @@ impl ClangVersion {
         ClangVersion(major.unwrap_or(15))
     }
 
+    /// Whether `-mllvm -opt-disable` can take a pass out of its pipeline.
+    pub(crate) fn can_disable_passes(self) -> bool {
+        self.0 >= 22
+    }
+
     /// Flags that leave loops as LLVM's vectorizer would have met them. Unlike `-fno-unroll-loops`, they keep the
     /// early, complete unrolling of short loops, and mark no loop against being unrolled afterwards.
     pub(crate) fn flags_to_keep_loops(self) -> &'static [&'static str] {
-        if self.0 >= 22 {
+        if self.can_disable_passes() {
             &["-mllvm", "-opt-disable=loop-vectorize,loop-unroll,transform-warning"]
         } else {
             &["-mllvm", "-unroll-runtime=false", "-mllvm", "-unroll-allow-partial=false", "-Wno-pass-failed"]

@@ -2,6 +2,7 @@
 
 mod bench;
 mod cc;
+mod cc_like_clang;
 mod checking;
 mod explaining;
 mod files;
