@@ -64,7 +64,7 @@ fn page(name: &str, input: &Input, report: &Report) -> String {
          <title>lanefold: {name}</title>\n<style>\n{style}</style></head>\n\
          <body><h1>{name}</h1><p>{tally}.</p>\n{overview}\n{sections}</body></html>\n",
         name = escape(name),
-        style = include_str!("style.css"),
+        style = include_str!("report/style.css"),
         tally = explain::tally(report),
         overview = overview(report, &sources),
     )
