@@ -129,7 +129,7 @@ impl Args {
         } else {
             opt::run_passes(&self.passes, &mut new.module, target)?;
         }
-        Input::parse(format!("{} (output)", old.name), new.module.print(), self.options.threads())
+        Input::parse(format!("{} (output)", old.name), new.module.print())
     }
 }
 

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use annotate_snippets::{AnnotationKind, Level};
 use itertools::Itertools;
-use lanefold::ir::{FunctionId, Module, ParseError, Threads};
+use lanefold::ir::{FunctionId, Module, ParseError};
 
 use crate::error::{Cause, Error, Result};
 use crate::excerpt::{self, Mark, SourceText};
@@ -68,7 +68,7 @@ impl Source {
 
     /// Reads the module. Source code is compiled for the target of `options`, or else for the host.
     pub(crate) fn load(&self, options: &Options, locations: Locations) -> Result<Input> {
-        let (target, threads) = (options.target.as_deref(), options.threads());
+        let target = options.target.as_deref();
         let mut compiler = match self.kind() {
             Kind::Ir | Kind::Bitcode if !self.flags.is_empty() => {
                 let path = self.path.display();
@@ -76,7 +76,7 @@ impl Source {
                     "flags after `--` are for a compiler, and `{path}` is already IR"
                 )));
             }
-            Kind::Ir => return self.read_ir(threads),
+            Kind::Ir => return self.read_ir(),
             Kind::Bitcode => {
                 let mut llvm_dis = LLVM_DIS.command()?;
                 llvm_dis.args(["-o", "-"]);
@@ -90,7 +90,7 @@ impl Source {
             .and_then(|mut file| file.read(&mut [0]))
             .map_err(Error::io("read", &self.path))?;
         let text = tools::run(compiler.arg(self.path_as_argument()).args(&self.flags))?;
-        Input::parse(format!("{} (IR)", self.path.display()), text, threads)
+        Input::parse(format!("{} (IR)", self.path.display()), text)
     }
 
     /// The path, spelled so that no tool takes it for an option or a response file.
@@ -99,16 +99,15 @@ impl Source {
         if is_ambiguous { Path::new(".").join(&self.path) } else { self.path.clone() }
     }
 
-    fn read_ir(&self, threads: Threads) -> Result<Input> {
+    fn read_ir(&self) -> Result<Input> {
         if self.path == Path::new("-") {
             let mut text = Vec::new();
             io::stdin().read_to_end(&mut text).map_err(Error::io("read", "standard input"))?;
-            return Input::parse("<stdin>".to_owned(), text, threads);
+            return Input::parse("<stdin>".to_owned(), text);
         }
         Input::parse(
             self.path.display().to_string(),
             fs::read(&self.path).map_err(Error::io("read", &self.path))?,
-            threads,
         )
     }
 
@@ -170,8 +169,8 @@ impl Source {
 }
 
 impl Input {
-    pub(crate) fn parse(name: String, text: Vec<u8>, threads: Threads) -> Result<Input> {
-        match Module::parse_on(text, threads) {
+    pub(crate) fn parse(name: String, text: Vec<u8>) -> Result<Input> {
+        match Module::parse(text) {
             Ok(module) => Ok(Input { name, module }),
             Err(error) => Err(parse_error(&SourceText::new(name, error.text()), &error)),
         }

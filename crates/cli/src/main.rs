@@ -5,5 +5,6 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    env_logger::init_from_env("LANEFOLD_LOG");
     lanefold_cli::main()
 }

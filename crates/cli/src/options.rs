@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanefold::ir::{Printout, Threads};
 use lanefold::{Detail, Report, Tail, Target, Uf, Vectorizer, Vf};
 
 use crate::error::{Error, Result};
@@ -76,10 +75,6 @@ pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
 }
 
 impl Options {
-    pub(crate) fn threads(&self) -> Threads {
-        Threads::new(thread_count(self.threads))
-    }
-
     pub(crate) fn vectorizer(&self) -> Result<Vectorizer> {
         let mut vectorizer = Vectorizer::new()
             .tail(self.tail.unwrap_or_default())
@@ -105,30 +100,19 @@ impl Options {
 
     /// Vectorizes the input in place, and warns of any fault.
     pub(crate) fn vectorize(&self, input: &mut Input, detail: Detail) -> Result<Report> {
-        let report = self.vectorizer_for(input)?.detail(detail).run(&mut input.module)?;
-        warn_of_faults(&report, input);
-        Ok(report)
-    }
-
-    /// Gives the input's vectorized text, and warns of any fault.
-    pub(crate) fn print<'m>(&self, input: &'m Input, detail: Detail) -> Result<(Printout<'m>, Report)> {
-        let (text, report) = self.vectorizer_for(input)?.detail(detail).print(&input.module)?;
-        warn_of_faults(&report, input);
-        Ok((text, report))
-    }
-
-    fn vectorizer_for(&self, input: &Input) -> Result<Vectorizer> {
         if let Some(name) = &self.function {
             input.function(name)?;
         }
-        self.vectorizer()
+        let report = self.vectorizer()?.detail(detail).run(&mut input.module)?;
+        warn_of_faults(&report, input);
+        Ok(report)
     }
 }
 
 fn warn_of_faults(report: &Report, input: &Input) {
     for fault in &report.faults {
         output::warn(format!(
-            "`{}` was left as it was, because its rewritten form is not valid: {}\n\
+            "`{}` was left as it was, because of a fault: {}\n\
              This is a bug in lanefold. Please report it, with `{}`.",
             fault.function, fault.message, input.name
         ));

@@ -16,7 +16,7 @@ use crate::excerpt;
 
 /// Prints text that may hold colour to standard output.
 pub(crate) fn print(text: &str) -> Result<()> {
-    send(anstream::stdout().lock(), |sink| sink.write_all(text.as_bytes()))
+    send(anstream::stdout().lock(), text.as_bytes())
 }
 
 /// Prints text that may hold colour to standard error.
@@ -31,17 +31,9 @@ pub(crate) fn warn(message: impl Display) {
 
 /// Writes bytes as they are to `path`, or to standard output if there is none or it is `-`.
 pub(crate) fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
-    write_with(path, |sink| sink.write_all(bytes))
-}
-
-/// Does what [`write()`] does, with the bytes that `fill` writes.
-pub(crate) fn write_with(
-    path: Option<&Path>,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<()> {
     match path.filter(|&path| path != "-" && path != "/dev/stdout") {
-        Some(path) => replace(path, fill).map_err(Error::io("write", path)),
-        None => send(io::stdout().lock(), fill),
+        Some(path) => replace(path, bytes).map_err(Error::io("write", path)),
+        None => send(io::stdout().lock(), bytes),
     }
 }
 
@@ -50,18 +42,18 @@ pub(crate) fn scratch_folder() -> Result<TempDir> {
     TempDir::with_prefix("lanefold-").map_err(Error::io("make a folder in", std::env::temp_dir()))
 }
 
-fn send(mut stream: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    match fill(&mut stream).and_then(|()| stream.flush()) {
+fn send(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.map_err(Error::io("write", "standard output")),
     }
 }
 
-fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         // Renaming would replace the device or pipe itself.
-        return fill(&mut fs::File::create(path)?);
+        return fs::write(path, bytes);
     }
     // Through a symbolic link, it is the target that changes.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
@@ -69,7 +61,7 @@ fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> 
     // `create_new` gives the permissions of an ordinary file, where tempfile's own would be private.
     let mut file =
         tempfile::Builder::new().prefix(".lanefold-").make_in(folder, |path| fs::File::create_new(path))?;
-    fill(file.as_file_mut())?;
+    file.write_all(bytes)?;
     if let Some(existing) = existing {
         file.as_file().set_permissions(existing.permissions())?;
     }

@@ -29,7 +29,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let input = args.source.load(&args.options, Locations::Unwanted)?;
+    let mut input = args.source.load(&args.options, Locations::Unwanted)?;
     for required in &args.require {
         input.function(required)?;
         if let Some(only) = args.options.function.as_ref().filter(|&only| only != required) {
@@ -37,11 +37,11 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         }
     }
     let detail = if args.require.is_empty() { Detail::Verdicts } else { Detail::Explanations };
-    let (text, report) = args.options.print(&input, detail)?;
+    let report = args.options.vectorize(&mut input, detail)?;
     if args.require.iter().filter(|function| !meets_requirement(function, &input, &report)).count() > 0 {
         return Ok(Status::Failure);
     }
-    output::write_with(args.output.as_deref(), |sink| text.write_to(sink))?;
+    output::write(args.output.as_deref(), &input.module.print())?;
     // The process is about to end, and freeing a large module piece by piece only delays that.
     std::mem::forget((input, report));
     Ok(Status::Success)

@@ -2,7 +2,7 @@
 
 use crate::{
     Access, BinaryOp, Block, CastOp, Constant, Flags, Function, Inst, InstData, IntPredicate, Meta, Op, Type,
-    Value, inline,
+    Value,
 };
 
 /// Where a [`Builder`] puts instructions.
@@ -33,7 +33,6 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds an instruction as it is.
-    #[inline]
     pub fn insert(&mut self, data: InstData) -> Inst {
         let inst = self.function.create(data);
         let (block, before) = match self.position {
@@ -117,6 +116,6 @@ impl<'a> Builder<'a> {
     /// Adds any terminator.
     pub fn terminate(&mut self, op: Op, operands: &[Value], blocks: &[Block]) -> Inst {
         let data = InstData::new(op, Type::Void, operands);
-        self.insert(InstData { blocks: inline(blocks), meta: self.meta.clone(), ..data })
+        self.insert(InstData { blocks: blocks.into(), meta: self.meta.clone(), ..data })
     }
 }

@@ -1,6 +1,5 @@
 //! The operations that LLVM spells as calls of intrinsics, from name to [`Op`] and back.
 
-use crate::print::Out;
 use crate::{Access, Intrinsic, Op, Reduce, Scalar, Type};
 
 /// What a call of an intrinsic means to lanefold.
@@ -82,24 +81,19 @@ impl Op {
             Op::Assume => ("", "assume", [None, None]),
             _ => return None,
         };
-        let mut name = Out(Vec::with_capacity(48));
-        ["llvm.", family, stem].into_iter().for_each(|part| name.put(part));
+        let mut name = format!("llvm.{family}{stem}");
         for ty in overloads.into_iter().flatten() {
-            name.put(".");
+            name += ".";
             if let Type::Vector(_, lanes) = ty {
-                name.put("v");
-                name.number(lanes.into());
+                name += &format!("v{lanes}");
             }
             match ty.scalar()? {
-                Scalar::Int(bits) => {
-                    name.put("i");
-                    name.number(bits.into());
-                }
-                Scalar::F32 => name.put("f32"),
-                Scalar::F64 => name.put("f64"),
-                Scalar::Ptr => name.put("p0"),
+                Scalar::Int(bits) => name += &format!("i{bits}"),
+                Scalar::F32 => name += "f32",
+                Scalar::F64 => name += "f64",
+                Scalar::Ptr => name += "p0",
             }
         }
-        String::from_utf8(name.0).ok()
+        Some(name)
     }
 }

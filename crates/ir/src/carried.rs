@@ -1,9 +1,11 @@
-//! What a function keeps of its source text. It never changes after parsing, so clones share it.
+//! Source text that is carried through: what a function keeps of it, and the edits that a module has made to it.
 
-use cranelift_entity::SecondaryMap;
+use std::collections::BTreeMap;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use crate::syntax::Span;
-use crate::{Arg, Block, Flags, Global, Inst, Type};
+use crate::{Arg, Block, Flags, Inst, Text, Type};
 
 /// The function attributes that lanefold reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,13 +60,7 @@ pub(crate) struct Record {
     pub(crate) holes: std::ops::Range<u32>,
 }
 
-/// Text that may hold attributes: a call, with the function that it names, or a header.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Site {
-    pub(crate) text: Span,
-    pub(crate) target: Option<Global>,
-}
-
+/// What a function keeps of its source. It never changes after parsing, so clones share it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
     pub(crate) attributes: Attributes,
@@ -75,7 +71,42 @@ pub(crate) struct Origin {
     pub(crate) inst_numbers: SecondaryMap<Inst, Option<u32>>,
     /// The terminator that each block had. Parsed instructions have ids in the order of the source.
     pub(crate) terminators: SecondaryMap<Block, Option<Inst>>,
-    pub(crate) calls: Vec<Site>,
+    /// The text of every call, whether it is carried or understood.
+    pub(crate) calls: Vec<Span>,
     pub(crate) records: Vec<Record>,
     pub(crate) record_holes: Vec<(Span, Type)>,
+}
+
+/// An attribute group that the source lacks. The printer gives it a number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct NewGroup(u32);
+entity_impl!(NewGroup, "group");
+
+/// What takes the place of a piece of the source.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Edit {
+    /// Nothing.
+    Cut,
+    /// A reference to an attribute group.
+    Group(NewGroup),
+}
+
+/// Changes to a module's carried text. They hold wherever that text prints, in a rewritten function or not.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Edits {
+    /// By where they start. No two overlap.
+    pieces: BTreeMap<u32, (Span, Edit)>,
+    /// What stands between the braces of each new group.
+    pub(crate) groups: PrimaryMap<NewGroup, Text>,
+}
+
+impl Edits {
+    pub(crate) fn add(&mut self, span: Span, edit: Edit) {
+        self.pieces.insert(span.start, (span, edit));
+    }
+
+    /// The edits that start in `start..end`, in order.
+    pub(crate) fn within(&self, start: u32, end: u32) -> impl Iterator<Item = (Span, Edit)> {
+        self.pieces.range(start..end).map(|(_, &piece)| piece)
+    }
 }

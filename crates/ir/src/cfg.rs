@@ -26,7 +26,8 @@ impl Cfg {
         let predecessors = Lists::new(function.block_capacity(), edges);
         let mut ranks = SecondaryMap::new();
         ranks.resize(function.block_capacity());
-        let (mut order, mut stack) = (Vec::with_capacity(function.block_capacity()), Vec::with_capacity(16));
+        let mut order = Vec::new();
+        let mut stack = Vec::new();
         if let Some(entry) = function.entry() {
             ranks[entry] = 1;
             stack.push((entry, successors[entry].iter()));

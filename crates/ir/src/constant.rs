@@ -36,7 +36,6 @@ pub enum Constant {
 impl Constant {
     /// The number `value` in an integer or float type, in every lane of a vector. Any other type gives
     /// null if it is a pointer, and `zeroinitializer` if not.
-    #[inline]
     pub fn number(ty: Type, value: i128) -> Constant {
         let lane = match ty.scalar() {
             Some(Scalar::Int(bits)) => Constant::Int(Int::new(bits, value)),

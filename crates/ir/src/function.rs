@@ -9,7 +9,7 @@ use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use crate::carried::Origin;
-use crate::store::{Constants, Spellings, with_room};
+use crate::store::{Constants, Spellings};
 use crate::syntax::Span;
 use crate::{
     Arg, Attributes, BinaryOp, Block, Const, Constant, Effects, Flags, Inst, InstData, Int, Op, Param, Text,
@@ -76,22 +76,6 @@ impl Function {
         }
     }
 
-    /// A clone with room to grow, by about what vectorizing its loops adds.
-    pub fn clone_with_room(&self) -> Function {
-        Function {
-            name: self.name.clone(),
-            params: self.params.clone(),
-            insts: with_room(&self.insts, 192),
-            links: with_room(&self.links, 192),
-            blocks: with_room(&self.blocks, 32),
-            names: self.names.with_room(256),
-            constants: self.constants.with_room(24),
-            origin: self.origin.clone(),
-            debug_values: self.debug_values.clone(),
-            ..*self
-        }
-    }
-
     /// Its name, without `@` or quotes.
     pub fn name(&self) -> &[u8] {
         &self.name
@@ -107,8 +91,8 @@ impl Function {
         &self.origin.attributes
     }
 
-    /// Records that it now has volatile loads through [`Op::HideAddress`]. It and its callers then print without
-    /// the attributes that rule those out, such as `nosync`, `memory(...)` and `captures(none)`.
+    /// Records that it now has volatile loads through [`Op::HideAddress`]. Once it is put in a module, it and
+    /// its callers lose the attributes that rule those out, such as `nosync`, `memory(...)` and `captures(none)`.
     pub fn note_read_ahead(&mut self) {
         self.reads_ahead = true;
     }
@@ -136,17 +120,6 @@ impl Function {
     /// One more than the greatest instruction id, for sizing side tables.
     pub fn inst_capacity(&self) -> usize {
         self.insts.len()
-    }
-
-    pub(crate) fn reserve(&mut self, insts: usize) {
-        self.insts.reserve(insts);
-        self.links.reserve(insts);
-        self.blocks.reserve(insts / 8);
-        self.constants.reserve(insts.min(28));
-    }
-
-    pub(crate) fn insts_mut(&mut self) -> impl Iterator<Item = &mut InstData> {
-        self.insts.values_mut()
     }
 
     /// Adds an empty block at the end.
@@ -232,7 +205,6 @@ impl Function {
     }
 
     /// Makes an instruction that is in no block yet.
-    #[inline]
     pub fn create(&mut self, data: InstData) -> Inst {
         self.links.push(Link::default());
         self.insts.push(data)
@@ -259,7 +231,6 @@ impl Function {
     }
 
     /// Moves an instruction into `block`, before `before` or else at the end.
-    #[inline]
     pub fn place(&mut self, inst: Inst, block: Block, before: Option<Inst>) {
         if self.block_of(inst).is_some() {
             self.remove(inst);
@@ -325,7 +296,6 @@ impl Function {
     }
 
     /// A value's type.
-    #[inline]
     pub fn type_of(&self, value: Value) -> Type {
         match value {
             Value::Inst(inst) => self[inst].ty,

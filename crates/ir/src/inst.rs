@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::carried::Hole;
 use crate::syntax::Span;
-use crate::{Block, Global, Intrinsic, Meta, MetaId, Reduce, Type, Value, inline};
+use crate::{Block, Global, Intrinsic, Meta, MetaId, Reduce, Type, Value};
 
 keywords! {
     /// An operator on two values of one type.
@@ -278,9 +278,7 @@ pub enum Op {
 impl Op {
     /// `getelementptr i8`: `[base, offset in bytes]`.
     pub fn byte_offset() -> Op {
-        // One for each thread, since threads that share a count of references wait for each other.
-        thread_local!(static SHARED: Op = Op::index(Type::I8, 1));
-        SHARED.with(Op::clone)
+        Op::index(Type::I8, 1)
     }
 
     /// `getelementptr` with one index over elements of `size` bytes: `[base, index]`.
@@ -336,7 +334,7 @@ impl Op {
 }
 
 /// One instruction.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct InstData {
     /// What it does.
@@ -353,21 +351,17 @@ pub struct InstData {
     pub meta: Meta,
 }
 
-// `SmallVec::clone` goes item by item, and functions are copied often.
-impl Clone for InstData {
-    #[inline]
-    fn clone(&self) -> InstData {
-        let (operands, blocks) = (inline(&self.operands), inline(&self.blocks));
-        InstData { op: self.op.clone(), operands, blocks, meta: self.meta.clone(), ..*self }
-    }
-}
-
 impl InstData {
     /// An instruction with no blocks, flags or metadata.
-    #[inline]
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> InstData {
-        let (blocks, flags, meta) = Default::default();
-        InstData { op, ty, operands: inline(operands), blocks, flags, meta }
+        InstData {
+            op,
+            ty,
+            operands: operands.into(),
+            blocks: SmallVec::new(),
+            flags: Flags::empty(),
+            meta: Meta::default(),
+        }
     }
 
     /// A phi's incoming edges.

@@ -29,6 +29,7 @@ mod builtin;
 mod carried;
 mod cfg;
 mod constant;
+mod deprecated;
 mod flags;
 mod function;
 mod ids;
@@ -42,10 +43,10 @@ mod module;
 mod param;
 mod parse;
 mod print;
+mod read_ahead;
 mod store;
 mod syntax;
 mod tables;
-mod threads;
 mod type_table;
 mod types;
 mod verify;
@@ -56,6 +57,10 @@ pub use builder::{Builder, Position};
 pub use carried::Attributes;
 pub use cfg::{Cfg, Dominators};
 pub use constant::{Constant, Text};
+#[doc(hidden)]
+pub use deprecated::inline;
+#[allow(deprecated)]
+pub use deprecated::{Draft, Printout, Threads};
 pub use function::Function;
 pub use ids::{Arg, Block, Const, Global, Inst, Value};
 pub use inst::{
@@ -67,11 +72,7 @@ pub use intrinsic::{Intrinsic, Reduce};
 pub use metadata::{LoopHints, Meta, MetaId, Scope, SourceLocation};
 pub use module::{FunctionId, GlobalData, Module};
 pub use param::Param;
-pub use print::{Draft, Printout};
-#[doc(hidden)]
-pub use store::inline;
 pub use syntax::ParseError;
 pub use tables::{Order, Uses};
-pub use threads::Threads;
 pub use types::{CarriedType, Scalar, Type};
 pub use verify::VerifyError;

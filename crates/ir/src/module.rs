@@ -6,7 +6,9 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::carried::Edits;
 use crate::flags::Dialect;
+use crate::read_ahead::ReadAhead;
 use crate::syntax::Span;
 use crate::type_table::TypeTable;
 use crate::{Effects, Function, Global, Inst, MetaId, Op, Text, Type};
@@ -84,6 +86,8 @@ pub struct Module {
     pub(crate) nodes: Arc<FxHashMap<u32, MetaId>>,
     /// The braces of attribute groups by number.
     pub(crate) groups: FxHashMap<u32, Span>,
+    pub(crate) edits: Edits,
+    pub(crate) read_ahead: ReadAhead,
 }
 
 impl Module {
@@ -106,17 +110,28 @@ impl Module {
     }
 
     /// Puts `function` in place of another. It then prints from its instructions, not from the source.
+    ///
+    /// If it [reads ahead](Function::note_read_ahead), it and its callers lose the attributes that rule that out.
     pub fn replace_function(&mut self, id: FunctionId, function: Function) {
         let definition = &mut self.definitions[id];
-        (definition.function, definition.is_rewritten) = (function, true);
+        definition.function = function;
+        definition.is_rewritten = true;
+        self.weaken_for_read_ahead(id);
     }
 
     /// Adds a function, which prints last. Its name must be new to the module.
     pub fn add_function(&mut self, function: Function) -> FunctionId {
-        let (id, name) = (self.definitions.next_key(), Text::from(function.name()));
-        let global = self.globals.push(GlobalData { function: Some(id), ..GlobalData::new(name.clone()) });
+        let name = Text::from(function.name());
+        let global = self.globals.push(GlobalData::new(name.clone()));
         self.global_ids.insert(name, global);
-        self.definitions.push(Definition { function, global, span: None, is_rewritten: true })
+        self.define(Definition { function, global, span: None, is_rewritten: true })
+    }
+
+    pub(crate) fn define(&mut self, definition: Definition) -> FunctionId {
+        self.globals[definition.global].function = Some(self.definitions.next_key());
+        let id = self.definitions.push(definition);
+        self.weaken_for_read_ahead(id);
+        id
     }
 
     /// Every variable, function and alias, in order.

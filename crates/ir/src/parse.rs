@@ -12,7 +12,6 @@ mod instructions;
 mod locals;
 mod memory;
 mod rare;
-mod shares;
 mod types;
 
 use std::sync::Arc;
@@ -25,20 +24,15 @@ use crate::builtin::Builtin;
 use crate::flags::Dialect;
 use crate::limits::{MAX_NESTING, MAX_SOURCE_BYTES};
 use crate::syntax::{Cursor, Name, Parsed, Span, fail};
-use crate::{Gep, Global, Module, ParseError, Threads, Type};
+use crate::{Gep, Global, Module, ParseError, Type};
 
 impl Module {
     /// Parses and verifies LLVM IR text, of any version from 14 to 22.
     pub fn parse(source: impl Into<Vec<u8>>) -> Result<Module, ParseError> {
-        Module::parse_on(source, Threads::ONE)
-    }
-
-    /// Does what [`parse`](Self::parse) does, on several threads.
-    pub fn parse_on(source: impl Into<Vec<u8>>, threads: Threads) -> Result<Module, ParseError> {
         let source = Arc::new(source.into());
         let module = Module { source: source.clone(), dialect: Dialect::Llvm14, ..Module::default() };
         let parsed = match source.len() {
-            0..=MAX_SOURCE_BYTES => Parser::new(&source, module).run(threads),
+            0..=MAX_SOURCE_BYTES => Parser::new(&source, module).run(),
             _ => fail(Span::default(), "this file is larger than the limit of 2 GiB"),
         };
         parsed.or_else(|error| check_is_text(&source).and(Err(error))).map_err(|error| error.locate(&source))
@@ -70,7 +64,6 @@ struct Callee {
     builtin: Option<Builtin>,
 }
 
-#[derive(Clone)]
 struct Parser<'a> {
     cursor: Cursor<'a>,
     module: Module,
@@ -84,12 +77,19 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(source: &'a [u8], module: Module) -> Parser<'a> {
-        let (named_types, globals, callees, groups, geps) = Default::default();
-        let cursor = Cursor::new(source, module.text_start());
-        Parser { cursor, module, named_types, globals, callees, groups, geps, depth: 0 }
+        Parser {
+            cursor: Cursor::new(source, module.text_start()),
+            module,
+            named_types: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            callees: SecondaryMap::new(),
+            groups: FxHashMap::default(),
+            geps: FxHashSet::default(),
+            depth: 0,
+        }
     }
 
-    fn run(mut self, threads: Threads) -> Parsed<Module> {
+    fn run(mut self) -> Parsed<Module> {
         let index = self.index()?;
         self.named_types(&index.types)?;
         let mut headers = vec![];
@@ -100,13 +100,11 @@ impl<'a> Parser<'a> {
         let pinned = self.functions_with_block_addresses();
         let pointer = self.module.types.target.pointer(0);
         let all_pinned = index.orders_uses || pointer.bits != pointer.index_bits;
-        for header in &mut headers {
+        for (mut header, &end) in headers.into_iter().zip(&index.body_ends) {
             header.attributes.no_optimize |= all_pinned || pinned.contains(header.global);
+            let definition = self.define(header, end)?;
+            self.module.define(definition);
         }
-        self.define_all(
-            &headers.into_iter().zip(index.body_ends.iter().copied()).collect::<Vec<_>>(),
-            threads,
-        )?;
         self.check_is_complete(&index)?;
         Ok(self.module)
     }

@@ -1,53 +1,49 @@
 //! The printer. It copies the source, puts each rewritten function in place of its old text, and appends the
 //! declarations, tables, attribute groups and metadata that those functions need.
-//!
-//! Each function is drafted alone. Whatever is numbered across the module is left as a gap, and filled in order.
 
 mod appendix;
 mod function;
 mod instruction;
 mod names;
 mod out;
-mod printout;
-mod read_ahead;
 mod value;
 
-use itertools::Itertools;
-
-use self::appendix::Appendix;
 use self::function::FunctionPrinter;
 use self::names::Names;
-pub(crate) use self::out::Out;
-pub use self::printout::{Draft, Printout};
+use self::out::Out;
 use self::value::Printer;
-use crate::{Block, Constant, Function, Inst, Module, Threads, Type, Value};
+use crate::syntax::Span;
+use crate::{Block, Constant, Function, Inst, Module, Type, Value};
 
 impl Module {
     /// The module as text. All that was not replaced is as in the source, less any byte-order mark, which
     /// LLVM does not read.
     pub fn print(&self) -> Vec<u8> {
-        self.print_on(Threads::ONE)
-    }
-
-    /// Does what [`print`](Self::print) does, on several threads.
-    pub fn print_on(&self, threads: Threads) -> Vec<u8> {
-        let rewritten = self.functions().filter(|&id| self.definitions[id].is_rewritten).collect_vec();
-        let drafts = threads.map(&rewritten, |&id| self[id].inst_capacity(), |&id| self.draft(&self[id]));
-        Printout::new(self, rewritten.into_iter().zip(drafts)).into_bytes()
-    }
-
-    /// The text of a function of this module, or of one meant for it, for a [`Printout`].
-    pub fn draft(&self, function: &Function) -> Draft<'_> {
         let mut printer = Printer::new(self);
-        FunctionPrinter::new(&mut printer, function, Names::unique(function)).definition();
-        Draft(printer)
+        let end = self.source.len() as u32;
+        let mut copied = self.text_start();
+        for definition in self.definitions.values().filter(|definition| definition.is_rewritten) {
+            // An added function goes after the source, on lines of its own.
+            let span = definition.span.unwrap_or(Span { start: end, end });
+            let gap = if definition.span.is_none() { "\n" } else { "" };
+            printer.copy(copied, span.start);
+            copied = span.end;
+            if !printer.out.0.is_empty() {
+                printer.out.put(gap);
+            }
+            let function = &definition.function;
+            FunctionPrinter::new(&mut printer, function, Names::unique(function)).definition();
+            printer.out.put(gap);
+        }
+        printer.copy(copied, end);
+        printer.appendix.finish(&mut printer.out);
+        printer.out.0
     }
 
     fn display(&self, print: impl FnOnce(&mut Printer<'_>)) -> String {
-        let (mut printer, mut out) = (Printer::new(self), Out::default());
+        let mut printer = Printer::new(self);
         print(&mut printer);
-        Appendix::new(self).fill(printer, &mut out);
-        String::from_utf8_lossy(&out.0).into_owned()
+        String::from_utf8_lossy(&printer.out.0).into_owned()
     }
 
     fn display_in(&self, function: &Function, print: impl FnOnce(&mut FunctionPrinter<'_, '_>)) -> String {

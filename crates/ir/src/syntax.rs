@@ -4,7 +4,6 @@ mod cursor;
 mod error;
 mod lexer;
 mod literal;
-mod scan;
 mod skim;
 
 pub(crate) use cursor::Cursor;

@@ -14,11 +14,11 @@ pub(crate) struct Lists<T> {
 impl<T: EntityRef> Lists<T> {
     /// Groups `(key, item)` pairs by key, keeping their order. Keys from `keys` on are left out.
     pub(crate) fn new(keys: usize, pairs: impl Iterator<Item = (T, T)>) -> Lists<T> {
-        let (mut starts, mut kept) = (vec![0u32; keys + 1], Vec::with_capacity(2 * keys));
-        pairs.filter(|(key, _)| key.index() < keys).for_each(|pair| {
-            starts[pair.0.index()] += 1;
-            kept.push(pair);
-        });
+        let kept: Vec<_> = pairs.filter(|(key, _)| key.index() < keys).collect();
+        let mut starts = vec![0u32; keys + 1];
+        for (key, _) in &kept {
+            starts[key.index()] += 1;
+        }
         for key in 0..keys {
             starts[key + 1] += starts[key];
         }

@@ -58,50 +58,7 @@ pub(crate) struct TypeTable {
     ids: FxHashMap<Shape, CarriedType>,
 }
 
-/// For each type of one table, the same type in another.
-pub(crate) struct Renumbering(PrimaryMap<CarriedType, Type>);
-
-impl Renumbering {
-    pub(crate) fn apply(&self, ty: Type) -> Type {
-        if let Type::Carried(id) = ty { self.0[id] } else { ty }
-    }
-
-    pub(crate) fn is_identity(&self) -> bool {
-        self.0.iter().all(|(old, &new)| Type::Carried(old) == new)
-    }
-}
-
 impl TypeTable {
-    /// Adds the types of a table that was once a copy of this one, and has defined no name since.
-    pub(crate) fn merge(&mut self, copy: &TypeTable) -> Renumbering {
-        let mut new = Renumbering(PrimaryMap::new());
-        for entry in copy.entries.values() {
-            // A type's parts are interned before it is.
-            let ty = self.intern(match entry.shape.clone() {
-                Shape::Array(count, element) => Shape::Array(count, new.apply(element)),
-                Shape::Vector { lanes, lane, is_scalable } => {
-                    Shape::Vector { lanes, lane: new.apply(lane), is_scalable }
-                }
-                Shape::Struct { fields, is_packed } => Shape::Struct {
-                    fields: fields.iter().map(|&field| new.apply(field)).collect(),
-                    is_packed,
-                },
-                Shape::Function(result) => Shape::Function(new.apply(result)),
-                whole @ (Shape::Int(_)
-                | Shape::Float(..)
-                | Shape::Pointer(_)
-                | Shape::Named(_)
-                | Shape::Unsized(_)) => whole,
-            });
-            if entry.height.is_some() {
-                // The copy found it shallow enough.
-                _ = self.lay_out(ty, 0);
-            }
-            new.0.push(ty);
-        }
-        new
-    }
-
     pub(crate) fn intern(&mut self, shape: Shape) -> Type {
         Type::Carried(*self.ids.entry(shape).or_insert_with_key(|shape| {
             self.entries.push(Entry {

@@ -39,14 +39,8 @@ impl VerifyError {
 
 type Verdict = Result<(), (Option<Inst>, String)>;
 
-#[inline(always)]
 fn require(holds: bool, inst: impl Into<Option<Inst>>, message: impl FnOnce() -> String) -> Verdict {
-    if holds { Ok(()) } else { Err(broken(inst.into(), message)) }
-}
-
-#[cold]
-fn broken(inst: Option<Inst>, message: impl FnOnce() -> String) -> (Option<Inst>, String) {
-    (inst, message())
+    if holds { Ok(()) } else { Err((inst.into(), message())) }
 }
 
 impl Module {
@@ -82,7 +76,6 @@ impl Availability<'_> {
     }
 
     /// Whether `value` is defined in `block` before `before`, or else by the block's end.
-    #[inline]
     pub(crate) fn holds(&self, value: Value, block: Block, before: Option<Inst>) -> bool {
         let Value::Inst(def) = value else { return true };
         match self.function.block_of(def) {

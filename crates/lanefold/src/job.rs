@@ -1,27 +1,22 @@
-//! Takes functions through the pipeline in three steps: prepare, plan, finish.
+//! Takes one function through the pipeline, and contains any fault.
 //!
 //! All work is on a copy of a function, which replaces it only if a loop was vectorized. So refusals leave no
 //! trace, and nor does a rewritten function that fails to verify.
-//!
-//! Small functions take each step together. The code of one step fits in a processor's cache, and that of all does not.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cranelift_entity::EntitySet;
-use itertools::Itertools;
 use lanefold_analysis::FunctionInfo;
-use lanefold_ir::{Block, Function, FunctionId, Module, VerifyError};
+use lanefold_ir::{Function, Module, VerifyError};
 use lanefold_lowering::LowerError;
 use lanefold_transforms::sink_operands;
-use lanefold_vplan::Plan;
+use log::debug;
 
 use crate::describe::{self, Obstacle};
-use crate::pipeline::{Pipeline, Reports};
+use crate::pipeline::Pipeline;
 use crate::version::Version;
 use crate::{AnalysedLoop, Fault, Report, Vectorizer};
-
-/// About the instructions in a batch. With many more, their data pushes the code out of the cache.
-const BATCH_INSTS: usize = 128;
 
 /// A bug of ours, which spoils one function.
 #[derive(Debug, thiserror::Error)]
@@ -30,50 +25,57 @@ enum Bug {
     Plan(#[from] LowerError),
     #[error(transparent)]
     Function(#[from] VerifyError),
-    #[error("the vectorizer panicked")]
-    Panic,
+    #[error("the vectorizer panicked: {0}")]
+    Panic(String),
 }
 
-/// A function that has loops, between two steps.
-struct Job<'a> {
-    pipeline: Pipeline<'a>,
-    current: Version,
-    /// The innermost loops that wait to be planned, and the plans that wait to be lowered.
-    headers: Vec<Block>,
-    plans: Vec<Plan>,
-    reports: Reports,
-}
-
-/// Splits functions into runs that are worth processing together.
-pub(crate) fn batches<'i>(module: &Module, ids: &'i [FunctionId]) -> Vec<&'i [FunctionId]> {
-    let mut size = 0;
-    let is_full = |&id: &FunctionId| {
-        size = module[id].inst_capacity() + if size < BATCH_INSTS { size } else { 0 };
-        size >= BATCH_INSTS
-    };
-    ids.split_inclusive(is_full).collect()
-}
-
-/// For each function of a batch, the new one if there is one, and the report on its loops.
+/// The new function if there is one, and the report on its loops.
 pub(crate) fn process(
     options: &Vectorizer,
     module: &Module,
-    batch: &[FunctionId],
-) -> Vec<(Option<Function>, Report)> {
-    let functions = batch.iter().map(|&id| Ok(&module[id])).collect();
-    let jobs = step(functions, |function| Job::prepare(options, module, function));
-    let jobs = step(jobs, |job| job.map(Job::plan).transpose());
-    let results = step(jobs, |job| job.map_or_else(|| Ok(Default::default()), Job::finish));
-    let results = results.into_iter().zip(batch);
-    results
-        .map(|(result, &id)| result.unwrap_or_else(|bug| (None, spoiled(module, &module[id], &bug))))
-        .collect()
+    function: &Function,
+) -> (Option<Function>, Report) {
+    debug!("function {}", String::from_utf8_lossy(function.name()).escape_debug());
+    let bug = match catch_unwind(AssertUnwindSafe(|| vectorize(options, module, function))) {
+        Ok(Ok(done)) => return done,
+        Ok(Err(bug)) => bug,
+        Err(panic) => Bug::Panic(panic_message(&*panic).to_owned()),
+    };
+    (None, spoiled(module, function, &bug))
 }
 
-/// Does `work` to each item that no bug has spoiled yet.
-fn step<T, U>(items: Vec<Result<T, Bug>>, work: impl Fn(T) -> Result<U, Bug>) -> Vec<Result<U, Bug>> {
-    let contained = |item| catch_unwind(AssertUnwindSafe(|| work(item))).unwrap_or(Err(Bug::Panic));
-    items.into_iter().map(|item| item.and_then(contained)).collect()
+fn vectorize(
+    options: &Vectorizer,
+    module: &Module,
+    original: &Function,
+) -> Result<(Option<Function>, Report), Bug> {
+    let info = FunctionInfo::new(original);
+    if info.loops.loops().len() == 0 {
+        return Ok((None, Report::default()));
+    }
+    let pipeline = Pipeline::new(options, module, original);
+    let mut reports = Vec::new();
+    let first = Version { function: original.clone(), info, canonical: EntitySet::new() };
+    let (mut current, headers) = pipeline.nests(first, &mut reports)?;
+    pipeline.prepare(&mut current, &headers);
+    let (current, plans) = pipeline.innermost_loops(current, &headers, &mut reports)?;
+
+    reports.sort_by_key(|(header, report)| (report.place.span.as_ref().map(|span| span.start), *header));
+    let report =
+        Report { loops: reports.into_iter().map(|(_, report)| report).collect(), faults: Vec::new() };
+    if !report.loops.iter().any(|each| each.is_vectorized()) {
+        return Ok((None, report));
+    }
+    let mut function = current.lower(plans)?;
+    sink_operands(&mut function, &pipeline.target);
+    module.verify(&function)?;
+    Ok((Some(function), report))
+}
+
+/// What was given to `panic!`, or what a failed assertion says.
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
 
 fn spoiled(module: &Module, function: &Function, bug: &Bug) -> Report {
@@ -83,43 +85,5 @@ fn spoiled(module: &Module, function: &Function, bug: &Bug) -> Report {
     Report {
         loops: AnalysedLoop::headers(function).into_iter().map(as_it_was).collect(),
         faults: vec![fault],
-    }
-}
-
-impl<'a> Job<'a> {
-    fn prepare(
-        options: &'a Vectorizer,
-        module: &'a Module,
-        original: &Function,
-    ) -> Result<Option<Self>, Bug> {
-        let info = FunctionInfo::new(original);
-        if info.loops.loops().len() == 0 {
-            return Ok(None);
-        }
-        let (pipeline, mut reports) = (Pipeline::new(options, module, original), Vec::new());
-        let first = Version { function: original.clone_with_room(), info, canonical: EntitySet::new() };
-        let (mut current, headers) = pipeline.nests(first, &mut reports)?;
-        pipeline.prepare(&mut current, &headers);
-        Ok(Some(Job { pipeline, current, headers, plans: Vec::new(), reports }))
-    }
-
-    fn plan(mut self) -> Result<Self, Bug> {
-        let (current, plans) =
-            self.pipeline.innermost_loops(self.current, &self.headers, &mut self.reports)?;
-        Ok(Job { current, headers: Vec::new(), plans, ..self })
-    }
-
-    fn finish(self) -> Result<(Option<Function>, Report), Bug> {
-        let Job { pipeline, current, plans, reports, .. } = self;
-        let is_changed = reports.iter().any(|(_, report)| report.is_vectorized());
-        let mut function = is_changed.then_some(current.lower(plans)?);
-        if let Some(function) = &mut function {
-            sink_operands(function, &pipeline.target);
-            pipeline.module.verify(function)?;
-        }
-        let in_order = reports.into_iter().sorted_by_key(|&(header, ref report)| {
-            (report.place.span.as_ref().map(|span| span.start), header)
-        });
-        Ok((function, Report { loops: in_order.map(|(_, report)| report).collect(), faults: Vec::new() }))
     }
 }

@@ -15,6 +15,7 @@
 
 mod analysed;
 mod choose;
+mod deprecated;
 mod describe;
 mod job;
 mod pipeline;

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use lanefold_analysis::MAX_WIDTH;
-use lanefold_ir::{Function, FunctionId, Module, Printout, Threads};
+use lanefold_ir::{Function, FunctionId, Module};
 use lanefold_target::Target;
 use lanefold_vplan::{CostModel, Plan, ShapeError, TableCostModel, Tail, Uf, Vf, pass_names};
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 
 use crate::{Error, Report, job};
 
@@ -45,7 +46,7 @@ pub struct Vectorizer {
     pub(crate) reassociates: bool,
     pub(crate) reads_ahead: bool,
     pub(crate) obeys_nounroll: bool,
-    threads: Threads,
+    threads: usize,
     pub(crate) verifies_plans: bool,
     pub(crate) detail: Detail,
     pub(crate) cost_model: Arc<dyn CostModel>,
@@ -66,7 +67,7 @@ impl Vectorizer {
             reassociates: false,
             reads_ahead: true,
             obeys_nounroll: false,
-            threads: Threads::ONE,
+            threads: 1,
             verifies_plans: false,
             detail: Detail::Verdicts,
             cost_model: Arc::new(TableCostModel::default()),
@@ -127,7 +128,7 @@ impl Vectorizer {
 
     /// Works on this many functions at once.
     pub fn threads(self, threads: usize) -> Vectorizer {
-        Vectorizer { threads: Threads::new(threads), ..self }
+        Vectorizer { threads, ..self }
     }
 
     /// Verifies every plan after every pass, and not only the chosen plan at the end.
@@ -158,38 +159,34 @@ impl Vectorizer {
 
     /// Vectorizes the module's loops. A function in which none is vectorized stays exactly as it was.
     pub fn run(&self, module: &mut Module) -> Result<Report, Error> {
-        // A plain clone sheds the room that the function was given to grow in.
-        let (functions, report) = self.process(module, Function::clone)?;
-        functions.into_iter().for_each(|(id, function)| module.replace_function(id, function));
+        let (functions, report) = self.process(module)?;
+        for (id, function) in functions {
+            module.replace_function(id, function);
+        }
         Ok(report)
     }
 
-    /// Gives what the module would print after [`run`](Self::run), and the same report, but leaves the module as it
-    /// is. Each new function is dropped as soon as it is text, so this takes less time and memory.
-    pub fn print<'m>(&self, module: &'m Module) -> Result<(Printout<'m>, Report), Error> {
-        let (drafts, report) = self.process(module, |function| module.draft(function))?;
-        Ok((Printout::new(module, drafts), report))
-    }
-
-    /// What `keep` makes of each new function, and the report on all.
-    fn process<T: Send>(
-        &self,
-        module: &Module,
-        keep: impl Fn(&Function) -> T + Sync,
-    ) -> Result<(Vec<(FunctionId, T)>, Report), Error> {
+    /// The new functions, and the report on all.
+    pub(crate) fn process(&self, module: &Module) -> Result<(Vec<(FunctionId, Function)>, Report), Error> {
         let ids = self.functions(module)?;
-        let size = |batch: &&[FunctionId]| batch.iter().map(|&id| module[id].inst_capacity()).sum();
-        let batches = self.threads.map(&job::batches(module, &ids), size, |batch| {
-            let results = job::process(self, module, batch).into_iter();
-            results.map(|(function, report)| (function.as_ref().map(&keep), report)).collect_vec()
-        });
-        let (mut kept, mut report) = (Vec::new(), Report::default());
-        for (id, (new, own)) in ids.into_iter().zip(batches.into_iter().flatten()) {
-            kept.extend(new.map(|new| (id, new)));
+        let work = |&id: &FunctionId| job::process(self, module, &module[id]);
+        let threads = self.threads.min(ids.len());
+        let results: Vec<_> = if threads > 1
+            && let Ok(pool) = ThreadPoolBuilder::new().num_threads(threads).build()
+        {
+            // Functions differ so much in size that each is a task of its own.
+            pool.install(|| ids.par_iter().with_max_len(1).map(work).collect())
+        } else {
+            ids.iter().map(work).collect()
+        };
+        let mut functions = Vec::new();
+        let mut report = Report::default();
+        for (id, (function, own)) in ids.into_iter().zip(results) {
+            functions.extend(function.map(|function| (id, function)));
             report.loops.extend(own.loops);
             report.faults.extend(own.faults);
         }
-        Ok((kept, report))
+        Ok((functions, report))
     }
 
     /// The functions to work on, in order, if the options make sense.

@@ -40,10 +40,11 @@ fn run(change: Change) -> (String, Vec<String>) {
         let found = plan.all_recipes().find(triples);
         found.into_iter().for_each(|id| change(plan, id));
     };
-    let (vectorizer, module) = (Vectorizer::new().vf(Vf::new(4).unwrap()), module());
-    let (text, report) = vectorizer.pass_after("build", "own", pass).print(&module).unwrap();
+    let mut module = module();
+    let vectorizer = Vectorizer::new().vf(Vf::new(4).unwrap()).threads(2);
+    let report = vectorizer.pass_after("build", "own", pass).run(&mut module).unwrap();
     let faults = report.faults.iter().map(|fault| format!("{}: {}", fault.function, fault.message));
-    (String::from_utf8(text.into_bytes()).unwrap(), faults.collect())
+    (String::from_utf8(module.print()).unwrap(), faults.collect())
 }
 
 fn vector_multiplications(text: &str) -> Vec<bool> {
@@ -61,8 +62,9 @@ fn what_a_pass_makes_trivial_is_folded() {
 
 #[test]
 fn a_fault_spoils_only_its_own_function() {
-    let changes: [(Change, &str); 3] = [
-        (|_, _| panic!("on purpose"), "f3: the vectorizer panicked"),
+    let changes: [(Change, &str); 4] = [
+        (|_, _| panic!("on purpose"), "f3: the vectorizer panicked: on purpose"),
+        (|plan, id| assert_eq!(plan[id].operands.len(), 3, "too few"), "failed: too few"),
         (|plan, id| _ = plan[id].operands.pop(), "has the wrong operands"),
         (|plan, id| plan[id].kind = RecipeKind::Op(Op::Binary(BinaryOp::FMul)), "needs two floats"),
     ];

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lanefold::check::generate::{self, Features, Sample};
-use lanefold::ir::{Module, Op, Threads, Type};
+use lanefold::ir::{Module, Op, Type};
 use lanefold_tests::{Options, Run};
 use proptest::collection::vec;
 
@@ -86,6 +86,7 @@ fn nothing_is_vectorized_twice() {
 }
 
 #[test]
+#[allow(deprecated)]
 fn threads_and_printing_at_once_do_not_change_the_output() {
     let vectorized = share_of(CASES / 16, vec(generate::loops(Features::all()), 8), |samples| {
         let renamed = |(index, sample): (usize, &Sample)| {
@@ -99,7 +100,7 @@ fn threads_and_printing_at_once_do_not_change_the_output() {
             let options = Options::new("--vf 4");
             Options { vectorizer: options.vectorizer.threads(threads), ..options }.run(text.as_str())
         });
-        assert_eq!(together.after.print_on(Threads::new(4)), alone.after.print());
+        assert_eq!(together.after.print(), alone.after.print());
         assert_eq!(format!("{:?}", together.loops), format!("{:?}", alone.loops));
         let (vectorizer, module) =
             (Options::new("--vf 4").vectorizer.threads(3), Module::parse(text).unwrap());

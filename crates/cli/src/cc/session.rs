@@ -135,7 +135,7 @@ impl Session<'_> {
     /// Gives the new text, if any loop was vectorized.
     fn vectorize(&self, compilation: &Compilation<'_>, text: Vec<u8>) -> Result<(Vec<u8>, Report), Stop> {
         let name = format!("{} (IR)", compilation.source().display());
-        let input = match Input::parse(name, text, self.options.threads()) {
+        let mut input = match Input::parse(name, text) {
             Ok(input) => input,
             Err(error) => {
                 // The user's program is fine, so their build goes on.
@@ -148,11 +148,11 @@ impl Session<'_> {
         if self.options.function.as_ref().is_some_and(|name| input.function(name).is_err()) {
             return Err(Obstacle::NothingVectorized(Report::default()).into());
         }
-        let (text, report) = self.options.print(&input, Detail::Verdicts)?;
+        let report = self.options.vectorize(&mut input, Detail::Verdicts)?;
         if !report.loops.iter().any(LoopReport::is_vectorized) {
             return Err(Obstacle::NothingVectorized(report).into());
         }
-        Ok((text.into_bytes(), report))
+        Ok((input.module.print(), report))
     }
 }
 

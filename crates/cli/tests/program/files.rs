@@ -134,3 +134,12 @@ fn every_command_has_examples_and_completions() {
         assert_contains(&sandbox.run(0, &format!("completions {shell}")).out, &["vectorize", "x86-64-v3"]);
     }
 }
+
+#[test]
+fn the_log_names_each_function_only_when_asked() {
+    let sandbox = Sandbox::new();
+    let quiet = finish(0, sandbox.command("vectorize both.ll").env_remove("LANEFOLD_LOG"));
+    let logged = finish(0, sandbox.command("vectorize both.ll").env("LANEFOLD_LOG", "debug"));
+    assert_contains(&logged.err, &["function delta", "function chase"]);
+    assert_eq!((quiet.err, quiet.out), (String::new(), logged.out));
+}

@@ -75,11 +75,6 @@ impl Meta {
         held.chain(self.rest.iter().flat_map(|rest| rest.iter().copied()))
     }
 
-    /// Whether there is nothing to print.
-    pub(crate) fn is_blank(&self) -> bool {
-        self.dbg.is_none() & self.tbaa.is_none() & self.rest.is_none() & !self.is_vectorized
-    }
-
     /// The node of a kind. Of several, the last counts.
     pub(crate) fn get(&self, kind: Attachment) -> Option<MetaId> {
         self.attachments().rev().find_map(|(found, node)| (found == kind).then_some(node))

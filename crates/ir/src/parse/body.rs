@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::Parser;
@@ -19,9 +19,6 @@ use crate::{Arg, Block, Flags, Function, Inst, InstData, Meta, Op, Text, Type, V
 
 /// The id of the first stand-in.
 const STAND_INS: usize = u32::MAX as usize - 1;
-
-/// About how much text one instruction takes.
-const BYTES_PER_INST: usize = 40;
 
 /// The parser inside a function.
 pub(super) struct Body<'p, 'a> {
@@ -46,25 +43,16 @@ impl<'a> Parser<'a> {
         let mut function = Function::new("", result, params);
         function.name = self.module[global].name.clone();
         self.seek(span.end);
-        let insts = (end.saturating_sub(span.end) as usize / BYTES_PER_INST).min(1 << 16);
-        function.reserve(insts);
-        let (types, holes, debug_values) = Default::default();
-        let (locals, mentions) = (Locals::with_capacity(insts), Vec::with_capacity(insts / 2));
-        let mut origin = Origin { attributes, header: Some(span), ..Origin::default() };
-        origin.inst_numbers.resize(insts);
-        origin.block_numbers.resize(insts / 4);
-        origin.arg_numbers.resize(names.len());
-        origin.terminators = SecondaryMap::with_capacity(insts / 4);
         let body = Body {
             parser: self,
             function,
             inst: blank(),
-            types,
-            holes,
-            locals,
-            mentions,
-            origin,
-            debug_values,
+            types: SmallVec::new(),
+            holes: SmallVec::new(),
+            locals: Locals::default(),
+            mentions: Vec::new(),
+            origin: Origin { attributes, header: Some(span), ..Origin::default() },
+            debug_values: Vec::new(),
         };
         let function = body.run(&names)?;
         if self.cursor.consumed != end {
@@ -116,7 +104,6 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// Defines the name at `span`, or else the next number.
-    #[inline]
     fn bind(&mut self, span: Option<Span>, local: Local) -> Parsed<Name<'a>> {
         let (cursor, next) = (&self.parser.cursor, self.locals.next_number());
         let name = span.map(|span| Name::new(span.of(cursor.source)));
@@ -232,7 +219,6 @@ impl<'a> Body<'_, 'a> {
         Ok(())
     }
 
-    #[inline]
     pub(super) fn push_operand(&mut self, value: Value, ty: Type, start: u32) {
         self.inst.operands.push(value);
         self.types.push(ty);
@@ -296,7 +282,7 @@ impl<'a> Body<'_, 'a> {
 
     /// Puts definitions in place of the stand-ins.
     fn resolve(&mut self) -> Parsed<()> {
-        let mut found = Vec::with_capacity(self.mentions.len());
+        let mut found = Vec::new();
         for &(span, ty) in &self.mentions {
             found.push((self.look_up(span, ty)?, span));
         }

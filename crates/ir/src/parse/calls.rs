@@ -6,7 +6,6 @@ use super::attributes::Facts;
 use super::body::Body;
 use super::instructions::Reading;
 use crate::builtin::Builtin;
-use crate::carried::Site;
 use crate::syntax::{Kind, Parsed};
 use crate::type_table::Shape;
 use crate::{Constant, Effects, Global, MetaId, Op, Opaque, Type};
@@ -59,7 +58,7 @@ impl Body<'_, '_> {
         if is_terminator {
             self.destinations(opcode)?;
         }
-        self.origin.calls.push(Site { text: self.parser.cursor.since(start), target });
+        self.origin.calls.push(self.parser.cursor.since(start));
         let is_plain = !is_terminator && !has_bundles && opcode != "musttail";
         let is_understood = is_plain
             && !facts.contains(Facts::STRICT_FP)

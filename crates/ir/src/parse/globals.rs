@@ -7,7 +7,6 @@ use crate::syntax::{Kind, Parsed, Span, fail};
 use crate::{Attributes, Global, Param, Type};
 
 /// A `define` up to its opening brace.
-#[derive(Clone)]
 pub(super) struct Header {
     pub(super) global: Global,
     pub(super) span: Span,

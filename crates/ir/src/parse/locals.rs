@@ -13,6 +13,7 @@ pub(super) enum Local {
     Block(Block),
 }
 
+#[derive(Default)]
 pub(super) struct Locals<'a> {
     named: FxHashMap<Cow<'a, [u8]>, Local>,
     /// In rising order. Unless numbers were skipped, each is at its own index.
@@ -20,10 +21,6 @@ pub(super) struct Locals<'a> {
 }
 
 impl<'a> Locals<'a> {
-    pub(super) fn with_capacity(numbers: usize) -> Locals<'a> {
-        Locals { named: FxHashMap::default(), numbered: Vec::with_capacity(numbers) }
-    }
-
     pub(super) fn next_number(&self) -> u32 {
         self.numbered.last().map_or(0, |(last, _)| last + 1)
     }
@@ -42,7 +39,6 @@ impl<'a> Locals<'a> {
         }
     }
 
-    #[inline(always)]
     pub(super) fn get(&self, name: &Name<'_>) -> Option<Local> {
         match name {
             Name::Text(text) => self.named.get(&text[..]).copied(),

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::Type;
 use crate::limits::MAX_VECTOR_LANES;
-use crate::syntax::{Kind, Parsed, Span, fail};
+use crate::syntax::{Kind, Parsed, fail};
 use crate::type_table::Shape;
 
 /// The widest integer that LLVM has.
@@ -15,7 +15,7 @@ const OTHER_FLOATS: [(&str, u64); 5] =
 impl Parser<'_> {
     /// Reads the bodies of the named types that stand at `places`, then lays them out.
     pub(super) fn named_types(&mut self, places: &[u32]) -> Parsed<()> {
-        let mut defined = Vec::with_capacity(places.len());
+        let mut defined = Vec::new();
         for &at in places {
             self.seek(at);
             let (name, span) = (self.cursor.name(), self.cursor.token.span);
@@ -35,25 +35,9 @@ impl Parser<'_> {
         })
     }
 
-    #[inline(always)]
     pub(super) fn ty(&mut self) -> Parsed<Type> {
         let span = self.cursor.token.span;
-        let common = match self.cursor.word() {
-            b"ptr" => Type::PTR,
-            b"i64" => Type::I64,
-            b"i32" => Type::I32,
-            b"i8" => Type::I8,
-            b"i1" => Type::I1,
-            _ => return self.unmeasured_type().and_then(|ty| self.measured(ty, span)),
-        };
-        self.cursor.advance();
-        if self.cursor.at(b'*') || self.cursor.at(b'(') || self.cursor.word() == b"addrspace" {
-            return self.with_suffixes(common).and_then(|ty| self.measured(ty, span));
-        }
-        Ok(common)
-    }
-
-    fn measured(&mut self, ty: Type, span: Span) -> Parsed<Type> {
+        let ty = self.unmeasured_type()?;
         if matches!(ty, Type::Carried(_)) && self.module.types.lay_out(ty, 0).is_err() {
             return self.too_deep(span);
         }
@@ -61,11 +45,7 @@ impl Parser<'_> {
     }
 
     fn unmeasured_type(&mut self) -> Parsed<Type> {
-        let ty = self.leading_type()?;
-        self.with_suffixes(ty)
-    }
-
-    fn with_suffixes(&mut self, mut ty: Type) -> Parsed<Type> {
+        let mut ty = self.leading_type()?;
         loop {
             ty = match self.cursor.kind() {
                 Kind::Punct(b'*') => {

@@ -4,28 +4,11 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::Out;
-use super::read_ahead::weakened_group;
 use super::value::Printer;
-use crate::syntax::Span;
-use crate::{Module, Text, Type};
-
-/// The references to the properties that a loop keeps.
-pub(super) type Properties = SmallVec<[Span; 4]>;
-
-/// A reference that a draft leaves out, because its number depends on the functions before it.
-pub(super) enum Gap {
-    /// To the private global that holds these bytes.
-    Table(Text),
-    /// To a fresh `!llvm.loop` node for a vectorized loop.
-    Loop { properties: Properties, may_unroll: bool },
-    /// To what is left of an attribute group in a function that reads ahead.
-    WeakenedGroup(u32),
-    /// To nothing: what stood there is cut.
-    Cut,
-}
+use crate::carried::NewGroup;
+use crate::{Meta, Module, Text, Type};
 
 /// An intrinsic that the source does not declare.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -37,9 +20,8 @@ pub(super) struct Declaration {
 
 pub(super) struct Appendix<'m> {
     module: &'m Module,
-    declarations: BTreeSet<Declaration>,
-    /// For each attribute group that was weakened, the group to name instead.
-    weakened: FxHashMap<u32, u64>,
+    pub(super) declarations: BTreeSet<Declaration>,
+    group_numbers: FxHashMap<NewGroup, u64>,
     groups: Out,
     next_group: Option<u64>,
     table_names: FxHashMap<Text, String>,
@@ -52,39 +34,18 @@ pub(super) struct Appendix<'m> {
 
 impl<'m> Appendix<'m> {
     pub(super) fn new(module: &'m Module) -> Appendix<'m> {
-        let (declarations, weakened, groups, table_names, tables, nodes) = Default::default();
-        let (next_group, next_table, node_numbers) = (None, 0, None);
         Appendix {
             module,
-            declarations,
-            weakened,
-            groups,
-            next_group,
-            table_names,
-            tables,
-            next_table,
-            nodes,
-            node_numbers,
+            declarations: BTreeSet::new(),
+            group_numbers: FxHashMap::default(),
+            groups: Out::default(),
+            next_group: None,
+            table_names: FxHashMap::default(),
+            tables: Out::default(),
+            next_table: 0,
+            nodes: Out::default(),
+            node_numbers: None,
         }
-    }
-
-    /// Writes a draft with its gaps filled.
-    pub(super) fn fill(&mut self, draft: Printer<'_>, out: &mut Out) {
-        self.declarations.extend(draft.declarations);
-        let mut copied = 0;
-        for (text, gap) in draft.gaps {
-            out.put(&draft.out.0[copied..text.start.max(copied)]);
-            copied = text.end.max(copied);
-            match gap {
-                Gap::Table(bytes) => write!(out, "@{}", self.table(bytes)),
-                Gap::Loop { properties, may_unroll } => {
-                    node(out, self.vectorized_loop(&properties, may_unroll))
-                }
-                Gap::WeakenedGroup(group) => write!(out, "#{}", self.group(group)),
-                Gap::Cut => {}
-            }
-        }
-        out.put(&draft.out.0[copied..]);
     }
 
     pub(super) fn finish(self, out: &mut Out) {
@@ -107,7 +68,8 @@ impl<'m> Appendix<'m> {
         }
     }
 
-    fn table(&mut self, bytes: Text) -> &str {
+    /// The name of the private global that holds these bytes.
+    pub(super) fn table(&mut self, bytes: Text) -> &str {
         self.table_names.entry(bytes).or_insert_with_key(|bytes| {
             let name = loop {
                 let name = format!("lanefold.table.{}", self.next_table);
@@ -123,23 +85,22 @@ impl<'m> Appendix<'m> {
         })
     }
 
-    fn group(&mut self, group: u32) -> u64 {
-        *self.weakened.entry(group).or_insert_with(|| {
-            let (module, text) = (self.module, weakened_group(self.module, group));
-            if module.groups.get(&group).is_some_and(|old| old.of(&module.source) == text) {
-                return group.into();
-            }
-            let number = self.next_group.unwrap_or_else(|| first_free(module.groups.keys()));
+    /// The number of a new attribute group.
+    pub(super) fn group(&mut self, group: NewGroup) -> u64 {
+        *self.group_numbers.entry(group).or_insert_with(|| {
+            let number = self.next_group.unwrap_or_else(|| first_free(self.module.groups.keys()));
             self.next_group = Some(number + 1);
             write!(self.groups, "attributes #{number} = {{ ");
-            self.groups.put(text.trim_ascii_start());
+            self.groups.put(&self.module.edits.groups[group]);
             self.groups.put(" }\n");
             number
         })
     }
 
-    fn vectorized_loop(&mut self, properties: &[Span], may_unroll: bool) -> u64 {
-        let (module, out) = (self.module, &mut self.nodes);
+    /// The number of a fresh `!llvm.loop` node for the latch of a vectorized loop.
+    pub(super) fn vectorized_loop(&mut self, latch: &Meta) -> u64 {
+        let module = self.module;
+        let out = &mut self.nodes;
         let (shared, last) = self.node_numbers.get_or_insert_with(|| {
             let first = first_free(module.nodes.keys());
             writeln!(out, "!{first} = !{{!\"llvm.loop.isvectorized\", i32 1}}");
@@ -147,25 +108,18 @@ impl<'m> Appendix<'m> {
             (first, first + 1)
         });
         *last += 1;
-        node(out, *last);
-        out.put(" = distinct !{");
-        node(out, *last);
-        for property in properties {
+        write!(out, "!{last} = distinct !{{!{last}");
+        for property in module.loop_properties(latch) {
             out.put(", ");
-            out.put_part(&module.source, *property);
+            out.put(module.reference(property).of(&module.source));
         }
-        for property in *shared..=*shared + u64::from(!may_unroll) {
-            out.put(", ");
-            node(out, property);
+        write!(out, ", !{shared}");
+        if !latch.is_fallback && module.follow_ups(latch).is_empty() {
+            write!(out, ", !{}", *shared + 1);
         }
         out.put("}\n");
         *last
     }
-}
-
-fn node(out: &mut Out, number: u64) {
-    out.put("!");
-    out.number(number);
 }
 
 fn first_free<'a>(taken: impl Iterator<Item = &'a u32>) -> u64 {

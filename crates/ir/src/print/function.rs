@@ -3,36 +3,28 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use super::appendix::{Gap, Properties};
 use super::names::{Local, Names};
 use super::value::Printer;
 use crate::carried::Record;
 use crate::metadata::Attachment;
 use crate::verify::Availability;
-use crate::{Arg, Block, Effects, Function, Inst, InstData, MetaId, Op, Value};
-
-/// Room for the text of one instruction, which is mostly less.
-const BYTES_PER_INST: usize = 56;
+use crate::{Arg, Block, Effects, Function, Inst, InstData, Op, Value};
 
 pub(super) struct FunctionPrinter<'p, 'm> {
     pub(super) printer: &'p mut Printer<'m>,
     pub(super) function: &'p Function,
     names: Names,
-    /// By a latch's node, and whether it is a fallback's. The loops that are made of one loop share its node.
-    loop_properties: FxHashMap<(Option<MetaId>, bool, bool), Properties>,
 }
 
 impl<'p, 'm> FunctionPrinter<'p, 'm> {
     pub(super) fn new(printer: &'p mut Printer<'m>, function: &'p Function, names: Names) -> Self {
-        FunctionPrinter { printer, function, names, loop_properties: FxHashMap::default() }
+        FunctionPrinter { printer, function, names }
     }
 
-    #[inline(always)]
     pub(super) fn put(&mut self, text: impl AsRef<[u8]>) {
         self.printer.out.put(text);
     }
 
-    #[inline(always)]
     fn local(&mut self, local: Local) {
         self.names.write(&mut self.printer.out, self.function, local, false);
     }
@@ -51,13 +43,10 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
 
     pub(super) fn definition(&mut self) {
         let function = self.function;
-        self.printer.out.0.reserve(function.inst_capacity() * BYTES_PER_INST);
         match function.origin.header {
             Some(header) => self.printer.copy(header.start, header.end),
             None => self.header(),
         }
-        self.printer.note_site(0, None);
-        self.printer.reads_ahead = function.reads_ahead;
         let records = anchored_records(function);
         let availability = (!records.is_empty()).then(|| Availability::new(function));
         for block in function.blocks() {
@@ -79,9 +68,7 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
                 }
                 self.put("\n  ");
                 self.instruction(inst);
-                if !function[inst].meta.is_blank() {
-                    self.attachments(&function[inst]);
-                }
+                self.attachments(&function[inst]);
             }
         }
         self.put("\n}");
@@ -125,21 +112,17 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
     fn attachments(&mut self, data: &InstData) {
         let module = self.printer.module;
         let is_vectorized = data.meta.is_vectorized && data.op.is_terminator();
-        data.meta.attachments().for_each(|(kind, node)| {
+        for (kind, node) in data.meta.attachments() {
             if fits(kind, &data.op) && !(is_vectorized && kind == Attachment::Loop) {
                 self.put(", ");
                 self.put(kind.name(&module.source));
                 self.put(" ");
-                self.printer.out.put_part(&module.source, module.reference(node));
+                self.put(module.reference(node).of(&module.source));
             }
-        });
+        }
         if is_vectorized {
-            let key = (data.meta.get(Attachment::Loop), data.meta.is_fallback, data.meta.is_remainder);
-            let read = || module.loop_properties(&data.meta).map(|node| module.reference(node)).collect();
-            let properties = self.loop_properties.entry(key).or_insert_with(read).clone();
-            self.put(", !llvm.loop ");
-            let may_unroll = data.meta.is_fallback || !module.follow_ups(&data.meta).is_empty();
-            self.printer.leave_gap(Gap::Loop { properties, may_unroll });
+            let node = self.printer.appendix.vectorized_loop(&data.meta);
+            write!(self.printer.out, ", !llvm.loop !{node}");
         }
     }
 

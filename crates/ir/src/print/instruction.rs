@@ -13,7 +13,6 @@ impl FunctionPrinter<'_, '_> {
             self.value(inst.into());
             self.put(" = ");
         }
-        // One choice decides the whole line, and most words are then of a known length.
         match (&data.op, &data.operands[..]) {
             (Op::Opaque(opaque), _) => self.opaque(opaque, data),
             (Op::Binary(op), operands) => self.opening(op.keyword(), data).pair(operands),
@@ -106,18 +105,12 @@ impl FunctionPrinter<'_, '_> {
     }
 
     /// The opcode and the flags.
-    #[inline(always)]
     fn opening(&mut self, opcode: &str, data: &InstData) -> &mut Self {
         self.word(opcode);
-        if !data.flags.is_empty() {
-            self.flags(data);
+        for word in data.flags.printable(&data.op, data.ty, self.printer.module.dialect).words() {
+            self.word(word);
         }
         self
-    }
-
-    fn flags(&mut self, data: &InstData) {
-        let flags = data.flags.printable(&data.op, data.ty, self.printer.module.dialect);
-        flags.words().for_each(|word| _ = self.word(word));
     }
 
     fn volatility(&mut self, access: Access) -> &mut Self {
@@ -125,8 +118,7 @@ impl FunctionPrinter<'_, '_> {
     }
 
     fn alignment(&mut self, align: u32) {
-        self.put(", align ");
-        self.printer.out.number(align.into());
+        write!(self.printer.out, ", align {align}");
     }
 
     /// Two operands that share a type. Any others only get here in the verifier's message, which should show each type.
@@ -141,7 +133,6 @@ impl FunctionPrinter<'_, '_> {
         }
     }
 
-    #[inline(always)]
     fn word(&mut self, word: impl AsRef<[u8]>) -> &mut Self {
         self.put(word);
         self.put(" ");
@@ -210,17 +201,14 @@ impl FunctionPrinter<'_, '_> {
             }
         }
         self.put(")");
-        if declared.is_none()
-            && !self.printer.declarations.iter().rev().take(8).any(|known| known.name == name)
-        {
-            self.printer.declarations.push(Declaration { name, result: data.ty, params });
+        if declared.is_none() {
+            self.printer.appendix.declarations.insert(Declaration { name, result: data.ty, params });
         }
     }
 
     fn opaque(&mut self, opaque: &Opaque, data: &InstData) {
         let (mut operands, mut blocks, mut copied) =
             (data.operands.iter(), data.blocks.iter(), opaque.text.start);
-        let start = self.printer.out.0.len();
         for hole in &opaque.holes {
             let (Hole::Operand(span) | Hole::Block(span)) = hole;
             self.printer.copy(std::mem::replace(&mut copied, span.end), span.start);
@@ -230,6 +218,5 @@ impl FunctionPrinter<'_, '_> {
             };
         }
         self.printer.copy(copied, opaque.text.end);
-        self.printer.note_site(start, opaque.target);
     }
 }

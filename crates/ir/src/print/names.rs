@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::out::{Out, SHORT};
+use super::Out;
 use crate::syntax::Span;
 use crate::{Arg, Block, Function, Inst, Type};
 
@@ -56,7 +56,7 @@ impl Table {
         let first_block = function.args().len();
         let first_inst = first_block + function.block_capacity();
         let spans = vec![Span::default(); first_inst + function.inst_capacity()];
-        Table { text: Out(Vec::with_capacity(8 * spans.len())), spans, first_block, first_inst }
+        Table { text: Out::default(), spans, first_block, first_inst }
     }
 
     fn slot(&self, local: Local) -> usize {
@@ -89,7 +89,7 @@ pub(super) enum Names {
 impl Names {
     pub(super) fn unique(function: &Function) -> Names {
         let (mut table, mut next) = (Table::new(function), 0);
-        let mut named = Vec::with_capacity(function.block_capacity() * 2);
+        let mut named = Vec::new();
         let mut visit = |local: Local| {
             if let Some(hint) = local.hint(function).filter(|hint| !hint.is_empty()) {
                 return named.push((local, hint));
@@ -98,7 +98,7 @@ impl Names {
             if let (Local::Arg(_), Some(number)) = (local, local.parsed_number(function)) {
                 next = number;
             }
-            table.set(local, |out| out.number(next.into()));
+            table.set(local, |out| write!(out, "{next}"));
             next += 1;
         };
         function.args().for_each(|arg| visit(Local::Arg(arg)));
@@ -110,7 +110,7 @@ impl Names {
         // What was parsed claims its name before any copy of it does.
         named.sort_by_key(|(local, _)| !local.is_parsed(function));
         // For each hint, the last suffix that it was given.
-        let mut suffixes = FxHashMap::with_capacity_and_hasher(named.len(), Default::default());
+        let mut suffixes = FxHashMap::default();
         named.retain(|&(local, hint)| {
             let is_taken = suffixes.insert(hint, 0).is_some();
             if !is_taken {
@@ -121,29 +121,26 @@ impl Names {
         // Two hints never give one name, since what stands before the last dot is the hint.
         let has_number = |hint: &&[u8]| hint.last().is_some_and(u8::is_ascii_digit);
         let numbered: FxHashSet<&[u8]> = suffixes.keys().copied().filter(has_number).collect();
-        let mut name = Out(Vec::with_capacity(32));
+        let mut name = Out::default();
         for (local, hint) in named {
             let suffix = suffixes.entry(hint).or_default();
             while name.0.is_empty() || numbered.contains(&name.0[..]) {
                 *suffix += 1;
                 name.0.clear();
                 name.put(hint);
-                name.put(".");
-                name.number(*suffix);
+                write!(name, ".{suffix}");
             }
             table.set(local, |out| out.name(&name.0));
             name.0.clear();
         }
-        table.text.put([0; SHORT]);
         Names::Unique(table)
     }
 
     /// Writes a name, with its `%` unless it is a label.
-    #[inline(always)]
     pub(super) fn write(&self, out: &mut Out, function: &Function, local: Local, is_label: bool) {
         match self {
             Names::Unique(table) if let Some(name) = table.get(local) => {
-                out.put_part(&table.text.0, Span { start: name.start + u32::from(is_label), ..name })
+                out.put(&name.of(&table.text.0)[usize::from(is_label)..])
             }
             _ => {
                 out.put(if is_label { "" } else { "%" });
@@ -152,7 +149,6 @@ impl Names {
         }
     }
 
-    #[cold]
     fn spell(&self, out: &mut Out, function: &Function, local: Local) {
         let (text, number) = match self {
             Names::Unique(_) => (None, None),
@@ -160,7 +156,7 @@ impl Names {
         };
         match (text, number, local) {
             (Some(text), ..) => out.name(text),
-            (_, Some(number), _) => out.number(number.into()),
+            (_, Some(number), _) => write!(out, "{number}"),
             (.., Local::Arg(arg)) => write!(out, "{arg}"),
             (.., Local::Block(block)) => write!(out, "b{}", block.as_u32()),
             (.., Local::Inst(inst)) => write!(out, "v{}", inst.as_u32()),

@@ -1,43 +1,36 @@
 //! Types and constants, in the spelling that every LLVM since 14 reads.
 
-use std::ops::Range;
-
 use super::Out;
-use super::appendix::{Declaration, Gap};
-use crate::carried::Site;
+use super::appendix::Appendix;
+use crate::carried::Edit;
 use crate::syntax::{Span, widen_float};
 use crate::type_table::Shape;
 use crate::{Constant, Global, Module, Type};
 
-/// A draft of some text, and what it needs of the module's appendix.
+/// The text so far, and what it needs at the end of the module.
 pub(super) struct Printer<'m> {
     pub(super) module: &'m Module,
     pub(super) out: Out,
-    /// In order, each with the text that it takes the place of.
-    pub(super) gaps: Vec<(Range<usize>, Gap)>,
-    pub(super) declarations: Vec<Declaration>,
-    pub(super) sites: Vec<Site>,
-    pub(super) reads_ahead: bool,
+    pub(super) appendix: Appendix<'m>,
 }
 
 impl<'m> Printer<'m> {
     pub(super) fn new(module: &'m Module) -> Printer<'m> {
-        let (out, gaps, declarations, sites) = Default::default();
-        Printer { module, out, gaps, declarations, sites, reads_ahead: false }
+        Printer { module, out: Out::default(), appendix: Appendix::new(module) }
     }
 
-    pub(super) fn leave_gap(&mut self, gap: Gap) {
-        self.gaps.push((self.out.0.len()..self.out.0.len(), gap));
-    }
-
-    /// Notes that the text since `start` may hold attributes.
-    pub(super) fn note_site(&mut self, start: usize, target: Option<Global>) {
-        self.sites.push(Site { text: Span { start: start as u32, end: self.out.0.len() as u32 }, target });
-    }
-
-    /// Copies the source from `start` to `end`.
-    pub(super) fn copy(&mut self, start: u32, end: u32) {
-        self.out.put_part(&self.module.source, Span { start, end });
+    /// Copies the source from `start` to `end`, as the module has edited it.
+    pub(super) fn copy(&mut self, mut start: u32, end: u32) {
+        let source = &self.module.source;
+        for (span, edit) in self.module.edits.within(start, end) {
+            self.out.put(Span { start, end: span.start }.of(source));
+            match edit {
+                Edit::Cut => {}
+                Edit::Group(group) => write!(self.out, "#{}", self.appendix.group(group)),
+            }
+            start = span.end;
+        }
+        self.out.put(Span { start, end }.of(source));
     }
 
     /// Prints items with commas between them.
@@ -59,9 +52,7 @@ impl<'m> Printer<'m> {
             Type::Void => self.out.put("void"),
             Type::Scalar(scalar) => self.out.scalar(scalar),
             Type::Vector(lane, lanes) => {
-                self.out.put("<");
-                self.out.number(lanes.into());
-                self.out.put(" x ");
+                write!(self.out, "<{lanes} x ");
                 self.out.scalar(lane);
                 self.out.put(">");
             }
@@ -73,9 +64,7 @@ impl<'m> Printer<'m> {
     }
 
     fn sequence(&mut self, open: &str, count: u64, element: Type, close: &str) {
-        self.out.put(open);
-        self.out.number(count);
-        self.out.put(" x ");
+        write!(self.out, "{open}{count} x ");
         self.ty(element);
         self.out.put(close);
     }
@@ -105,14 +94,7 @@ impl<'m> Printer<'m> {
             Constant::Int(int) if int.bits() == 1 => {
                 self.out.put(if int.is_zero() { "false" } else { "true" })
             }
-            Constant::Int(int) => match u64::try_from(int.signed().unsigned_abs()) {
-                Ok(size) if int.signed() >= 0 => self.out.number(size),
-                Ok(size) => {
-                    self.out.put("-");
-                    self.out.number(size);
-                }
-                Err(_) => write!(self.out, "{}", int.signed()),
-            },
+            Constant::Int(int) => write!(self.out, "{}", int.signed()),
             Constant::F32(bits) => self.float(widen_float(*bits)),
             Constant::F64(bits) => self.float(*bits),
             Constant::Null => self.out.put("null"),
@@ -121,21 +103,10 @@ impl<'m> Printer<'m> {
             Constant::Vector(lanes) if lanes.iter().all(is_zero) => self.out.put("zeroinitializer"),
             Constant::Vector(lanes) => {
                 self.out.put("<");
-                let mut last: Option<(&Constant, Range<usize>)> = None;
-                self.list(lanes.iter(), |printer, lane| match &last {
-                    Some((same, text))
-                        if *same == lane
-                            && printer.gaps.last().is_none_or(|gap| gap.0.start < text.start) =>
-                    {
-                        printer.out.repeat(text.clone());
-                    }
-                    _ => {
-                        let start = printer.out.0.len();
-                        printer.ty(lane.ty());
-                        printer.out.put(" ");
-                        printer.constant(lane);
-                        last = Some((lane, start..printer.out.0.len()));
-                    }
+                self.list(lanes.iter(), |printer, lane| {
+                    printer.ty(lane.ty());
+                    printer.out.put(" ");
+                    printer.constant(lane);
                 });
                 self.out.put(">");
             }
@@ -145,7 +116,7 @@ impl<'m> Printer<'m> {
                 self.global(*global);
                 write!(self.out, ", i{} {offset})", self.module.pointer_bits());
             }
-            Constant::Table(bytes) => self.leave_gap(Gap::Table(bytes.clone())),
+            Constant::Table(bytes) => write!(self.out, "@{}", self.appendix.table(bytes.clone())),
             Constant::Carried(_, text) => self.out.put(text),
         }
     }
@@ -158,10 +129,7 @@ impl<'m> Printer<'m> {
         }
         self.out.put(" <");
         self.list(picks, |printer, pick| match pick {
-            Some(lane) => {
-                printer.out.put("i32 ");
-                printer.out.number((*lane).into());
-            }
+            Some(lane) => write!(printer.out, "i32 {lane}"),
             None => printer.out.put("i32 poison"),
         });
         self.out.put(">");

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use super::lexer::{lex, lex_common};
+use super::lexer::lex;
 use super::literal::decimal;
 use super::{Kind, Name, Parsed, Span, Token, fail, unescape};
 
@@ -17,13 +17,7 @@ pub(crate) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub(crate) fn new(source: &'a [u8], at: u32) -> Cursor<'a> {
-        let mut cursor = Cursor {
-            source,
-            token: Token { kind: Kind::End, span: Span { start: at, end: at } },
-            consumed: at,
-        };
-        cursor.advance();
-        cursor
+        Cursor { source, token: lex(source, at as usize), consumed: at }
     }
 
     pub(crate) fn kind(&self) -> Kind {
@@ -53,21 +47,10 @@ impl<'a> Cursor<'a> {
         Cursor::new(self.source, self.token.span.end)
     }
 
-    // The token is written in place. Returning it would have it stored, loaded and stored again, which stalls.
-    #[inline(never)]
     pub(crate) fn advance(&mut self) -> Span {
         let span = self.token.span;
-        self.consumed = span.end;
-        match lex_common(self.source, span.end as usize) {
-            Some(token) => self.token = token,
-            None => self.lex_any(),
-        }
+        *self = self.peek();
         span
-    }
-
-    #[inline(never)]
-    fn lex_any(&mut self) {
-        self.token = lex(self.source, self.consumed as usize);
     }
 
     pub(crate) fn at(&self, punct: u8) -> bool {
@@ -96,13 +79,13 @@ impl<'a> Cursor<'a> {
 
     /// Consumes a comma, if one comes next and what follows it passes a test.
     pub(crate) fn eat_comma_if(&mut self, test: impl FnOnce(&Cursor<'a>) -> bool) -> bool {
-        let (comma, consumed) = (self.token.span, self.consumed);
-        if !self.eat(b',') {
+        if !self.at(b',') {
             return false;
         }
-        let passes = test(self);
-        if !passes {
-            (self.token, self.consumed) = (Token { kind: Kind::Punct(b','), span: comma }, consumed);
+        let next = self.peek();
+        let passes = test(&next);
+        if passes {
+            *self = next;
         }
         passes
     }
@@ -168,7 +151,6 @@ impl<'a> Cursor<'a> {
     }
 
     /// Fails at the current token.
-    #[cold]
     pub(crate) fn expected<T>(&self, what: impl Display) -> Parsed<T> {
         let found = match (self.kind(), self.text()) {
             (Kind::End, _) => "the end of the file".into(),

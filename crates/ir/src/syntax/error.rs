@@ -41,7 +41,6 @@ impl fmt::Debug for Source {
 pub(crate) type Parsed<T> = Result<T, ParseError>;
 
 /// Fails at `span`. Lines are only counted, by [`ParseError::locate`], for the error that is reported.
-#[cold]
 pub(crate) fn fail<T>(span: Span, message: impl Into<String>) -> Parsed<T> {
     Err(ParseError(Box::new(Details {
         span,

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memmem};
-
-use super::scan::{Chunk, find};
+use memchr::{memchr, memchr2, memmem};
 
 /// A range of bytes of the source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -59,15 +57,7 @@ pub(crate) struct Token {
 
 /// Whether a name may hold this byte without quotes.
 pub(crate) fn is_name_byte(byte: u8) -> bool {
-    static TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0u8);
-        while byte < 128 {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
-            byte += 1;
-        }
-        table
-    };
-    TABLE[byte as usize]
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_')
 }
 
 fn skip_while(source: &[u8], mut at: usize, accept: impl Fn(u8) -> bool) -> usize {
@@ -77,28 +67,18 @@ fn skip_while(source: &[u8], mut at: usize, accept: impl Fn(u8) -> bool) -> usiz
     at
 }
 
-fn digits(bytes: Chunk) -> u32 {
-    bytes.between(b'0', b'9')
-}
-
-/// Those that [`is_name_byte`] takes.
-#[inline(always)]
-fn name_bytes(bytes: Chunk) -> u32 {
-    bytes.between(b'a', b'z') | bytes.between(b'A', b'Z') | digits(bytes) | bytes.any_of(*b"-$._")
-}
-
 fn digits_end(source: &[u8], at: usize) -> usize {
-    find(source, at, |bytes| !digits(bytes))
+    skip_while(source, at, |byte| byte.is_ascii_digit())
 }
 
 fn name_end(source: &[u8], at: usize) -> usize {
-    find(source, at, |bytes| !name_bytes(bytes))
+    skip_while(source, at, is_name_byte)
 }
 
 /// The end of the comment that starts at `at`, if a complete one does.
 pub(super) fn comment_end(source: &[u8], at: usize) -> Option<usize> {
     match &source[at..] {
-        [b';', ..] => Some(find(source, at, |bytes| bytes.any_of(*b"\n\r"))),
+        [b';', rest @ ..] => Some(at + 1 + memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())),
         [b'/', b'*', rest @ ..] => Some(at + 4 + memmem::find(rest, b"*/")?),
         _ => None,
     }
@@ -109,41 +89,8 @@ pub(super) fn string_end(source: &[u8], at: usize) -> Option<usize> {
     Some(at + 2 + memchr(b'"', &source[at + 1..])?)
 }
 
-/// What [`lex`] gives, for a short and common token after a usual gap.
-#[inline(always)]
-pub(super) fn lex_common(source: &[u8], start: usize) -> Option<Token> {
-    let window = source.get(start..)?.first_chunk::<24>()?;
-    let gap = if window.starts_with(b"\n  ") { 3 } else { usize::from(window[0] == b' ') };
-    let rest = Chunk::new(*window[gap + 1..].first_chunk()?);
-    let token = window[gap..].first_chunk()?;
-    let (kind, length) = match token[0] {
-        b'a'..=b'z' => (Kind::Word, run(token, name_bytes(rest)).filter(|&(_, after)| after != b':')?.0),
-        b'%' if token[1].is_ascii_digit() => (Kind::Local, run(token, digits(rest))?.0),
-        punct @ (b',' | b'=' | b'[' | b']' | b'(' | b')') => (Kind::Punct(punct), 1),
-        b'0'..=b'9' => {
-            (Kind::Int, run(token, digits(rest)).filter(|(_, after)| matches!(after, b',' | b' ' | b'\n'))?.0)
-        }
-        b'!' if token[1].is_ascii_digit() => (Kind::MetaNumber, run(token, digits(rest))?.0),
-        b'!' if token[1].is_ascii_lowercase() => {
-            (Kind::MetaName, run(token, name_bytes(rest)).filter(|&(_, after)| after != b'\\')?.0)
-        }
-        _ => return None,
-    };
-    Some(Token { kind, span: Span { start: (start + gap) as u32, end: (start + gap + length) as u32 } })
-}
-
-/// The length of a token that goes on while bits of `rest` are set, and the byte after it, unless it is too long to tell.
-#[inline(always)]
-fn run(token: &[u8; 17], rest: u32) -> Option<(usize, u8)> {
-    let length = 1 + (rest as u16).trailing_ones() as usize;
-    Some((length, *token.get(length)?))
-}
-
 /// The first token at or after `start`.
-#[inline(always)]
 pub(super) fn lex(source: &[u8], mut start: usize) -> Token {
-    // One space is by far the commonest gap, and stepping over it here costs no branch.
-    start += usize::from(source.get(start) == Some(&b' '));
     let (kind, end) = loop {
         let Some(&first) = source.get(start) else {
             start = source.len();
@@ -151,7 +98,7 @@ pub(super) fn lex(source: &[u8], mut start: usize) -> Token {
         };
         let next = start + 1;
         match first {
-            b' ' | b'\t' | b'\n' | b'\r' => start = find(source, next, |bytes| !bytes.any_of(*b" \t\n\r")),
+            b' ' | b'\t' | b'\n' | b'\r' => start = next,
             b';' | b'/' => match comment_end(source, start) {
                 Some(end) => start = end,
                 None => break (Kind::Invalid, next),
@@ -190,7 +137,7 @@ fn marked(source: &[u8], mark: u8, at: usize) -> (Kind, usize) {
     if end > at {
         return (numbered, end);
     }
-    let end = skip_while(source, name_end(source, at), |byte| is_name_byte(byte) || byte == b'\\');
+    let end = skip_while(source, at, |byte| is_name_byte(byte) || byte == b'\\');
     (if end > at { named } else { Kind::Punct(mark) }, end)
 }
 
@@ -220,33 +167,4 @@ fn number(source: &[u8], start: usize) -> (Kind, usize) {
     let end = digits_end(source, end + 1);
     let has_exponent = matches!(source.get(end), Some(b'e' | b'E'));
     (Kind::Float, if has_exponent { digits_end(source, after_sign(end + 1)) } else { end })
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig::with_cases(4000))]
-
-        #[test]
-        fn the_quick_way_agrees_with_the_general_one(text in r#"(\n  | )?[%!]?([0-9]{0,18}|[a-zA-Z0-9$._-]{0,18})[ ,:=x.\\"\n()\[\]@é]{0,3}"#) {
-            let text = format!("{text}{}", " ".repeat(24));
-            let parts = |token: Token| (token.kind, token.span);
-            if let Some(quick) = lex_common(text.as_bytes(), 0) {
-                prop_assert_eq!(parts(quick), parts(lex(text.as_bytes(), 0)));
-            }
-        }
-    }
-
-    #[test]
-    fn a_run_of_name_bytes_ends_where_the_table_says() {
-        for (byte, at) in (0..=255).flat_map(|byte| [0, 15, 16, 33].map(|at| (byte, at))) {
-            let mut text = [b'a'; 35];
-            text[at] = byte;
-            assert_eq!(name_end(&text, 0), if is_name_byte(byte) { text.len() } else { at });
-        }
-    }
 }

@@ -13,7 +13,6 @@ pub(crate) enum Name<'a> {
 }
 
 impl<'a> Name<'a> {
-    #[inline(always)]
     pub(crate) fn new(token: &'a [u8]) -> Name<'a> {
         let ([text @ .., b':'] | [_, text @ ..] | text) = token;
         match decimal(text).and_then(|number| u32::try_from(number).ok()) {
@@ -27,14 +26,11 @@ impl<'a> Name<'a> {
     }
 }
 
-#[inline(always)]
 pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
     digits.first()?;
-    digits.iter().try_fold(0u64, |sum, &digit| {
-        let digit = digit.is_ascii_digit().then(|| u64::from(digit - b'0'))?;
-        // Nineteen digits cannot overflow.
-        if digits.len() < 20 { Some(sum * 10 + digit) } else { sum.checked_mul(10)?.checked_add(digit) }
-    })
+    digits
+        .iter()
+        .try_fold(0u64, |sum, &digit| sum.checked_mul(10)?.checked_add(digit_value(digit, 10)?.into()))
 }
 
 fn digit_value(digit: u8, radix: u32) -> Option<u32> {
@@ -47,7 +43,7 @@ pub(crate) fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
     if !inner.contains(&b'\\') {
         return inner.into();
     }
-    let (mut bytes, mut rest) = (Vec::with_capacity(inner.len()), inner);
+    let (mut bytes, mut rest) = (Vec::new(), inner);
     loop {
         let (byte, tail) = match rest {
             [] => return bytes.into(),

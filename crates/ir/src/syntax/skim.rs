@@ -1,7 +1,6 @@
 //! Steps over text that is carried through, without recursion and without building anything.
 
 use super::lexer::{comment_end, string_end};
-use super::scan::find;
 use super::{Cursor, Kind, Parsed, Span, fail};
 
 impl Cursor<'_> {
@@ -26,11 +25,9 @@ impl Cursor<'_> {
         let (source, mut at, mut depth) = (self.source, self.token.span.end as usize, 1u32);
         // Braces must match even inside other brackets, since they decide where a function ends.
         let mut braces = 0u32;
-        loop {
-            let stop =
-                find(source, at, |bytes| bytes.any_of([open, close, b'{', b'}', b'"', b';', b'/', b'!']));
-            let Some(&byte) = source.get(stop) else { break };
-            at = stop + 1;
+        while let Some(&byte) = source.get(at) {
+            let stop = at;
+            at += 1;
             match byte {
                 b'"' => at = string_end(source, stop).unwrap_or(source.len()),
                 b';' => at = comment_end(source, stop).unwrap_or(at),
@@ -42,7 +39,7 @@ impl Cursor<'_> {
                 byte if byte == close && depth > 1 => depth -= 1,
                 b'{' => braces += 1,
                 b'}' if braces > 0 => braces -= 1,
-                b'/' => {}
+                byte if byte != close && byte != b'}' => {}
                 byte if byte != close || braces > 0 => {
                     return fail(self.token.span, "the brackets that open here do not match");
                 }

@@ -1,13 +1,14 @@
 //! Tests of `lanefold-ir`, through its public API.
 
+mod deprecated;
 mod editing;
 mod errors;
 mod graphs;
 mod metadata;
 mod printing;
+mod read_ahead;
 mod reading;
 mod round_trip;
-mod threads;
 
 use lanefold_ir::{Function, Inst, Module};
 
