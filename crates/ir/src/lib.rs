@@ -31,6 +31,7 @@ mod cfg;
 mod constant;
 mod deprecated;
 mod flags;
+mod fold;
 mod function;
 mod ids;
 mod initializer;

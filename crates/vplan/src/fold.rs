@@ -3,7 +3,8 @@
 //! Flags are ignored, which can only make a value less poisonous.
 
 use lanefold_analysis::Operator;
-use lanefold_ir::{BinaryOp, CastOp, Constant, Int, IntPredicate, Intrinsic, Op, Type};
+use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Int, Intrinsic, Op, Type};
+use smallvec::SmallVec;
 
 use crate::{Plan, Recipe, RecipeId, RecipeKind};
 
@@ -22,11 +23,10 @@ impl Folded {
     }
 }
 
-#[inline]
 pub(crate) fn fold(plan: &Plan, recipe: &Recipe) -> Option<Folded> {
     match &recipe.kind {
         RecipeKind::Op(op) => match evaluate(plan, op, recipe) {
-            Some(value) => Some(Folded::Constant(Int::new(recipe.ty.int_bits()?, value).into())),
+            Some(value) => Some(Folded::Constant(value.into())),
             None => identity(plan, op, &recipe.operands)
                 .filter(|&value| plan[value].ty == recipe.ty)
                 .map(Folded::Value),
@@ -51,41 +51,24 @@ fn fold_lanes(plan: &Plan, recipe: &Recipe) -> Option<Folded> {
     })
 }
 
-fn evaluate(plan: &Plan, op: &Op, recipe: &Recipe) -> Option<i128> {
-    use {BinaryOp::*, IntPredicate::*};
-    let a = plan.as_int(*recipe.operands.first()?)?;
-    let keeps_lanes = plan[recipe.operands[0]].ty.lanes() == recipe.ty.lanes();
+/// The integer in every lane of the result, if the operands are constants and it is the arithmetic of counts and masks.
+fn evaluate(plan: &Plan, op: &Op, recipe: &Recipe) -> Option<Int> {
+    use BinaryOp::*;
     match op {
-        Op::Cast(CastOp::Trunc | CastOp::SExt) | Op::Freeze | Op::ExtractElement => return Some(a.signed()),
-        Op::Cast(CastOp::ZExt) if keeps_lanes => return Some(a.unsigned() as i128),
-        Op::Binary(Mul | And) if a.is_zero() => return Some(0),
-        _ => {}
+        Op::ExtractElement => plan.as_int(*recipe.operands.first()?),
+        Op::Binary(Add | Sub | Mul | And | Or | Xor | Shl | URem)
+        | Op::Cast(CastOp::Trunc | CastOp::SExt | CastOp::ZExt)
+        | Op::Intrinsic(Intrinsic::UMin)
+        | Op::ICmp(_)
+        | Op::Freeze => {
+            let mut operands = SmallVec::<[_; 2]>::new();
+            for &operand in &recipe.operands {
+                operands.push(Some(plan.as_constant(operand)?));
+            }
+            op.fold(recipe.ty.lane(), Flags::empty(), &operands)?.as_int()
+        }
+        _ => None,
     }
-    let b = plan.as_int(*recipe.operands.get(1)?)?;
-    let order = |is_signed: bool| {
-        if is_signed { a.signed().cmp(&b.signed()) } else { a.unsigned().cmp(&b.unsigned()) }
-    };
-    Some(match op {
-        Op::Binary(Add) => a.signed().wrapping_add(b.signed()),
-        Op::Binary(Sub) => a.signed().wrapping_sub(b.signed()),
-        Op::Binary(Mul) => a.signed().wrapping_mul(b.signed()),
-        Op::Binary(And) => a.signed() & b.signed(),
-        Op::Binary(Or) => a.signed() | b.signed(),
-        Op::Binary(Xor) => a.signed() ^ b.signed(),
-        Op::Binary(Shl) if b.unsigned() < a.bits().into() => a.signed() << b.unsigned(),
-        Op::Binary(URem) => a.unsigned().checked_rem(b.unsigned())? as i128,
-        Op::Intrinsic(Intrinsic::UMin) => a.unsigned().min(b.unsigned()) as i128,
-        Op::ICmp(predicate) => i128::from(match (predicate, order(predicate.is_signed())) {
-            (Eq, order) => order.is_eq(),
-            (Ne, order) => order.is_ne(),
-            (Ult | Slt, order) => order.is_lt(),
-            (Ule | Sle, order) => order.is_le(),
-            (Ugt | Sgt, order) => order.is_gt(),
-            (Uge | Sge, order) => order.is_ge(),
-            _ => return None,
-        }),
-        _ => return None,
-    })
 }
 
 fn identity(plan: &Plan, op: &Op, operands: &[RecipeId]) -> Option<RecipeId> {
@@ -96,7 +79,7 @@ fn identity(plan: &Plan, op: &Op, operands: &[RecipeId]) -> Option<RecipeId> {
         is_identity(b).then_some(a).or_else(|| is_identity(a).then_some(b))
     };
     match (op, operands) {
-        (Op::Binary(Mul | And), &[_, zero]) if is(zero, 0) => Some(zero),
+        (Op::Binary(Mul | And), &[zero, _] | &[_, zero]) if is(zero, 0) => Some(zero),
         (Op::Binary(Sub | Shl | LShr | AShr) | Op::Gep(_), &[value, zero]) if is(zero, 0) => Some(value),
         (Op::Binary(Add), &[a, b]) => commutes(Operator::Add, a, b),
         (Op::Binary(Mul), &[a, b]) => commutes(Operator::Mul, a, b),
