@@ -94,7 +94,9 @@ impl<'a> Builder<'a> {
     /// Adds a phi. More edges can follow with [`InstData::add_incoming`].
     pub fn phi(&mut self, ty: Type, incoming: &[(Block, Value)]) -> Inst {
         let phi = self.insert(InstData { meta: self.meta.clone(), ..InstData::new(Op::Phi, ty, &[]) });
-        incoming.iter().for_each(|&(block, value)| self.function[phi].add_incoming(block, value));
+        for &(block, value) in incoming {
+            self.function[phi].add_incoming(block, value);
+        }
         phi
     }
 

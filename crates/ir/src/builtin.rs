@@ -64,7 +64,8 @@ impl Op {
     /// The full name of the intrinsic that does this for these types, if one does.
     pub(crate) fn intrinsic_name(&self, result: Type, operands: &[Type]) -> Option<String> {
         use Intrinsic::*;
-        let (first, second) = (operands.first().copied(), operands.get(1).copied());
+        let first = operands.first().copied();
+        let second = operands.get(1).copied();
         let (family, stem, overloads) = match self {
             Op::Intrinsic(op @ (SCmp | UCmp | LRint | LLRint | FpToSiSat | FpToUiSat)) => {
                 ("", op.keyword(), [Some(result), first])

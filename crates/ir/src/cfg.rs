@@ -43,7 +43,9 @@ impl Cfg {
             }
         }
         order.reverse();
-        order.iter().zip(1..).for_each(|(&block, rank)| ranks[block] = rank);
+        for (&block, rank) in order.iter().zip(1..) {
+            ranks[block] = rank;
+        }
         Cfg { predecessors, reverse_postorder: order, ranks }
     }
 
@@ -85,9 +87,15 @@ impl Cfg {
         let has_later_edge = |&(rank, block): &(usize, Block)| {
             self.predecessors(block).iter().any(|&from| self.ranks[from] as usize > rank)
         };
-        blocks().for_each(|block| _ = update(block));
-        if blocks().filter(has_later_edge).any(&mut update) {
-            while blocks().filter(|&block| update(block)).count() > 0 {}
+        for block in blocks() {
+            update(block);
+        }
+        let mut is_changing = blocks().filter(has_later_edge).any(&mut update);
+        while is_changing {
+            is_changing = false;
+            for block in blocks() {
+                is_changing |= update(block);
+            }
         }
         parents
     }
@@ -108,7 +116,8 @@ pub struct Dominators(SecondaryMap<Block, Node>);
 impl Dominators {
     /// The tree of a function, given its graph.
     pub fn new(function: &Function, cfg: &Cfg) -> Dominators {
-        let (order, mut nodes) = (cfg.reverse_postorder(), SecondaryMap::<Block, Node>::new());
+        let order = cfg.reverse_postorder();
+        let mut nodes = SecondaryMap::<Block, Node>::new();
         let Some((&entry, rest)) = order.split_first() else { return Dominators(nodes) };
         nodes.resize(function.block_capacity());
         nodes[entry] = Node { parent: None, first: 1, size: 1 };
@@ -118,7 +127,8 @@ impl Dominators {
         for &block in rest.iter().rev() {
             let parent = parent(block);
             nodes[block].size += 1;
-            (nodes[block].parent, nodes[block].first) = (Some(parent), nodes[parent].size);
+            nodes[block].parent = Some(parent);
+            nodes[block].first = nodes[parent].size;
             nodes[parent].size += nodes[block].size;
         }
         for &block in rest {
@@ -132,7 +142,7 @@ impl Dominators {
     /// neither dominates nor is dominated by any other.
     pub fn dominates(&self, a: Block, b: Block) -> bool {
         let outer = self.0[a];
-        (a == b) | (self.0[b].first.wrapping_sub(outer.first) < outer.size)
+        a == b || (outer.first..outer.first + outer.size).contains(&self.0[b].first)
     }
 
     /// The nearest other block that dominates a block.

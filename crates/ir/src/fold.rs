@@ -67,7 +67,8 @@ fn absorbs(op: BinaryOp, a: Int) -> bool {
 /// An integer operation that does not trap. `None` is poison.
 fn binary(op: BinaryOp, flags: Flags, a: Int, b: Int) -> Option<Int> {
     let int = |value: i128| Int::new(a.bits(), value);
-    let (sa, sb, ua, ub) = (a.signed(), b.signed(), a.unsigned(), b.unsigned());
+    let [sa, sb] = [a, b].map(Int::signed);
+    let [ua, ub] = [a, b].map(Int::unsigned);
     let unless =
         |flag, is_broken: bool, result: Int| (!(is_broken && flags.contains(flag))).then_some(result);
     let wrapping = |result: Int, signed: Option<i128>, unsigned: Option<u128>| {

@@ -136,7 +136,8 @@ impl Function {
     }
 
     pub(crate) fn insert_block(&mut self, prev: Option<Block>, name: &[u8]) -> Block {
-        let (next, name) = (prev.and_then(|prev| self.blocks[prev].next.expand()), self.names.add(name));
+        let next = prev.and_then(|prev| self.blocks[prev].next.expand());
+        let name = self.names.add(name);
         let block = self.blocks.push(BlockData { name, ..BlockData::default() });
         self.join_blocks(prev, Some(block));
         self.join_blocks(Some(block), next);
@@ -150,7 +151,8 @@ impl Function {
             self.remove(inst);
         }
         if self.has_block(block) {
-            let (prev, next) = (self.blocks[block].prev.take(), self.blocks[block].next.take());
+            let prev = self.blocks[block].prev.take();
+            let next = self.blocks[block].next.take();
             self.join_blocks(prev, next);
         }
     }
@@ -245,7 +247,8 @@ impl Function {
     pub fn remove(&mut self, inst: Inst) {
         let Some(link) = self.links.get_mut(inst) else { return };
         if let Some(block) = link.block.take() {
-            let (prev, next) = (link.prev.take(), link.next.take());
+            let prev = link.prev.take();
+            let next = link.next.take();
             self.join(block, prev, next);
         }
     }
@@ -262,8 +265,9 @@ impl Function {
 
     /// Names an instruction. An empty name leaves it numbered.
     pub fn set_name(&mut self, inst: Inst, name: impl AsRef<[u8]>) {
-        let name = self.names.add(name.as_ref());
-        self.links.get_mut(inst).into_iter().for_each(|link| link.name = name);
+        if let Some(link) = self.links.get_mut(inst) {
+            link.name = self.names.add(name.as_ref());
+        }
     }
 
     /// A constant as an operand.

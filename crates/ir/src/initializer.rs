@@ -54,7 +54,9 @@ impl Module {
             _ => return None,
         };
         let (open, close) = brackets.split_at(brackets.len() / 2);
-        open.iter().all(|&bracket| cursor.eat(bracket)).then_some(())?;
+        for &bracket in open {
+            cursor.expect(bracket).ok()?;
+        }
         for index in 0..count {
             let (part, offset) = match self.types.element(ty) {
                 Some(element) => (element, self.alloc_size(element)?.checked_mul(index)),
@@ -64,6 +66,9 @@ impl Module {
             cursor.skip_type().ok()?;
             self.fill(cursor, part, bytes.get_mut(offset? as usize..)?)?;
         }
-        close.iter().all(|&bracket| cursor.eat(bracket)).then_some(())
+        for &bracket in close {
+            cursor.expect(bracket).ok()?;
+        }
+        Some(())
     }
 }

@@ -318,7 +318,8 @@ impl Op {
 
     /// The worst that it may do, whatever its operands.
     pub fn effects(&self) -> Effects {
-        let (reads, writes) = (Effects::READS | Effects::TRAPS, Effects::WRITES | Effects::TRAPS);
+        let reads = Effects::READS | Effects::TRAPS;
+        let writes = Effects::WRITES | Effects::TRAPS;
         match self {
             Op::Binary(op) if op.is_division() => Effects::TRAPS,
             Op::Load(access) | Op::Store(access) if access.volatile => Effects::all(),

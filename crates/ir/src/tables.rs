@@ -47,7 +47,9 @@ impl Order {
     pub fn new(function: &Function) -> Order {
         let mut positions = SecondaryMap::new();
         positions.resize(function.inst_capacity());
-        function.all_insts().enumerate().for_each(|(position, inst)| positions[inst] = position as u32);
+        for (inst, position) in function.all_insts().zip(0..) {
+            positions[inst] = position;
+        }
         Order(positions)
     }
 

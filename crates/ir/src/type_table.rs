@@ -173,7 +173,8 @@ impl TypeTable {
         if let Some(height) = known {
             return Ok(height);
         }
-        let (shape, body) = (self.entries[id].shape.clone(), self.entries[id].body);
+        let shape = self.entries[id].shape.clone();
+        let body = self.entries[id].body;
         let parts = match &shape {
             Shape::Array(_, part) | Shape::Vector { lane: part, .. } => std::slice::from_ref(part),
             Shape::Struct { fields, .. } => fields,

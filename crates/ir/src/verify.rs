@@ -78,14 +78,9 @@ impl Availability<'_> {
     /// Whether `value` is defined in `block` before `before`, or else by the block's end.
     pub(crate) fn holds(&self, value: Value, block: Block, before: Option<Inst>) -> bool {
         let Value::Inst(def) = value else { return true };
-        match self.function.block_of(def) {
-            None => false,
-            Some(home) => {
-                let is_in_order =
-                    (home != block) | before.is_none_or(|user| self.order.comes_before(def, user));
-                is_in_order & self.dominators.dominates(home, block) || !self.cfg.is_reachable(block)
-            }
-        }
+        let Some(home) = self.function.block_of(def) else { return false };
+        let is_in_order = home != block || before.is_none_or(|user| self.order.comes_before(def, user));
+        (is_in_order && self.dominators.dominates(home, block)) || !self.cfg.is_reachable(block)
     }
 }
 
@@ -98,26 +93,26 @@ impl Verifier<'_> {
     fn run(&self) -> Verdict {
         let function = self.function;
         require(function.entry().is_some(), None, || "a function needs at least one block".into())?;
-        let (mut pads, is_any_broken) = (EntitySet::new(), typing::has_broken_constant(function));
+        let mut pads = EntitySet::new();
+        let is_any_broken = typing::has_broken_constant(function);
         for block in function.blocks() {
             self.structure(block, &mut pads, is_any_broken)?;
         }
         let availability = Availability::new(function);
         let mut edges = SecondaryMap::new();
-        edges.resize(function.block_capacity());
         for block in function.blocks() {
             self.successors(block, &pads)?;
             for inst in function.insts(block) {
                 let data = &function[inst];
                 if matches!(data.op, Op::Phi) {
                     self.phi(inst, availability.cfg.predecessors(block), &mut edges)?;
-                    data.incoming().try_for_each(|(from, value)| {
-                        self.dominance(inst, value, availability.holds(value, from, None))
-                    })?;
+                    for (from, value) in data.incoming() {
+                        self.dominance(inst, value, availability.holds(value, from, None))?;
+                    }
                 } else {
-                    data.operands.iter().try_for_each(|&value| {
-                        self.dominance(inst, value, availability.holds(value, block, Some(inst)))
-                    })?;
+                    for &value in &data.operands {
+                        self.dominance(inst, value, availability.holds(value, block, Some(inst)))?;
+                    }
                 }
             }
         }
@@ -125,7 +120,8 @@ impl Verifier<'_> {
     }
 
     fn can_show(&self, inst: Inst) -> bool {
-        let (function, data) = (self.function, &self.function[inst]);
+        let function = self.function;
+        let data = &self.function[inst];
         let exists = |value: Value| match value {
             Value::Inst(def) => (def.as_u32() as usize) < function.inst_capacity(),
             _ => function.has_value(value),
@@ -143,19 +139,22 @@ impl Verifier<'_> {
     }
 
     fn structure(&self, block: Block, pads: &mut EntitySet<Block>, checks_constants: bool) -> Verdict {
-        let (function, last) = (self.function, self.function.terminator(block));
-        let (mut only_phis, mut types) = (true, SmallVec::<[Type; 8]>::new());
+        let function = self.function;
+        let last = self.function.terminator(block);
+        let mut only_phis = true;
+        let mut types = SmallVec::<[Type; 8]>::new();
         for inst in function.insts(block) {
-            let (data, is_pad) = (&function[inst], self.is_pad(inst));
+            let data = &function[inst];
+            let is_pad = self.is_pad(inst);
             let is_phi = matches!(data.op, Op::Phi);
-            require(only_phis | !(is_phi | is_pad), inst, || {
+            require(only_phis || !(is_phi || is_pad), inst, || {
                 "only phis may stand before a phi or an exception pad".into()
             })?;
             if is_pad {
                 pads.insert(block);
             }
             only_phis &= is_phi;
-            require(!data.op.is_terminator() | (Some(inst) == last), inst, || {
+            require(!data.op.is_terminator() || Some(inst) == last, inst, || {
                 "a terminator must be the last instruction of its block".into()
             })?;
             types.clear();
@@ -208,11 +207,12 @@ impl Verifier<'_> {
             })?;
             edges[from] = (left - 1, Some(value));
         }
-        predecessors.iter().try_for_each(|&from| {
+        for &from in predecessors {
             require(edges[from].0 == 0, phi, || {
                 format!("the phi has no value for an edge from {}", self.label(from))
-            })
-        })
+            })?;
+        }
+        Ok(())
     }
 
     fn dominance(&self, user: Inst, value: Value, holds: bool) -> Verdict {

@@ -27,7 +27,8 @@ impl Module {
 
     /// LangRef's rule: two tags alias if the place of one lies on the other's path to the root.
     fn tbaa_overlap(&self, a: MetaId, b: MetaId) -> Option<bool> {
-        let (a, b) = (self.tbaa_path(a)?, self.tbaa_path(b)?);
+        let a = self.tbaa_path(a)?;
+        let b = self.tbaa_path(b)?;
         // Nodes that are spelled alike are one node, whatever their numbers.
         let same = |a: &Place, b: &Place| a.1 == b.1 && (a.0 == b.0 || self.are_alike(a.0, b.0));
         let reaches = |path: &[Place], other: &[Place]| path.iter().any(|place| same(place, &other[0]));
@@ -50,7 +51,8 @@ impl Module {
             [Item::Text(_), ..] => ((tag, 0), tag),
             _ => return None,
         };
-        let (mut path, mut is_scalar) = (vec![], false);
+        let mut path = vec![];
+        let mut is_scalar = false;
         while path.len() < MAX_NESTING {
             path.push(place);
             is_scalar |= place == (access, 0);

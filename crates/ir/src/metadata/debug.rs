@@ -53,7 +53,9 @@ impl Module {
         let mut cursor = self.open(node);
         cursor.take(Kind::MetaName, "a node").and_then(|_| cursor.expect(b'(')).ok()?;
         while cursor.text() != name.as_bytes() {
-            skip_past_comma(&mut cursor).then_some(())?;
+            if !skip_past_comma(&mut cursor) {
+                return None;
+            }
         }
         Some(cursor.peek())
     }

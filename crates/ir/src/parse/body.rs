@@ -79,7 +79,8 @@ impl<'a> Body<'_, 'a> {
         for (index, &span) in param_names.iter().enumerate() {
             let arg = Arg::new(index);
             let name = self.bind(span, Local::Value(Value::Arg(arg)))?;
-            (self.origin.arg_numbers[arg], self.function[arg].name) = (name.number(), text_of(name));
+            self.origin.arg_numbers[arg] = name.number();
+            self.function[arg].name = text_of(name);
         }
         let mut last = None;
         while last.is_none() || !self.parser.cursor.eat(b'}') {
@@ -90,8 +91,8 @@ impl<'a> Body<'_, 'a> {
             }
         }
         self.resolve()?;
-        (self.function.origin, self.function.debug_values) =
-            (Arc::new(self.origin), Arc::new(self.debug_values));
+        self.function.origin = Arc::new(self.origin);
+        self.function.debug_values = Arc::new(self.debug_values);
         Ok(self.function)
     }
 
@@ -105,16 +106,19 @@ impl<'a> Body<'_, 'a> {
 
     /// Defines the name at `span`, or else the next number.
     fn bind(&mut self, span: Option<Span>, local: Local) -> Parsed<Name<'a>> {
-        let (cursor, next) = (&self.parser.cursor, self.locals.next_number());
+        let cursor = &self.parser.cursor;
+        let next = self.locals.next_number();
         let name = span.map(|span| Name::new(span.of(cursor.source)));
         let name = name
             .filter(|name| !matches!(name, Name::Text(text) if text.is_empty()))
             .unwrap_or(Name::Number(next));
         let span = span.unwrap_or(cursor.token.span);
-        match self.locals.define(&name, local) {
-            true => Ok(name),
-            false if self.locals.get(&name).is_some() => self.parser.redefined(span),
-            false => fail(span, format!("numbers must rise: expected `%{next}`")),
+        if self.locals.define(&name, local) {
+            Ok(name)
+        } else if self.locals.get(&name).is_some() {
+            self.parser.redefined(span)
+        } else {
+            fail(span, format!("numbers must rise: expected `%{next}`"))
         }
     }
 
@@ -137,7 +141,8 @@ impl<'a> Body<'_, 'a> {
     /// Reads an instruction, or a debug record, which gives none.
     fn statement(&mut self, block: Block) -> Parsed<Option<Inst>> {
         let cursor = &mut self.parser.cursor;
-        let (start, inst) = (cursor.start(), Inst::new(self.function.inst_capacity()));
+        let start = cursor.start();
+        let inst = Inst::new(self.function.inst_capacity());
         if matches!(cursor.kind(), Kind::Label | Kind::Punct(b'}')) {
             return cursor.expected("an instruction that ends the block, such as `br` or `ret`");
         }
@@ -298,7 +303,9 @@ impl<'a> Body<'_, 'a> {
         };
         for inst in (0..self.function.inst_capacity()).map(Inst::new) {
             let data = &mut self.function[inst];
-            data.operands.iter_mut().try_for_each(mend)?;
+            for operand in &mut data.operands {
+                mend(operand)?;
+            }
             for block in &mut data.blocks {
                 match found[STAND_INS - block.index()] {
                     (Local::Block(defined), _) => *block = defined,
@@ -306,7 +313,10 @@ impl<'a> Body<'_, 'a> {
                 }
             }
         }
-        self.debug_values.iter_mut().try_for_each(mend)
+        for value in &mut self.debug_values {
+            mend(value)?;
+        }
+        Ok(())
     }
 
     fn look_up(&self, span: Span, expected: Option<Type>) -> Parsed<Local> {

@@ -121,7 +121,8 @@ impl Body<'_, '_> {
     }
 
     fn arguments(&mut self, open: u8, close: u8) -> Parsed<Arguments> {
-        let (mut arguments, mut is_first) = (Arguments::default(), true);
+        let mut arguments = Arguments::default();
+        let mut is_first = true;
         self.parser.cursor.expect(open)?;
         while self.parser.cursor.next_item(std::mem::take(&mut is_first), close)? {
             if self.parser.cursor.eat_word("...") {
@@ -146,7 +147,8 @@ impl Body<'_, '_> {
     }
 
     fn bundles(&mut self) -> Parsed<bool> {
-        let (found, mut is_first) = (self.parser.cursor.eat(b'['), true);
+        let found = self.parser.cursor.eat(b'[');
+        let mut is_first = true;
         while found && self.parser.cursor.next_item(std::mem::take(&mut is_first), b']')? {
             self.parser.cursor.string()?;
             self.arguments(b'(', b')')?;

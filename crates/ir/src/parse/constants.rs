@@ -133,7 +133,9 @@ impl Parser<'_> {
         source: Type,
         indices: impl Iterator<Item = Option<Int>>,
     ) -> Result<Option<SmallVec<[GepStep; 2]>>, &'static str> {
-        let (types, mut ty, mut steps) = (&self.module.types, source, SmallVec::new());
+        let types = &self.module.types;
+        let mut ty = source;
+        let mut steps = SmallVec::new();
         for index in indices {
             let step = if !steps.is_empty() && matches!(types.structure(ty), Some(Shape::Struct { .. })) {
                 let field = index.and_then(|index| types.field(ty, usize::try_from(index.unsigned()).ok()?));

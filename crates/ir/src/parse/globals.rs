@@ -28,7 +28,9 @@ impl Parser<'_> {
 
     fn variable(&mut self, global: Global) -> Parsed<()> {
         self.cursor = self.cursor.peek().peek();
-        let (mut is_external, mut may_be_absent, mut may_change) = (false, false, false);
+        let mut is_external = false;
+        let mut may_be_absent = false;
+        let mut may_change = false;
         let is_constant = loop {
             let word = self.cursor.word();
             self.cursor.take(Kind::Word, "`global`, `constant` or `alias`")?;
@@ -62,8 +64,11 @@ impl Parser<'_> {
         // `extern int table[];` is declared with no elements.
         let size = self.module.alloc_size(ty).filter(|&size| !may_be_absent && (size > 0 || !is_external));
         let data = &mut self.module.globals[global];
-        (data.size, data.align, data.initializer) = (size, align, initializer);
-        (data.is_constant, data.is_distinct) = (is_constant, !may_be_absent);
+        data.size = size;
+        data.align = align;
+        data.initializer = initializer;
+        data.is_constant = is_constant;
+        data.is_distinct = !may_be_absent;
         Ok(())
     }
 
@@ -76,14 +81,16 @@ impl Parser<'_> {
         let params = self.params()?;
         let set = self.attributes()?;
         let data = &mut self.module.globals[global];
-        (data.returns_noalias, data.param_count) = (returns_noalias, params.len());
+        data.returns_noalias = returns_noalias;
+        data.param_count = params.len();
         self.callees[global] = Callee { facts: set.facts, builtin: Builtin::named(&data.name) };
         if keyword.of(self.cursor.source) == b"declare" {
             return if self.cursor.at_item() { Ok(None) } else { self.cursor.expected("an attribute") };
         }
         self.function_attachments()?;
         self.cursor.expect(b'{')?;
-        let (span, attributes) = (self.cursor.since(keyword.start), set.to_function(self.cursor.source));
+        let span = self.cursor.since(keyword.start);
+        let attributes = set.to_function(self.cursor.source);
         Ok(Some(Header { global, span, result, params, attributes }))
     }
 
@@ -105,7 +112,8 @@ impl Parser<'_> {
                 self.cursor.expect(b')')?;
                 break;
             }
-            let (span, ty) = (self.cursor.token.span, self.ty()?);
+            let span = self.cursor.token.span;
+            let ty = self.ty()?;
             if ty == Type::Void {
                 return fail(span, "a parameter cannot be `void`");
             }

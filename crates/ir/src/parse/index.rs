@@ -49,7 +49,8 @@ impl<'a> Parser<'a> {
     }
 
     fn item(&mut self, index: &mut Index) -> Parsed<()> {
-        let (first, source) = (self.cursor, self.cursor.source);
+        let first = self.cursor;
+        let source = self.cursor.source;
         match (first.kind(), first.word()) {
             (Kind::MetaNumber | Kind::MetaName, _) => {
                 self.cursor.advance();
@@ -110,7 +111,8 @@ impl<'a> Parser<'a> {
     }
 
     fn skim_function(&mut self, index: &mut Index) -> Parsed<()> {
-        let (first, source) = (self.cursor.advance(), self.cursor.source);
+        let first = self.cursor.advance();
+        let source = self.cursor.source;
         while self.cursor.kind() != Kind::Global {
             if self.cursor.at_item() {
                 return self.cursor.expected("the function's name");
@@ -148,7 +150,8 @@ impl<'a> Parser<'a> {
 
     /// Gives an id to the global that the current token names.
     pub(super) fn add_global(&mut self) -> Parsed<Global> {
-        let (name, global) = (self.cursor.name(), self.module.globals.next_key());
+        let name = self.cursor.name();
+        let global = self.module.globals.next_key();
         self.module.globals.push(match &name {
             Name::Number(number) => {
                 GlobalData { is_numbered: true, ..GlobalData::new(number.to_string().as_bytes().into()) }
@@ -202,7 +205,8 @@ impl<'a> Parser<'a> {
 
     /// The functions that a `blockaddress` names. A match in a comment only costs that function its rewrite.
     pub(super) fn functions_with_block_addresses(&self) -> EntitySet<Global> {
-        let (source, mut functions) = (self.cursor.source, EntitySet::new());
+        let source = self.cursor.source;
+        let mut functions = EntitySet::new();
         let mut scanned = 0;
         for at in memmem::find_iter(source, b"blockaddress") {
             if at >= scanned {

@@ -40,7 +40,8 @@ impl Body<'_, '_> {
         };
         // The flags stay in the text.
         self.inst.flags = Flags::empty();
-        let (text, holes) = (self.parser.cursor.since(start), std::mem::take(&mut self.holes));
+        let text = self.parser.cursor.since(start);
+        let holes = std::mem::take(&mut self.holes);
         let gives_token =
             matches!(self.parser.module.types.shape(ty), Some(Shape::Unsized(name)) if name[..] == *b"token");
         Ok(Some((Op::Opaque(Arc::new(Opaque { gives_token, text, holes, ..opaque })), ty)))
@@ -48,7 +49,8 @@ impl Body<'_, '_> {
 
     fn reading(&mut self) -> Parsed<Reading> {
         let cursor = &mut self.parser.cursor;
-        let (kind, opcode) = (cursor.kind(), str::from_utf8(cursor.word()).unwrap_or_default());
+        let kind = cursor.kind();
+        let opcode = str::from_utf8(cursor.word()).unwrap_or_default();
         let start = cursor.advance().start;
         if kind == Kind::Record {
             return self.debug_arguments(true).map(|()| Reading::Debug);
@@ -120,13 +122,15 @@ impl Body<'_, '_> {
     }
 
     fn select(&mut self) -> Parsed<Reading> {
-        let (condition, ty) = (self.typed_operand()?, self.further_operand()?);
+        let condition = self.typed_operand()?;
+        let ty = self.further_operand()?;
         self.further_operand()?;
         Ok(if condition.is_int() { Reading::Regular(Op::Select, ty) } else { Reading::Typed(Op::Select, ty) })
     }
 
     fn vector_operation(&mut self, opcode: &str) -> Parsed<Reading> {
-        let (span, vector) = (self.parser.cursor.token.span, self.typed_operand()?);
+        let span = self.parser.cursor.token.span;
+        let vector = self.typed_operand()?;
         let types = &self.parser.module.types;
         let Some(lane) = types.lanes(vector).and(types.element(vector)) else {
             return fail(span, format!("{opcode} needs a vector"));
@@ -141,7 +145,8 @@ impl Body<'_, '_> {
 
     fn shuffle_mask(&mut self, lane: Type) -> Parsed<Reading> {
         self.parser.cursor.expect(b',')?;
-        let (start, mask) = (self.parser.cursor.start(), self.parser.ty()?);
+        let start = self.parser.cursor.start();
+        let mask = self.parser.ty()?;
         let pick = |constant: &Constant| match constant {
             Constant::Int(int) => Some(Some(int.unsigned() as u32)),
             _ => matches!(constant, Constant::Poison(_) | Constant::Undef(_)).then_some(None),

@@ -24,7 +24,8 @@ impl Body<'_, '_> {
     pub(super) fn alloca(&mut self) -> Parsed<Reading> {
         let is_special = self.parser.cursor.eat_word("inalloca") | self.parser.cursor.eat_word("swifterror");
         let element = self.parser.ty()?;
-        let (mut align, mut ty) = (self.parser.module.align_of(element), Type::PTR);
+        let mut align = self.parser.module.align_of(element);
+        let mut ty = Type::PTR;
         while self.eat_comma_before_more() {
             match self.parser.cursor.word() {
                 b"align" => {
@@ -45,15 +46,15 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn load(&mut self) -> Parsed<Reading> {
-        let (is_atomic, volatile) =
-            (self.parser.cursor.eat_word("atomic"), self.parser.cursor.eat_word("volatile"));
+        let is_atomic = self.parser.cursor.eat_word("atomic");
+        let volatile = self.parser.cursor.eat_word("volatile");
         let ty = self.parser.ty()?;
         self.access(is_atomic, volatile, ty, Op::Load, ty)
     }
 
     pub(super) fn store(&mut self) -> Parsed<Reading> {
-        let (is_atomic, volatile) =
-            (self.parser.cursor.eat_word("atomic"), self.parser.cursor.eat_word("volatile"));
+        let is_atomic = self.parser.cursor.eat_word("atomic");
+        let volatile = self.parser.cursor.eat_word("volatile");
         let ty = self.typed_operand()?;
         self.access(is_atomic, volatile, ty, Op::Store, Type::Void)
     }
@@ -96,7 +97,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn gep(&mut self) -> Parsed<Reading> {
-        let (start, source) = (self.parser.cursor.start(), self.parser.ty()?);
+        let start = self.parser.cursor.start();
+        let source = self.parser.ty()?;
         let base = self.further_operand()?;
         while self.eat_comma_before_more() {
             self.typed_operand()?;

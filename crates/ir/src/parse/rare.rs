@@ -59,7 +59,8 @@ impl Body<'_, '_> {
     fn member(&mut self, mut ty: Type) -> Parsed<Type> {
         self.parser.cursor.expect(b',')?;
         loop {
-            let (span, index) = (self.parser.cursor.token.span, self.parser.cursor.unsigned()?);
+            let span = self.parser.cursor.token.span;
+            let index = self.parser.cursor.unsigned()?;
             let types = &self.parser.module.types;
             ty = match (types.shape(ty), types.field(ty, index as usize)) {
                 (Some(&Shape::Array(count, element)), _) if index < count => element,
@@ -139,9 +140,10 @@ impl Body<'_, '_> {
                     self.labels()?;
                 }
                 self.parser.cursor.expect_word("unwind")?;
-                match self.parser.cursor.eat_word("to") {
-                    true => self.parser.cursor.expect_word("caller")?,
-                    false => self.label()?,
+                if self.parser.cursor.eat_word("to") {
+                    self.parser.cursor.expect_word("caller")?;
+                } else {
+                    self.label()?;
                 }
             }
         }

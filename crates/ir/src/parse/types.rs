@@ -18,7 +18,8 @@ impl Parser<'_> {
         let mut defined = Vec::new();
         for &at in places {
             self.seek(at);
-            let (name, span) = (self.cursor.name(), self.cursor.token.span);
+            let name = self.cursor.name();
+            let span = self.cursor.token.span;
             let named = self.leading_type()?;
             self.cursor = self.cursor.peek().peek();
             if !self.cursor.eat_word("opaque") {
@@ -30,9 +31,12 @@ impl Parser<'_> {
             }
             defined.push((named, span));
         }
-        defined.into_iter().try_for_each(|(ty, span)| {
-            self.module.types.lay_out(ty, 0).map(drop).or_else(|_| self.too_deep(span))
-        })
+        for (ty, span) in defined {
+            if self.module.types.lay_out(ty, 0).is_err() {
+                return self.too_deep(span);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn ty(&mut self) -> Parsed<Type> {

@@ -128,12 +128,14 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
 
     /// Prints a debug record, with `poison` for each value that no longer reaches it.
     fn record(&mut self, record: &Record, reaches: impl Fn(Value) -> bool) {
-        let (function, mut copied) = (self.function, record.text.start);
+        let function = self.function;
+        let mut copied = record.text.start;
         self.put("\n    ");
         for index in record.holes.clone() {
-            let ((span, ty), value) =
-                (function.origin.record_holes[index as usize], function.debug_values[index as usize]);
-            self.printer.copy(std::mem::replace(&mut copied, span.end), span.start);
+            let (span, ty) = function.origin.record_holes[index as usize];
+            let value = function.debug_values[index as usize];
+            self.printer.copy(copied, span.start);
+            copied = span.end;
             // A variable may be declared before its `alloca`.
             let is_slot = function.has_value(value)
                 && matches!(function.def(value), Some(InstData { op: Op::Alloca(..), .. }));
@@ -163,7 +165,8 @@ fn fits(kind: Attachment, op: &Op) -> bool {
 /// before the next of its block that is left, or else before the block's new terminator.
 fn anchored_records(function: &Function) -> FxHashMap<Inst, Vec<&Record>> {
     let can_anchor = |inst: Inst| function.has_value(inst.into()) && function[inst].op != Op::Phi;
-    let (mut anchored, mut next) = (FxHashMap::<_, Vec<_>>::default(), 0);
+    let mut anchored = FxHashMap::<_, Vec<_>>::default();
+    let mut next = 0;
     for record in &function.origin.records {
         let end = function.origin.terminators[record.block].map_or(0, |last| last.index() + 1);
         next =

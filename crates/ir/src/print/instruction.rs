@@ -207,15 +207,18 @@ impl FunctionPrinter<'_, '_> {
     }
 
     fn opaque(&mut self, opaque: &Opaque, data: &InstData) {
-        let (mut operands, mut blocks, mut copied) =
-            (data.operands.iter(), data.blocks.iter(), opaque.text.start);
+        let mut operands = data.operands.iter();
+        let mut blocks = data.blocks.iter();
+        let mut copied = opaque.text.start;
         for hole in &opaque.holes {
             let (Hole::Operand(span) | Hole::Block(span)) = hole;
-            self.printer.copy(std::mem::replace(&mut copied, span.end), span.start);
+            self.printer.copy(copied, span.start);
+            copied = span.end;
             match hole {
-                Hole::Operand(_) => operands.next().map(|&value| self.value(value)),
-                Hole::Block(_) => blocks.next().map(|&block| self.block(block)),
-            };
+                Hole::Operand(_) if let Some(&value) = operands.next() => self.value(value),
+                Hole::Block(_) if let Some(&block) = blocks.next() => self.block(block),
+                Hole::Operand(_) | Hole::Block(_) => {}
+            }
         }
         self.printer.copy(copied, opaque.text.end);
     }

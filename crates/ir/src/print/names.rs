@@ -72,7 +72,8 @@ impl Table {
     }
 
     fn set(&mut self, local: Local, spell: impl FnOnce(&mut Out)) {
-        let (slot, start) = (self.slot(local), self.text.0.len() as u32);
+        let slot = self.slot(local);
+        let start = self.text.0.len() as u32;
         self.text.put("%");
         spell(&mut self.text);
         self.spans[slot] = Span { start, end: self.text.0.len() as u32 };
@@ -88,7 +89,8 @@ pub(super) enum Names {
 
 impl Names {
     pub(super) fn unique(function: &Function) -> Names {
-        let (mut table, mut next) = (Table::new(function), 0);
+        let mut table = Table::new(function);
+        let mut next = 0;
         let mut named = Vec::new();
         let mut visit = |local: Local| {
             if let Some(hint) = local.hint(function).filter(|hint| !hint.is_empty()) {
@@ -101,11 +103,14 @@ impl Names {
             table.set(local, |out| write!(out, "{next}"));
             next += 1;
         };
-        function.args().for_each(|arg| visit(Local::Arg(arg)));
+        for arg in function.args() {
+            visit(Local::Arg(arg));
+        }
         for block in function.blocks() {
             visit(Local::Block(block));
-            let values = function.insts(block).filter(|&inst| function[inst].ty != Type::Void);
-            values.for_each(|inst| visit(Local::Inst(inst)));
+            for inst in function.insts(block).filter(|&inst| function[inst].ty != Type::Void) {
+                visit(Local::Inst(inst));
+            }
         }
         // What was parsed claims its name before any copy of it does.
         named.sort_by_key(|(local, _)| !local.is_parsed(function));

@@ -111,10 +111,12 @@ impl<'a> Cursor<'a> {
 
     /// Steps to the next item of a list with commas, or past `close` if there is none.
     pub(crate) fn next_item(&mut self, is_first: bool, close: u8) -> Parsed<bool> {
-        match self.eat(close) {
-            true => Ok(false),
-            false if is_first || self.eat(b',') => Ok(true),
-            false => self.expected(format_args!("`,` or `{}`", close as char)),
+        if self.eat(close) {
+            Ok(false)
+        } else if is_first || self.eat(b',') {
+            Ok(true)
+        } else {
+            self.expected(format_args!("`,` or `{}`", close as char))
         }
     }
 

@@ -43,7 +43,8 @@ pub(crate) fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
     if !inner.contains(&b'\\') {
         return inner.into();
     }
-    let (mut bytes, mut rest) = (Vec::new(), inner);
+    let mut bytes = Vec::new();
+    let mut rest = inner;
     loop {
         let (byte, tail) = match rest {
             [] => return bytes.into(),
@@ -62,7 +63,8 @@ pub(crate) fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
 
 /// The `double` that spells a `float`. A NaN keeps its payload and stays signalling, as a cast would not.
 pub(crate) fn widen_float(bits: u32) -> u64 {
-    let (value, wide) = (f32::from_bits(bits), u64::from(bits));
+    let value = f32::from_bits(bits);
+    let wide = u64::from(bits);
     if value.is_nan() {
         wide >> 31 << 63 | 0x7ff << 52 | (wide & 0x7f_ffff) << 29
     } else {

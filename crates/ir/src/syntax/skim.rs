@@ -22,7 +22,9 @@ impl Cursor<'_> {
                 return Ok(());
             }
         };
-        let (source, mut at, mut depth) = (self.source, self.token.span.end as usize, 1u32);
+        let source = self.source;
+        let mut at = self.token.span.end as usize;
+        let mut depth = 1u32;
         // Braces must match even inside other brackets, since they decide where a function ends.
         let mut braces = 0u32;
         while let Some(&byte) = source.get(at) {

@@ -23,7 +23,8 @@ pub(super) fn check(
     data: &InstData,
     types: &[Type],
 ) -> Result<(), &'static str> {
-    let (ty, is_void) = (data.ty, data.ty == Type::Void);
+    let ty = data.ty;
+    let is_void = data.ty == Type::Void;
     let mask = |ty: Type| ty.with_lane(Type::I1);
     let is_index = |ty: Type| ty.is_int() && !ty.is_vector();
     let is_data = |ty: Type| is_data(module, ty);
@@ -199,8 +200,10 @@ fn address_type(op: &Op, data: Type) -> Type {
 }
 
 fn cast(module: &Module, op: CastOp, from: Type, to: Type) -> bool {
-    let (narrow, wide) = (module.types.bits(from), module.types.bits(to));
-    let (ints, floats) = (from.is_int() && to.is_int(), from.is_float() && to.is_float());
+    let narrow = module.types.bits(from);
+    let wide = module.types.bits(to);
+    let ints = from.is_int() && to.is_int();
+    let floats = from.is_float() && to.is_float();
     let kinds = match op {
         CastOp::Trunc => ints && narrow > wide,
         CastOp::ZExt | CastOp::SExt => ints && narrow < wide,
