@@ -42,7 +42,8 @@ impl Module {
             let (name, value) = self.property(property);
             let value =
                 value.and_then(|value| value.int()).and_then(|int| u32::try_from(int.unsigned()).ok());
-            let (is_on, count) = (value != Some(0), value.filter(|&count| count > 0));
+            let is_on = value != Some(0);
+            let count = value.filter(|&count| count > 0);
             match property_name(&name) {
                 b"isvectorized" => hints.is_vectorized |= is_on,
                 b"vectorize.enable" => hints.enable = Some(is_on),

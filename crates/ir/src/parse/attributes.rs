@@ -104,11 +104,7 @@ impl AttributeSet {
     }
 
     pub(super) fn to_function(&self, source: &[u8]) -> Attributes {
-        // The strict conversion is many times quicker, and a list of features is long.
-        let text = |span: Span| {
-            String::from_utf8(unescape(span.of(source)).into_owned())
-                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-        };
+        let text = |span: Span| String::from_utf8_lossy(&unescape(span.of(source))).into_owned();
         Attributes {
             target_cpu: self.cpu.map(text),
             target_features: self.features.map(text),
