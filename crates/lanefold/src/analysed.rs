@@ -98,23 +98,6 @@ impl<'a> AnalysedLoop<'a> {
         Ok(AnalysedLoop { module, function, info, analysis })
     }
 
-    /// The same loop, analysed again.
-    pub(crate) fn with_permissions(&self, permissions: Permissions) -> Option<Self> {
-        Self::of_canonical(self.module, self.function.clone(), self.info.clone(), self.header(), permissions)
-            .ok()
-    }
-
-    /// The same loop after `edit`, which must keep the control flow, or `None` if that changed nothing.
-    pub(crate) fn edited(
-        &self,
-        permissions: Permissions,
-        edit: impl FnOnce(&mut Function) -> bool,
-    ) -> Option<Self> {
-        let mut function = self.function().clone();
-        edit(&mut function)
-            .then(|| Self::with_info(self.module, function, &self.info, self.header(), permissions).ok())?
-    }
-
     pub(crate) fn header(&self) -> Block {
         self.analysis.frame().header
     }

@@ -139,7 +139,7 @@ fn phi(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>, id: N
     }
 }
 
-fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, claim: Claim) -> String {
+pub(crate) fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, claim: Claim) -> String {
     let access = |inst: Inst| {
         let (data, verb) =
             (&function[inst], if function[inst].operands.len() > 1 { "store to" } else { "load from" });

@@ -21,9 +21,8 @@ mod job;
 mod pipeline;
 mod remedies;
 mod report;
-mod restructure;
 mod scalar_pass;
-mod unblock;
+mod search;
 mod vectorizer;
 mod version;
 

@@ -1,26 +1,17 @@
-//! Decides what runs on each loop of a function.
+//! Takes a function's loops through the search, outer loops first, and applies what it finds.
 
-use itertools::Either::{Left, Right};
+use cranelift_entity::EntitySet;
 use itertools::Itertools;
-use lanefold_analysis::{FunctionInfo, Permissions, blockers};
+use lanefold_analysis::{Permissions, Refusal, blockers};
 use lanefold_ir::{Block, Flags, Function, InstData, Intrinsic, LoopHints, Module, Op, Type};
 use lanefold_lowering::LowerError;
 use lanefold_target::{Family, Features, Target};
-use lanefold_transforms::speculate_recurrence_phis;
 use lanefold_vplan::Plan;
 
-use crate::choose::{Choice, Chooser};
-use crate::describe::{self, Obstacle};
+use crate::describe::Obstacle;
+use crate::search::{Attempt, Budget, Search};
 use crate::version::{Change, Version};
-use crate::{AnalysedLoop, Detail, LoopReport, Outcome, Vectorizer};
-
-/// What one try at a loop came to.
-pub(crate) struct Attempt {
-    pub(crate) report: LoopReport,
-    pub(crate) change: Option<Change>,
-    /// The cycles per iteration that the loop now takes, if it could be analysed.
-    pub(crate) cost: Option<f64>,
-}
+use crate::{AnalysedLoop, LoopReport, Vectorizer};
 
 /// The report of each loop, with its header.
 pub(crate) type Reports = Vec<(Block, LoopReport)>;
@@ -29,6 +20,7 @@ pub(crate) struct Pipeline<'a> {
     pub(crate) options: &'a Vectorizer,
     pub(crate) module: &'a Module,
     pub(crate) target: Target,
+    pub(crate) budget: Budget,
     /// What every loop of the function is allowed.
     permissions: Permissions,
     flushes_subnormals: bool,
@@ -46,36 +38,49 @@ impl<'a> Pipeline<'a> {
         let mut permissions = Permissions::empty();
         permissions.set(Permissions::REASSOCIATE, options.reassociates);
         permissions.set(Permissions::READ_AHEAD, options.reads_ahead && may_read_ahead(&target, function));
-        Pipeline { options, module, target, permissions, flushes_subnormals }
+        Pipeline { options, module, target, budget: Budget::new(function), permissions, flushes_subnormals }
     }
 
     pub(crate) fn permissions(&self, hints: &LoopHints) -> Permissions {
         if hints.allows_reordering() { self.permissions | Permissions::REASSOCIATE } else { self.permissions }
     }
 
-    /// Interchanges the nests that gain by it, and gives the headers of the innermost loops that it left alone.
+    /// Every loop that the pipeline analyses comes through here.
+    pub(crate) fn analyse<'v>(
+        &self,
+        current: &'v Version,
+        header: Block,
+        permissions: Permissions,
+    ) -> Result<AnalysedLoop<'v>, Refusal>
+    where
+        'a: 'v,
+    {
+        AnalysedLoop::in_version(self.module, current, header, permissions)
+    }
+
+    /// Rewrites the nests that gain by it, and gives the headers of the innermost loops that it left alone.
     pub(crate) fn nests(
         &self,
         mut current: Version,
         reports: &mut Reports,
     ) -> Result<(Version, Vec<Block>), LowerError> {
         let loops = &current.info.loops;
-        let (mut left, outer): (Vec<_>, Vec<_>) = loops.loops().partition_map(|id| {
-            if loops.children(id).is_empty() { Left(loops.header(id)) } else { Right(loops.header(id)) }
-        });
+        let headers = loops.loops().map(|id| loops.header(id));
+        let (mut innermost, outer): (Vec<_>, Vec<_>) =
+            headers.partition(|&header| current.is_innermost(header));
+        let mut rewritten = EntitySet::new();
         for header in outer {
-            let loops = &current.info.loops;
-            let Some(id) = loops.with_header(header) else { continue };
-            let inner = loops.children(id).iter().map(|&child| loops.header(child)).collect_vec();
-            if let Some(Attempt { report, change: Some(change), .. }) =
-                self.interchanged(&current, header, &inner)?
-            {
+            if rewritten.contains(header) || current.info.loops.with_header(header).is_none() {
+                continue;
+            }
+            if let Attempt { report, change: Some(change), .. } = Search::run(self, &current, header)? {
                 reports.push((header, report));
+                rewritten.extend(current.blocks(header).iter().copied());
                 current = current.after(change)?;
-                left.retain(|header| !inner.contains(header));
             }
         }
-        Ok((current, left))
+        innermost.retain(|&header| !rewritten.contains(header));
+        Ok((current, innermost))
     }
 
     /// Plans the prepared loops at `headers`. The plans wait to be lowered together, until a loop needs an edit.
@@ -91,7 +96,7 @@ impl<'a> Pipeline<'a> {
                 headers = rest;
                 continue;
             }
-            let Attempt { report, change, .. } = self.innermost(&current, *header, true)?;
+            let Attempt { report, change, .. } = Search::run(self, &current, *header)?;
             match change {
                 None => {}
                 Some(Change::Plan(plan)) => plans.push(*plan),
@@ -114,112 +119,21 @@ impl<'a> Pipeline<'a> {
 
     /// Makes canonical, all at once, those of the loops that stand a chance.
     pub(crate) fn prepare(&self, current: &mut Version, headers: &[Block]) {
-        let Version { function, info: FunctionInfo { loops, .. }, .. } = &*current;
         let has_chance = |&header: &Block| {
-            self.obstacle(current, header).is_none()
-                && loops
-                    .with_header(header)
-                    .is_some_and(|id| blockers(function, loops.blocks(id)).next().is_none())
+            current.info.loops.with_header(header).is_some()
+                && self.obstacle(current, header).is_none()
+                && blockers(&current.function, current.blocks(header)).next().is_none()
         };
         current.canonicalize(&headers.iter().copied().filter(has_chance).collect_vec());
     }
 
-    /// Vectorizes one innermost loop. A loop that is itself a piece of another may not be split again.
-    pub(crate) fn innermost(
-        &self,
-        current: &Version,
-        header: Block,
-        may_split: bool,
-    ) -> Result<Attempt, LowerError> {
-        let (module, Version { function, info, .. }) = (self.module, current);
-        let hints = self.hints(current, header);
-        let refused = |report| Ok(Attempt { report, change: None, cost: None });
-        if let Some(obstacle) = self.obstacle(current, header) {
-            return refused(describe::left_alone(module, function, header, obstacle));
-        }
-        let blocks = info.loops.with_header(header).map_or(&[][..], |id| info.loops.blocks(id));
-        let blockers = blockers(function, blocks).collect_vec();
-        if !blockers.is_empty() && self.options.detail == Detail::Verdicts {
-            return refused(describe::refused(module, function, header, &blockers));
-        }
-        let analysed = match AnalysedLoop::in_version(module, current, header, self.permissions(&hints)) {
-            Ok(analysed) => analysed,
-            Err(refusal) => {
-                return refused(describe::refused(
-                    module,
-                    function,
-                    header,
-                    &[&blockers[..], &[refusal]].concat(),
-                ));
-            }
-        };
-        let analysed = self.unblocked(analysed, self.permissions(&hints));
-        if !analysed.analysis.refusals().is_empty() {
-            return self.around_cycles(analysed, &hints, may_split);
-        }
-        let choice = Chooser::new(self, &analysed, &hints).choose()?;
-        match self.with_phis_speculated(&analysed, &hints, &choice)? {
-            Some((analysed, choice)) => self.finish(analysed, choice),
-            None => self.finish(analysed, choice),
-        }
-    }
-
-    /// Reports the choice, and turns its plan into a change.
-    pub(crate) fn finish(&self, analysed: AnalysedLoop<'_>, choice: Choice) -> Result<Attempt, LowerError> {
-        let mut report = describe::analysed(&analysed, self.options.detail);
-        (report.scalar_cost, report.notes, report.candidates, report.plans) =
-            (Some(choice.scalar_cost), choice.notes, choice.candidates, choice.snapshots);
-        match choice.verdict {
-            Ok((candidate, plan)) => {
-                report.outcome = Outcome::Vectorized(candidate);
-                Ok(Attempt { report, change: Some(analysed.into_change(plan)?), cost: Some(candidate.cost) })
-            }
-            Err(obstacle) => {
-                report.reasons.push(obstacle.reason(&report.place));
-                Ok(Attempt { report, change: None, cost: Some(choice.scalar_cost) })
-            }
-        }
-    }
-
-    /// The loop with operations moved through its recurrences, where that is cheaper: it may save a splice.
-    fn with_phis_speculated<'m>(
-        &self,
-        analysed: &AnalysedLoop<'m>,
-        hints: &LoopHints,
-        choice: &Choice,
-    ) -> Result<Option<(AnalysedLoop<'m>, Choice)>, LowerError> {
-        let (body, Ok((before, _)), None) = (analysed.analysis.body(), &choice.verdict, self.options.vf)
-        else {
-            return Ok(None);
-        };
-        if !body.phis().any(|phi| body[phi].formula.is_none() && analysed.analysis.cycle_of(phi).is_none()) {
-            return Ok(None);
-        }
-        let edited = analysed.edited(self.permissions(hints), |function| {
-            speculate_recurrence_phis(self.module, function, analysed.header())
-        });
-        let Some(edited) = edited.filter(|edited| edited.analysis.refusals().is_empty()) else {
-            return Ok(None);
-        };
-        let choice = Chooser::new(self, &edited, hints).choose()?;
-        Ok(choice
-            .verdict
-            .as_ref()
-            .is_ok_and(|(after, _)| after.cost < 0.95 * before.cost)
-            .then_some((edited, choice)))
-    }
-
-    pub(crate) fn hints(&self, Version { function, info, .. }: &Version, header: Block) -> LoopHints {
-        let latches = info.loops.with_header(header).map_or(&[][..], |id| info.loops.latches(id));
-        let hints = latches
-            .iter()
-            .filter_map(|&latch| Some(self.module.loop_hints(&function[function.terminator(latch)?].meta)));
-        hints.into_iter().find(|hints| *hints != LoopHints::default()).unwrap_or_default()
+    pub(crate) fn hints(&self, current: &Version, header: Block) -> LoopHints {
+        current.original(self.module, header).hints()
     }
 
     /// Why the loop must be left alone, whatever its dependences.
     pub(crate) fn obstacle(&self, current: &Version, header: Block) -> Option<Obstacle> {
-        let Version { function, info, .. } = current;
+        let function = &current.function;
         let hints = self.hints(current, header);
         let attributes = function.attributes();
         let forbids_interleaving = hints.interleave.is_none_or(|count| count <= 1);
@@ -236,8 +150,7 @@ impl<'a> Pipeline<'a> {
             return Some(Obstacle::NoVectorUnit);
         }
         if self.flushes_subnormals && hints.enable != Some(true) {
-            let blocks = info.loops.blocks(info.loops.with_header(header)?);
-            let mut insts = blocks.iter().flat_map(|&block| function.insts(block));
+            let mut insts = current.blocks(header).iter().flat_map(|&block| function.insts(block));
             if insts.any(|inst| needs_subnormals(function, &function[inst])) {
                 return Some(Obstacle::FlushesSubnormals);
             }

@@ -5,6 +5,7 @@ use lanefold_analysis::Permissions;
 use lanefold_ir::{Function, Intrinsic, LoopHints, Module, Op};
 
 use crate::pipeline::{Pipeline, may_read_ahead};
+use crate::version::Version;
 use crate::{AnalysedLoop, Reason, Remedy};
 
 fn remedy_for(reason: &Reason) -> Option<Remedy> {
@@ -25,6 +26,9 @@ pub(crate) fn suggest(
     reasons: &mut [Reason],
 ) {
     let remedies = reasons.iter().filter_map(remedy_for).collect_vec();
+    if remedies.is_empty() {
+        return;
+    }
     let mut permissions = pipeline.permissions(hints);
     if remedies.contains(&Remedy::Reassociate) {
         permissions |= Permissions::REASSOCIATE;
@@ -32,17 +36,22 @@ pub(crate) fn suggest(
     if remedies.contains(&Remedy::ReadAhead) && may_read_ahead(&pipeline.target, &analysed.function) {
         permissions |= Permissions::READ_AHEAD;
     }
-    let remedied = analysed.edited(permissions, |function| {
-        if remedies.contains(&Remedy::Restrict) {
-            function.args().for_each(|arg| function[arg].noalias = function[arg].ty.is_ptr());
+    let mut function = analysed.function().clone();
+    if remedies.contains(&Remedy::Restrict) {
+        for arg in function.args() {
+            function[arg].noalias = function[arg].ty.is_ptr();
         }
-        if remedies.contains(&Remedy::NoMathErrno) {
-            forget_errno(pipeline.module, function);
+    }
+    if remedies.contains(&Remedy::NoMathErrno) {
+        forget_errno(pipeline.module, &mut function);
+    }
+    let mut version = Version::new(function);
+    version.canonical.insert(analysed.header());
+    let remedied = pipeline.analyse(&version, analysed.header(), permissions);
+    if remedied.is_ok_and(|remedied| remedied.analysis.refusals().is_empty()) {
+        for reason in reasons {
+            reason.remedy = remedy_for(reason);
         }
-        !remedies.is_empty()
-    });
-    if remedied.is_some_and(|remedied| remedied.analysis.refusals().is_empty()) {
-        reasons.iter_mut().for_each(|reason| reason.remedy = remedy_for(reason));
     }
 }
 
@@ -53,8 +62,10 @@ fn forget_errno(module: &Module, function: &mut Function) {
         let Some(name) = opaque.callee.and_then(|callee| str::from_utf8(&module[callee].name).ok()) else {
             continue;
         };
-        let intrinsic = Intrinsic::from_keyword(name.strip_suffix('f').unwrap_or(name))
-            .filter(|_| function[inst].ty.is_float());
-        intrinsic.into_iter().for_each(|intrinsic| function[inst].op = Op::Intrinsic(intrinsic));
+        if let Some(intrinsic) = Intrinsic::from_keyword(name.strip_suffix('f').unwrap_or(name))
+            && function[inst].ty.is_float()
+        {
+            function[inst].op = Op::Intrinsic(intrinsic);
+        }
     }
 }

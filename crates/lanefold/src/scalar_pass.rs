@@ -102,7 +102,9 @@ impl ScalarPass {
             }
         }
         let is_changed = !changed.is_empty();
-        changed.into_iter().for_each(|(id, function)| module.replace_function(id, function));
+        for (id, function) in changed {
+            module.replace_function(id, function);
+        }
         Ok(is_changed)
     }
 }

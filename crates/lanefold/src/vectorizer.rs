@@ -6,6 +6,7 @@ use std::sync::Arc;
 use lanefold_analysis::MAX_WIDTH;
 use lanefold_ir::{Function, FunctionId, Module};
 use lanefold_target::Target;
+use lanefold_transforms::Rewrite;
 use lanefold_vplan::{CostModel, Plan, ShapeError, TableCostModel, Tail, Uf, Vf, pass_names};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
@@ -51,6 +52,7 @@ pub struct Vectorizer {
     pub(crate) detail: Detail,
     pub(crate) cost_model: Arc<dyn CostModel>,
     pub(crate) passes: Vec<UserPass>,
+    pub(crate) rewrites: Vec<Arc<dyn Rewrite>>,
 }
 
 impl Vectorizer {
@@ -72,6 +74,7 @@ impl Vectorizer {
             detail: Detail::Verdicts,
             cost_model: Arc::new(TableCostModel::default()),
             passes: Vec::new(),
+            rewrites: Vec::new(),
         }
     }
 
@@ -154,6 +157,12 @@ impl Vectorizer {
         pass: impl Fn(&mut Plan) + Send + Sync + 'static,
     ) -> Vectorizer {
         self.passes.push(UserPass { after: after.to_owned(), name: name.to_owned(), run: Arc::new(pass) });
+        self
+    }
+
+    /// Offers each loop to a rewrite of your own, after the built-in ones. What it proposes is kept if it is cheaper.
+    pub fn rewrite(mut self, rewrite: impl Rewrite + 'static) -> Vectorizer {
+        self.rewrites.push(Arc::new(rewrite));
         self
     }
 

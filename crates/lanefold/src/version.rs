@@ -4,10 +4,10 @@
 //! loops can all be made on one version and lowered together, and no loop pays for the size of its function.
 
 use cranelift_entity::EntitySet;
-use lanefold_analysis::FunctionInfo;
-use lanefold_ir::{Block, Function};
+use lanefold_analysis::{FunctionInfo, Loop};
+use lanefold_ir::{Block, Function, Module};
 use lanefold_lowering::{LowerError, lower};
-use lanefold_transforms::canonicalize_loops_at;
+use lanefold_transforms::{Original, canonicalize_loops_at};
 use lanefold_vplan::Plan;
 
 /// A function, and the analyses that hold for it.
@@ -31,6 +31,34 @@ impl Version {
         Version { info: FunctionInfo::new(&function), function, canonical: EntitySet::new() }
     }
 
+    fn loop_at(&self, header: Block) -> Loop {
+        self.info.loops.with_header(header).expect("the block heads a loop")
+    }
+
+    pub(crate) fn blocks(&self, header: Block) -> &[Block] {
+        self.info.loops.blocks(self.loop_at(header))
+    }
+
+    pub(crate) fn is_innermost(&self, header: Block) -> bool {
+        self.info.loops.children(self.loop_at(header)).is_empty()
+    }
+
+    /// The headers of the innermost loops in the loop at `header`, which may be that loop itself.
+    pub(crate) fn innermost_in(&self, header: Block) -> Vec<Block> {
+        let is_header = |&block: &Block| self.info.loops.with_header(block).is_some();
+        self.blocks(header)
+            .iter()
+            .copied()
+            .filter(is_header)
+            .filter(|&inner| self.is_innermost(inner))
+            .collect()
+    }
+
+    /// The loop at `header` as a rewrite sees it, with no analysis.
+    pub(crate) fn original<'a>(&'a self, module: &'a Module, header: Block) -> Original<'a> {
+        Original::new(module, &self.function, &self.info, self.loop_at(header), None)
+    }
+
     /// Makes the loops at `headers` canonical, where they allow it.
     pub(crate) fn canonicalize(&mut self, headers: &[Block]) {
         self.canonical.extend(canonicalize_loops_at(&mut self.function, &mut self.info, headers));
@@ -48,10 +76,14 @@ impl Version {
         Ok(function)
     }
 
+    pub(crate) fn changed(self, change: Change) -> Result<Function, LowerError> {
+        match change {
+            Change::Plan(plan) => self.lower([*plan]),
+            Change::Function(function) => Ok(*function),
+        }
+    }
+
     pub(crate) fn after(self, change: Change) -> Result<Version, LowerError> {
-        Ok(Version::new(match change {
-            Change::Plan(plan) => self.lower([*plan])?,
-            Change::Function(function) => *function,
-        }))
+        self.changed(change).map(Version::new)
     }
 }

@@ -2,7 +2,7 @@
 
 use lanefold::check::Checker;
 use lanefold::ir::Module;
-use lanefold::{LoopReport, Outcome, Target, Vectorizer};
+use lanefold::{Detail, LoopReport, Outcome, Target, Vectorizer};
 
 /// A cycle that loads, and so cannot run lane by lane in a vector loop.
 const LOOKUP: &str = "%byte = and i32 %h, 255
@@ -40,7 +40,8 @@ fn vectorize(cycle: &str, work: &str) -> LoopReport {
     );
     let old = Module::parse(source.as_str()).unwrap();
     let (id, mut new) = (old.find_function(b"f").unwrap(), old.clone());
-    let vectorizer = Vectorizer::new().target(Target::named("x86-64-v3").unwrap());
+    let vectorizer =
+        Vectorizer::new().target(Target::named("x86-64-v3").unwrap()).detail(Detail::Explanations);
     let report = vectorizer.run(&mut new).unwrap().loops.remove(0);
     if report.is_vectorized() {
         let verdict = Checker::new().inputs(12).check(&old, id, &new, id);
@@ -56,6 +57,8 @@ fn costly_work_is_split_from_a_cycle_that_loads() {
     let report = vectorize(LOOKUP, COSTLY);
     assert!(matches!(report.outcome, Outcome::Distributed(_)));
     assert_eq!(report.pieces().iter().map(LoopReport::is_vectorized).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(report.notes, ["rewritten by `distribute`"]);
+    assert!(report.checks.iter().any(|check| check.ends_with("are not in one array")), "{:?}", report.checks);
 }
 
 #[test]

@@ -1,10 +1,12 @@
-//! Lists a loop's loads and stores, for the passes that replace a load by a phi.
+//! Lists a loop's loads and stores, for the rewrites that replace a load by a phi.
 
-use lanefold_analysis::{Affine, AliasClass, Aliasing, Evolution, FunctionInfo, Loop};
-use lanefold_ir::{Effects, Function, Inst, Module, Op, Type, Value};
+use lanefold_analysis::{Affine, AliasClass, Aliasing, Evolution};
+use lanefold_ir::{Effects, Inst, Op, Type, Value};
+
+use crate::Original;
 
 /// A plain load or store.
-pub(crate) struct Access {
+pub(crate) struct LoadOrStore {
     pub(crate) inst: Inst,
     /// Its place in an order that respects every path through the body.
     pub(crate) position: usize,
@@ -19,15 +21,13 @@ pub(crate) struct Access {
 
 /// The loop's accesses, unless something else in it may write or leave.
 pub(crate) fn accesses(
-    module: &Module,
-    function: &Function,
-    info: &FunctionInfo,
-    id: Loop,
+    &Original { module, function, info, id, .. }: &Original<'_>,
     evolution: &mut Evolution<'_>,
     aliasing: &mut Aliasing<'_>,
-) -> Option<Vec<Access>> {
+) -> Option<Vec<LoadOrStore>> {
     let mut accesses = Vec::new();
-    let (latches, exits) = (info.loops.latches(id), info.loops.exits(id));
+    let latches = info.loops.latches(id);
+    let exits = info.loops.exits(id);
     for &block in info.loops.blocks(id) {
         let precedes_backedge = latches.iter().all(|&latch| info.dominators.dominates(block, latch));
         let precedes_exits =
@@ -44,7 +44,7 @@ pub(crate) fn accesses(
                 _ => continue,
             };
             let ty = stored.map_or(data.ty, |value| function.type_of(value));
-            accesses.push(Access {
+            accesses.push(LoadOrStore {
                 inst,
                 position: accesses.len(),
                 is_certain: if stored.is_some() { precedes_backedge } else { precedes_exits },

@@ -16,14 +16,14 @@
 //! in the same way.
 
 use itertools::Itertools;
-use lanefold_analysis::{Aliasing, Evolution, FunctionInfo, Loop};
-use lanefold_ir::{Block, Function, Inst, Module, Op, Order, Uses, Value};
-use rustc_hash::FxHashMap;
+use lanefold_analysis::{Aliasing, Evolution, FunctionInfo};
+use lanefold_ir::{Block, Function, Inst, Module, Op, Value};
 
-use crate::accesses::{Access, accesses};
-use crate::dag::{self, Copies};
-use crate::dead::UseCounts;
-use crate::edit;
+use crate::accesses::{LoadOrStore, accesses};
+use crate::editor::{self, Copies};
+use crate::rewrite::{self, Ends};
+use crate::uses::LoopUses;
+use crate::{Original, Proposal, Rewrite, dag, insts};
 
 /// Accesses are compared in pairs, so a loop with more is left alone.
 const MAX_ACCESSES: usize = 64;
@@ -50,11 +50,9 @@ struct Carry {
 
 struct Finder<'a> {
     function: &'a Function,
-    info: &'a FunctionInfo,
-    id: Loop,
+    original: &'a Original<'a>,
     latch: Block,
-    order: Order,
-    uses: Uses,
+    uses: LoopUses,
 }
 
 /// In the canonical innermost loop at `header`, turns each load at an index that the loop selects into a header
@@ -62,55 +60,69 @@ struct Finder<'a> {
 /// Returns whether anything changed. The control flow never does.
 pub fn carry_loads(module: &Module, function: &mut Function, header: Block) -> bool {
     let info = FunctionInfo::new(function);
-    carry_loads_in(module, function, &info, header)
+    rewrite::apply(module, function, &info, header, carried)
 }
 
-/// [`carry_loads`], for a caller that has analysed the function already.
-pub fn carry_loads_in(module: &Module, function: &mut Function, info: &FunctionInfo, header: Block) -> bool {
-    info.loops.with_header(header).and_then(|id| carry(module, function, info, id)).is_some()
+/// A cycle through a load or a key may be an argmin that does not keep its best value.
+pub(crate) struct CarryLoads;
+
+impl Rewrite for CarryLoads {
+    fn name(&self) -> &str {
+        "carry-loads"
+    }
+
+    fn propose(&self, original: &Original<'_>) -> Option<Proposal> {
+        if original.has_serial_cycle() { carried(original) } else { None }
+    }
 }
 
-fn carry(module: &Module, function: &mut Function, info: &FunctionInfo, id: Loop) -> Option<()> {
-    let (header, preheader) = (info.loops.header(id), info.loops.preheader(id)?);
-    let (&[latch], []) = (info.loops.latches(id), info.loops.children(id)) else { return None };
-    let mut evolution = Evolution::new(module, function, info, id, Default::default(), Vec::new());
-    let mut aliasing = Aliasing::new(module, function, info, id);
-    let accesses = accesses(module, function, info, id, &mut evolution, &mut aliasing)
-        .filter(|accesses| accesses.len() <= MAX_ACCESSES)?;
-    let (stores, loads): (Vec<_>, Vec<_>) = accesses.into_iter().partition(|access| access.stored.is_some());
-    let is_undisturbed =
-        |load: &Access| !stores.iter().any(|store| aliasing.may_alias(store.class, load.class));
-    let suspects =
-        loads.iter().filter(|load| load.is_certain && load.address.is_none() && is_undisturbed(load));
-    let (order, uses) = (Order::new(function), Uses::new(function));
-    let finder = Finder { function, info, id, latch, order, uses };
-    let mut carries = suspects.filter_map(|load| finder.find(&mut evolution, load, &loads)).collect_vec();
-    let others = function.phis(header).filter(|&phi| carries.iter().all(|carry| carry.index != phi));
-    carries.extend(others.filter_map(|phi| finder.find_key(phi)).collect_vec());
-    (!carries.is_empty()).then_some(())?;
-
-    let (end_of_preheader, mut phis) = (function.terminator(preheader)?, FxHashMap::default());
+pub(crate) fn carried(original: &Original<'_>) -> Option<Proposal> {
+    let Ends { preheader, header, latch } = original.ends()?;
+    let carries = find_carries(original, latch)?;
+    if carries.is_empty() {
+        return None;
+    }
+    let mut editor = original.edit();
+    let function = editor.function();
+    let end_of_preheader = editor::last(function, preheader);
+    let mut phis = Vec::new();
     for carry in &carries {
         let mut copies = Copies::default();
-        copies.set(carry.index, function[carry.index].incoming_from(preheader)?);
-        let is_copied = |inst| inst != carry.index && is_inside(function, info, id, inst);
-        for inst in dag::collect(function, [carry.value.into()], is_copied) {
+        copies.set(carry.index, editor::incoming(function, carry.index, preheader));
+        let is_copied = |inst| inst != carry.index && original.holds(inst);
+        for inst in dag::collect(original.function, [carry.value.into()], is_copied) {
             let copy = copies.copy(function, inst, end_of_preheader);
             function[copy].meta = function[inst].meta.for_access();
         }
         let first = copies.get(carry.value.into());
-        let phi = edit::add_phi(function, header, carry.value, ".carried", [(preheader, first)]);
+        let phi = insts::add_phi(function, header, carry.value, ".carried", [(preheader, first)]);
         let next = carry.copy_merges(function, phi);
         function[phi].add_incoming(latch, next);
-        phis.insert(Value::Inst(carry.value), Value::Inst(phi));
+        phis.push((carry.value, phi.into()));
     }
-    function.replace_uses(|value| phis.get(&value).copied().unwrap_or(value));
-    UseCounts::new(function).remove_dead(function, carries.iter().map(|carry| carry.value).collect());
-    Some(())
+    editor.replace(&phis);
+    Some(editor.finish())
 }
 
-fn is_inside(function: &Function, info: &FunctionInfo, id: Loop, inst: Inst) -> bool {
-    function.block_of(inst).is_some_and(|block| info.loops.contains(id, block))
+fn find_carries(original: &Original<'_>, latch: Block) -> Option<Vec<Carry>> {
+    let Original { module, function, info, id, .. } = *original;
+    let mut evolution = Evolution::new(module, function, info, id, Default::default(), Vec::new());
+    let mut aliasing = Aliasing::new(module, function, info, id);
+    let accesses = accesses(original, &mut evolution, &mut aliasing)?;
+    if accesses.len() > MAX_ACCESSES {
+        return None;
+    }
+    let (stores, loads): (Vec<_>, Vec<_>) = accesses.into_iter().partition(|access| access.stored.is_some());
+    let is_undisturbed =
+        |load: &LoadOrStore| !stores.iter().any(|store| aliasing.may_alias(store.class, load.class));
+    let suspects =
+        loads.iter().filter(|load| load.is_certain && load.address.is_none() && is_undisturbed(load));
+    let finder = Finder { function, original, latch, uses: LoopUses::new(original) };
+    let mut carries = suspects.filter_map(|load| finder.find(&mut evolution, load, &loads)).collect_vec();
+    let others =
+        function.phis(original.header()).filter(|&phi| carries.iter().all(|carry| carry.index != phi));
+    carries.extend(others.filter_map(|phi| finder.find_key(phi)).collect_vec());
+    Some(carries)
 }
 
 /// The operands that a select or phi chooses between, with their positions.
@@ -130,15 +142,19 @@ impl Carry {
         let mut copies = Copies::default();
         copies.set(self.index, phi.into());
         let merges = self.merges.iter().map(|&merge| (merge, function.clone_inst(merge))).collect_vec();
-        merges.iter().for_each(|&(merge, copy)| copies.set(merge, copy.into()));
+        for &(merge, copy) in &merges {
+            copies.set(merge, copy.into());
+        }
         for (merge, copy) in merges {
             for (position, value) in arms(function, merge).collect_vec() {
                 let moves = self.moves.iter().position(|&(arm, _)| arm == (merge, position));
                 function[copy].operands[position] =
                     moves.map_or(copies.get(value), |at| self.twins[at].into());
             }
-            (function[copy].ty, function[copy].flags) = (function[phi].ty, Default::default());
-            function.block_of(merge).into_iter().for_each(|block| function.place(copy, block, Some(merge)));
+            function[copy].ty = function[phi].ty;
+            function[copy].flags = Default::default();
+            let block = function.block_of(merge).expect("a merge is in the loop");
+            function.place(copy, block, Some(merge));
         }
         // What a load promises of its value, the carried load may not have.
         for &(_, load) in self.moves.iter().filter(|_| self.is_loaded) {
@@ -149,23 +165,27 @@ impl Carry {
 }
 
 impl Finder<'_> {
-    fn find(&self, evolution: &mut Evolution<'_>, load: &Access, loads: &[Access]) -> Option<Carry> {
+    fn find(
+        &self,
+        evolution: &mut Evolution<'_>,
+        load: &LoadOrStore,
+        loads: &[LoadOrStore],
+    ) -> Option<Carry> {
         let address = self.function[load.inst].operands[0];
         let index = self.sole_phi(address)?;
         self.follow(index, load.inst, |arm, value| {
             // An index that is poison or wraps is one at which the old loop could not have loaded.
             let target = evolution.affine_with(address, &[(index, value)]);
-            let reads_there =
-                |other: &&Access| other.address.is_some() && other.address == target && other.ty == load.ty;
+            let reads_there = |other: &&LoadOrStore| {
+                other.address.is_some() && other.address == target && other.ty == load.ty
+            };
             loads.iter().filter(reads_there).map(|other| other.inst).find(|&other| self.is_ready(other, arm))
         })
     }
 
     /// A function of a phi that the loop also takes of every value that the phi may move to.
     fn find_key(&self, phi: Inst) -> Option<Carry> {
-        let is_new = |value: &Inst| {
-            self.as_merge((*value).into()).is_none() && is_inside(self.function, self.info, self.id, *value)
-        };
+        let is_new = |value: &Inst| self.as_merge((*value).into()).is_none() && self.original.holds(*value);
         self.follow(phi, phi, |_, value| value.inst().filter(is_new)).filter(|carry| carry.value != phi)
     }
 
@@ -178,7 +198,9 @@ impl Finder<'_> {
     ) -> Option<Carry> {
         let function = self.function;
         let next = self.as_merge(function[index].incoming_from(self.latch)?)?;
-        let (mut merges, mut moves, mut pending) = (vec![next], Vec::new(), vec![next]);
+        let mut merges = vec![next];
+        let mut moves = Vec::new();
+        let mut pending = vec![next];
         while let Some(merge) = pending.pop() {
             for (position, value) in arms(function, merge).filter(|&(_, value)| value != index.into()) {
                 if let Some(twin) = twin((merge, position), value) {
@@ -204,25 +226,25 @@ impl Finder<'_> {
     /// The one header phi from which, with invariants, the loop computes `address`.
     fn sole_phi(&self, address: Value) -> Option<Inst> {
         let function = self.function;
-        let is_inside = |inst| is_inside(function, self.info, self.id, inst);
+        let is_inside = |inst| self.original.holds(inst);
         // The preheader gets a copy of these steps, and the loop may keep its own.
         let is_step = |inst| is_pure(function, inst) && function.is_repeatable(inst);
         let steps = dag::collect(function, [address], |inst| is_inside(inst) && is_step(inst));
-        let inputs = steps.iter().flat_map(|&step| edit::operand_insts(function, step)).chain(address.inst());
+        let inputs =
+            steps.iter().flat_map(|&step| insts::operand_insts(function, step)).chain(address.inst());
         let phi = inputs.filter(|&inst| is_inside(inst) && !is_step(inst)).all_equal_value().ok()?;
         self.is_header_phi(phi).then_some(phi)
     }
 
     fn is_header_phi(&self, inst: Inst) -> bool {
-        self.function[inst].op == Op::Phi
-            && self.function.block_of(inst) == Some(self.info.loops.header(self.id))
+        self.function[inst].op == Op::Phi && self.function.block_of(inst) == Some(self.original.header())
     }
 
     /// `value`, if it is a choice that one iteration makes.
     fn as_merge(&self, value: Value) -> Option<Inst> {
         value.inst().filter(|&inst| {
             matches!(self.function[inst].op, Op::Select | Op::Phi)
-                && is_inside(self.function, self.info, self.id, inst)
+                && self.original.holds(inst)
                 && !self.is_header_phi(inst)
         })
     }
@@ -234,23 +256,25 @@ impl Finder<'_> {
         let Some((home, user)) = function.block_of(inst).zip(edge.or(function.block_of(merge))) else {
             return false;
         };
-        self.info.dominators.dominates(home, user)
-            && (home != user || edge.is_some() || self.order.comes_before(inst, merge))
+        self.original.info.dominators.dominates(home, user)
+            && (home != user || edge.is_some() || self.uses.comes_before(inst, merge))
     }
 
     /// The one user of the carried value and its twins, if the loop does the same to each, as in
     /// `abs(a[i]) > abs(a[k])`. Carrying that instead leaves a plain comparison.
     fn further(&self, carry: &Carry) -> Option<(Inst, Vec<Inst>)> {
         let function = self.function;
-        let is_inside = |inst| is_inside(function, self.info, self.id, inst);
+        let is_inside = |inst| self.original.holds(inst);
         let mut users =
             self.uses.users(carry.value).iter().filter(|&&user| {
                 carry.value != carry.index || is_inside(user) && !carry.merges.contains(&user)
             });
         let user = *users.all_equal_value().ok()?;
         let is_known = |operand| operand == carry.value || !is_inside(operand);
-        (is_inside(user) && is_pure(function, user) && edit::operand_insts(function, user).all(is_known))
-            .then_some(())?;
+        if !(is_inside(user) && is_pure(function, user) && insts::operand_insts(function, user).all(is_known))
+        {
+            return None;
+        }
         let wanted = &function[user];
         let twin_of = |(&(arm, _), &twin): (&(Arm, Inst), &Inst)| {
             let swapped =

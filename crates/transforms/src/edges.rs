@@ -5,11 +5,11 @@ use lanefold_analysis::LoopForest;
 use lanefold_ir::{Block, Builder, Function, Meta, Op, Position};
 use rustc_hash::FxHashMap;
 
-use crate::edit;
+use crate::{editor, insts};
 
 /// Whether a block opens with an exception pad. Only unwinding may enter it, and only phis precede the pad.
 pub(crate) fn is_pad(function: &Function, block: Block) -> bool {
-    let first = edit::body(function, block).next();
+    let first = insts::body(function, block).next();
     first.is_some_and(|first| matches!(&function[first].op, Op::Opaque(opaque) if opaque.is_pad))
 }
 
@@ -42,7 +42,7 @@ pub(crate) fn split(function: &mut Function, loops: &LoopForest, to: Block, spli
             if through.insert(source, block).is_none()
                 && let Some(branch) = function.terminator(source)
             {
-                function[branch].blocks.iter_mut().filter(|next| **next == to).for_each(|next| *next = block);
+                editor::retarget(function, branch, to, block);
             }
         }
         added.push(block);
@@ -55,7 +55,8 @@ pub(crate) fn split(function: &mut Function, loops: &LoopForest, to: Block, spli
 
 /// The location of the first branch, and the `!llvm.loop` of those that stop being latches.
 fn meta_for_jump(function: &mut Function, loops: &LoopForest, from: &[Block], to: Block) -> Meta {
-    let (mut location, mut of_loop) = (None, None);
+    let mut location = None;
+    let mut of_loop = None;
     for &source in from {
         let Some(branch) = function.terminator(source) else { continue };
         location.get_or_insert_with(|| function[branch].meta.location());
@@ -84,7 +85,7 @@ fn mend_phis(function: &mut Function, to: Block, through: &FxHashMap<Block, Bloc
             let agreed = edges.clone().map(|(_, value)| value).all_equal_value().ok();
             incoming.push((
                 block,
-                agreed.unwrap_or_else(|| edit::add_phi(function, block, phi, ".in", edges).into()),
+                agreed.unwrap_or_else(|| insts::add_phi(function, block, phi, ".in", edges).into()),
             ));
         }
         let data = &mut function[phi];

@@ -1,33 +1,55 @@
-//! IR-to-IR passes around the lanefold vectorizer.
+//! IR-to-IR transforms around the lanefold vectorizer.
 //!
-//! Each pass edits one function in place and returns whether it changed it. Given a function that verifies, it
-//! leaves one that verifies and refines the old.
+//! A [`Rewrite`] proposes other loops for the work of one loop, on a copy that an [`Editor`] holds. It decides nothing:
+//! the vectorizer prices each proposal and takes the cheapest. [`REWRITES`] lists the built-in ones.
+//!
+//! A pass edits one function in place and returns whether it changed it. Given a function that verifies, a rewrite or a
+//! pass gives one that verifies and refines the old.
 
 mod accesses;
 mod canonicalize;
 mod carry;
 mod dag;
 mod dead;
+mod deprecated;
 mod distribute;
 mod edges;
-mod edit;
-mod expand;
+mod editor;
 mod forward;
+mod insts;
 mod interchange;
 mod narrow_index;
 mod rematerialize;
+mod rewrite;
 mod rotate;
 mod sink;
 mod speculate;
 mod strips;
+mod uses;
 
 pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops, canonicalize_loops_at};
-pub use carry::{carry_loads, carry_loads_in};
-pub use distribute::{DistributeError, distribute, distributed};
-pub use forward::{forward_stores, forward_stores_in};
-pub use interchange::{InterchangeError, interchange, may_profit_from_interchange};
-pub use narrow_index::version_narrow_indices;
+pub use carry::carry_loads;
+#[allow(deprecated)]
+pub use deprecated::{
+    carry_loads_in, distributed, forward_stores_in, may_profit_from_interchange, rotate_narrowings,
+    speculate_recurrence_phis, version_narrow_indices,
+};
+pub use distribute::{DistributeError, distribute};
+pub use editor::Editor;
+pub use forward::forward_stores;
+pub use interchange::{InterchangeError, interchange};
 pub use rematerialize::rematerialize;
-pub use rotate::rotate_narrowings;
+pub use rewrite::{Check, Original, Proposal, Rewrite};
 pub use sink::sink_operands;
-pub use speculate::{speculate_phis, speculate_recurrence_phis};
+pub use speculate::speculate_phis;
+
+/// The built-in rewrites, in the order that they are tried.
+pub const REWRITES: &[&dyn Rewrite] = &[
+    &forward::ForwardStores,
+    &carry::CarryLoads,
+    &rotate::RotateNarrowings,
+    &narrow_index::VersionNarrowIndices,
+    &speculate::SpeculateRecurrences,
+    &distribute::Distribute,
+    &interchange::Interchange,
+];

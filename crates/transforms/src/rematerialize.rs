@@ -14,9 +14,10 @@ use itertools::Itertools;
 use lanefold_analysis::{FunctionInfo, Loop};
 use lanefold_ir::{BinaryOp, Block, Effects, Function, Inst, Module, Op, Value};
 
-use crate::dag::{self, Copies};
+use crate::dag;
 use crate::dead::UseCounts;
-use crate::{edges, edit};
+use crate::editor::Copies;
+use crate::{edges, insts};
 
 /// The pass stops before it has made this many copies per instruction of its input. Without a limit, a chain
 /// that every block extends and uses would grow quadratically.
@@ -38,7 +39,7 @@ pub fn rematerialize(_module: &Module, function: &mut Function) -> bool {
         let Some(l) = info.loops.innermost(block).filter(|_| !edges::is_pad(function, block)) else {
             continue;
         };
-        let users = edit::body(function, block).collect_vec();
+        let users = insts::body(function, block).collect_vec();
         let is_copied = |inst| {
             function.block_of(inst).is_some_and(|home| home != block && info.loops.contains(l, home))
                 && function[inst].op != Op::Phi
@@ -132,11 +133,11 @@ impl Facts {
         if *op == Op::Phi && is_induction(function, info, l, inst) {
             return Reach::Anywhere;
         }
-        if !function.is_repeatable(inst) || !edit::only_computes(function, inst) {
+        if !function.is_repeatable(inst) || !insts::only_computes(function, inst) {
             return Reach::Nowhere;
         }
         let own = if op.effects().contains(Effects::READS) { Reach::Within(now) } else { Reach::Anywhere };
-        let operands = edit::operand_insts(function, inst);
+        let operands = insts::operand_insts(function, inst);
         operands.map(|operand| self.reach_in(l, function, info, operand)).fold(own, Reach::and)
     }
 

@@ -11,46 +11,53 @@
 //! LLVM leaves a `short` or `char` accumulator so when it widens the phi. The old phi stays for any other users.
 
 use itertools::Itertools;
-use lanefold_analysis::FunctionInfo;
-use lanefold_ir::{BinaryOp, Block, CastOp, Function, Inst, Op, Value};
-use rustc_hash::FxHashMap;
+use lanefold_ir::{BinaryOp, CastOp, Function, Inst, Op};
 
-use crate::dag::Copies;
-use crate::dead::UseCounts;
-use crate::edit;
+use crate::editor::{self, Copies};
+use crate::{Original, Proposal, Rewrite, insts};
 
-/// In the canonical loop at `header`, gives each narrowing of a header phi a phi of its own. Returns whether anything
-/// changed. The control flow never does.
-pub fn rotate_narrowings(function: &mut Function, info: &FunctionInfo, header: Block) -> bool {
-    let Some(id) = info.loops.with_header(header) else { return false };
-    let (Some(preheader), &[latch]) = (info.loops.preheader(id), info.loops.latches(id)) else {
-        return false;
-    };
-    let insts = info.loops.blocks(id).iter().flat_map(|&block| function.insts(block));
+/// A cycle that opens with a narrowing may be a sum in a narrow type.
+pub(crate) struct RotateNarrowings;
+
+impl Rewrite for RotateNarrowings {
+    fn name(&self) -> &str {
+        "rotate-narrowings"
+    }
+
+    fn propose(&self, original: &Original<'_>) -> Option<Proposal> {
+        if original.has_serial_cycle() { rotated(original) } else { None }
+    }
+}
+
+/// Gives each narrowing of a header phi a phi of its own.
+pub(crate) fn rotated(original: &Original<'_>) -> Option<Proposal> {
+    let Original { function, info, id, .. } = *original;
+    let header = original.header();
+    let preheader = info.loops.preheader(id)?;
+    let &[latch] = info.loops.latches(id) else { return None };
     let is_header_phi = |inst: Inst| function[inst].op == Op::Phi && function.block_of(inst) == Some(header);
-    let found = insts.filter_map(|inst| narrowing(function, inst)).filter(|&(phi, _)| is_header_phi(phi));
-    let (mut phis, mut old) = (FxHashMap::default(), Vec::new());
-    for (phi, steps) in found.collect_vec() {
+    let narrowings = original.insts().filter_map(|inst| narrowing(function, inst));
+    let narrowings = narrowings.filter(|&(phi, _)| is_header_phi(phi)).collect_vec();
+    if narrowings.is_empty() {
+        return None;
+    }
+    let mut editor = original.edit();
+    let function = editor.function();
+    let mut phis = Vec::new();
+    for (phi, steps) in narrowings {
         let last = steps[steps.len() - 1];
-        let narrowed = |from: Block| {
-            let (mut copies, end) = (Copies::default(), function.terminator(from)?);
-            copies.set(phi, function[phi].incoming_from(from)?);
-            steps.iter().for_each(|&step| _ = copies.copy(function, step, end));
-            Some((from, copies.get(last.into())))
-        };
-        let incoming = [preheader, latch].into_iter().filter_map(narrowed).collect_vec();
-        phis.insert(
-            Value::Inst(last),
-            Value::Inst(edit::add_phi(function, header, last, ".rotated", incoming)),
-        );
-        old.push(last);
+        let incoming = [preheader, latch].map(|from| {
+            let mut copies = Copies::default();
+            copies.set(phi, editor::incoming(function, phi, from));
+            for &step in &steps {
+                copies.copy(function, step, editor::last(function, from));
+            }
+            (from, copies.get(last.into()))
+        });
+        phis.push((last, insts::add_phi(function, header, last, ".rotated", incoming).into()));
     }
-    if old.is_empty() {
-        return false;
-    }
-    function.replace_uses(|value| phis.get(&value).copied().unwrap_or(value));
-    UseCounts::new(function).remove_dead(function, old);
-    true
+    editor.replace(&phis);
+    Some(editor.finish())
 }
 
 /// What an instruction keeps only the low bits of, and the steps by which it does.

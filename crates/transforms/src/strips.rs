@@ -70,7 +70,7 @@ fn stack_room(module: &Module, function: &Function) -> u64 {
 
 /// Puts a buffer of `width` elements in the entry block.
 pub(crate) fn allocate(function: &mut Function, ty: Type, width: i128) -> Value {
-    let entry = function.entry().unwrap_or_else(|| function.add_block(""));
+    let entry = function.entry().expect("a function with a loop has blocks");
     let mut builder = at_start(function, entry);
     let count = builder.number(Type::I64, width);
     builder.op(Op::Alloca(ty, BUFFER_ALIGNMENT), Type::PTR, Flags::empty(), &[count])
@@ -86,17 +86,6 @@ pub(crate) fn element(
 ) -> (Value, u32) {
     let address = builder.element(ty, module.alloc_size(ty).unwrap_or(1), buffer, lane);
     (address, module.align_of(ty).unwrap_or(1))
-}
-
-/// Takes the jump off a preheader, and gives a builder there with the location of the loop's latch.
-pub(crate) fn reopen(function: &mut Function, preheader: Block, latch: Block) -> Builder<'_> {
-    let meta = function.terminator(latch).map(|branch| function[branch].meta.location());
-    if let Some(jump) = function.terminator(preheader) {
-        function.remove(jump);
-    }
-    let mut builder = Builder::new(function, Position::End(preheader));
-    builder.meta = meta.unwrap_or_default();
-    builder
 }
 
 fn at_start(function: &mut Function, block: Block) -> Builder<'_> {
@@ -136,7 +125,8 @@ impl Strips {
             Some(checks) => builder.branch(checks, head, old_header),
             None => builder.jump(head),
         };
-        let (first, shares_exit) = (builder.number(Type::I64, 0), checks.is_some());
+        let first = builder.number(Type::I64, 0);
+        let shares_exit = checks.is_some();
         Strips { preheader, head, first, last: count, left: count, width, shares_exit }.begin(builder, count)
     }
 
@@ -186,14 +176,15 @@ impl Strips {
         live_outs: &[(Inst, Value)],
         old_blocks: impl IntoIterator<Item = Block>,
     ) {
-        let Position::End(tail) = builder.position else { return };
+        let Position::End(tail) = builder.position else { unreachable!("a strip ends in an open block") };
         if let Some(width) = self.width {
             let width = builder.number(Type::I64, width);
             let more = builder.icmp(IntPredicate::Uge, self.left, width);
             let next = builder.op(Op::Binary(BinaryOp::Add), Type::I64, Flags::NUW, &[self.first, width]);
             builder.branch(more, self.head, exit);
             for (phi, next) in carried.into_iter().chain([(self.first, next)]) {
-                phi.inst().into_iter().for_each(|phi| builder.function[phi].add_incoming(tail, next));
+                let phi = phi.inst().expect("what strips carry is a phi");
+                builder.function[phi].add_incoming(tail, next);
             }
         } else {
             builder.jump(exit);
@@ -207,26 +198,28 @@ impl Strips {
             phi.add_incoming(tail, value);
         }
         if !self.shares_exit {
-            old_blocks.into_iter().for_each(|block| builder.function.remove_block(block));
+            for block in old_blocks {
+                builder.function.remove_block(block);
+            }
         }
     }
 }
 
 /// A loop that counts from zero in an `i64`.
-pub(crate) struct Counter {
+pub(crate) struct CountedLoop {
     pub(crate) header: Block,
     pub(crate) phi: Inst,
 }
 
-impl Counter {
+impl CountedLoop {
     /// Ends `preheader`, and leaves the builder in the new header.
-    pub(crate) fn open(builder: &mut Builder<'_>, preheader: Block, name: &str) -> Counter {
+    pub(crate) fn open(builder: &mut Builder<'_>, preheader: Block, name: &str) -> CountedLoop {
         let header = builder.function.add_block_after(preheader, name);
         builder.position = Position::End(preheader);
         builder.jump(header);
         builder.position = Position::End(header);
         let zero = builder.number(Type::I64, 0);
-        Counter { header, phi: builder.phi(Type::I64, &[(preheader, zero)]) }
+        CountedLoop { header, phi: builder.phi(Type::I64, &[(preheader, zero)]) }
     }
 
     /// Ends `latch` with a branch that leaves for `exit` after the iteration numbered `last`, and returns it.

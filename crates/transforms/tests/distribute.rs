@@ -22,8 +22,10 @@ struct Output {
 }
 
 impl Output {
+    /// The matches outside the original loop, which may stay as the fallback.
     fn count(&self, pattern: &str) -> usize {
-        self.text.matches(pattern).count()
+        let fallback = self.text.split_once("\nloop:").and_then(|(_, rest)| rest.split_once("\nexit:"));
+        self.text.matches(pattern).count() - fallback.map_or(0, |(text, _)| text.matches(pattern).count())
     }
 }
 
@@ -152,7 +154,8 @@ fn a_piece_keeps_only_the_branches_that_it_needs() {
 #[test]
 fn arrays_that_may_overlap_keep_a_fallback_that_is_not_split_again() {
     let output = split(&kernel("", &(hash("%x") + &work("%x"))));
-    assert_eq!((&*output.pieces, output.count("udiv"), output.count("isvectorized")), ("PS", 2, 1));
+    assert_eq!((&*output.pieces, output.count("udiv"), output.count("isvectorized")), ("PS", 1, 1));
+    assert_eq!(output.text.matches("udiv").count(), 2);
     let module = parse(&output.text);
     let mut function = module[module.find_function(b"f").unwrap()].clone();
     let fallback = function.blocks().find(|&block| function.block_name(block) == Some(b"loop")).unwrap();

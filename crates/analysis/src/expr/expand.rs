@@ -3,6 +3,7 @@
 //! `4*a - 4*b + 8` becomes `add (shl (sub a, b), 2), 8`. The code needs no flags and never traps.
 
 use lanefold_ir::{BinaryOp, Int, Op, Type, Value};
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Expr, Exprs, Kind, Operands, Sum};
@@ -19,6 +20,26 @@ pub enum Node {
 }
 
 impl Exprs {
+    /// The steps that compute `root`, each once and after its operands, less the expressions that the caller has.
+    pub fn steps(&mut self, root: Expr, is_known: impl Fn(Expr) -> bool) -> Vec<(Expr, Node)> {
+        let mut steps = Vec::new();
+        let mut seen = FxHashSet::default();
+        // An expression waits here with its last step, once that is known, until its operands are listed.
+        let mut pending = vec![(root, None)];
+        while let Some((e, node)) = pending.pop() {
+            if let Some(node) = node {
+                steps.push((e, node));
+            } else if !is_known(e) && seen.insert(e) {
+                let node = self.node(e);
+                pending.push((e, Some(node.clone())));
+                if let Node::Op(_, _, operands) = node {
+                    pending.extend(operands.into_iter().rev().map(|operand| (operand, None)));
+                }
+            }
+        }
+        steps
+    }
+
     /// How to compute `e` from simpler expressions. Compute each only once: two copies of a `freeze` may differ.
     pub fn node(&mut self, e: Expr) -> Node {
         let bits = self.bits(e);

@@ -12,15 +12,16 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Chosen;
-use crate::edit;
+use crate::insts;
 
 /// Closes the chosen loops, whose exits must be dedicated.
 pub(super) fn close_values(function: &mut Function, info: &FunctionInfo, chosen: &Chosen) -> bool {
     let mut pending = Vec::new();
-    function.all_insts().for_each(|user| {
-        let escapes = |&(_, index): &(Inst, usize)| escape(function, chosen, user, index).is_some();
-        uses(function, user).filter(escapes).for_each(|escaping| pending.push(escaping));
-    });
+    for user in function.all_insts() {
+        pending.extend(
+            uses(function, user).filter(|&(_, index)| escape(function, chosen, user, index).is_some()),
+        );
+    }
     if pending.is_empty() {
         return false;
     }
@@ -31,7 +32,7 @@ pub(super) fn close_values(function: &mut Function, info: &FunctionInfo, chosen:
         function[user].operands[index] = match gates.above(from, to) {
             Some(gate) => Value::Inst(*phis.entry((value, gate)).or_insert_with(|| {
                 let edges = info.cfg.predecessors(gate).iter().map(|&block| (block, value.into()));
-                let phi = edit::add_phi(function, gate, value, ".out", edges);
+                let phi = insts::add_phi(function, gate, value, ".out", edges);
                 pending.extend(uses(function, phi));
                 phi
             })),
@@ -55,7 +56,6 @@ struct Escape {
     to: Block,
 }
 
-#[inline]
 fn escape(function: &Function, chosen: &Chosen, user: Inst, index: usize) -> Option<Escape> {
     let InstData { op, operands, blocks, .. } = &function[user];
     let value = operands[index].inst()?;

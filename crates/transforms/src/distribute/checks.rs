@@ -5,15 +5,17 @@ use lanefold_analysis::{Claim, Expr, Exprs, Variance};
 use lanefold_ir::{BinaryOp, Builder, Inst, Value};
 
 use super::DistributeError;
-use super::needs::Original;
+use super::needs::Unsplit;
 use crate::dag;
-use crate::expand::Expander;
+use crate::editor::Expander;
 
 pub(super) struct Checks {
     exprs: Exprs,
     /// The backedges taken, as an `i64`.
     count: Expr,
     conditions: Vec<Expr>,
+    /// What the conditions show.
+    pub(super) claims: Vec<Claim>,
     /// The loop's invariant instructions that the expressions name, each after its operands.
     hoisted: Vec<Inst>,
     /// The iterations in a strip.
@@ -23,18 +25,24 @@ pub(super) struct Checks {
 }
 
 impl Checks {
-    pub(super) fn new(original: &Original<'_>, width: i128) -> Result<Checks, DistributeError> {
+    pub(super) fn new(original: &Unsplit<'_>, width: i128) -> Result<Checks, DistributeError> {
         let analysis = original.analysis;
         let mut exprs = analysis.exprs().clone();
         let count = exprs.zext(analysis.iterations().backedges, 64);
         let lanes = exprs.unsigned_range(count).1.saturating_add(1).min(width as u128) as u32;
-        let conditions = analysis.assumptions_for_any_order().map(|it| it.condition(&mut exprs, lanes));
-        let mut conditions = conditions.collect_vec();
+        let in_any_order = analysis.assumptions_for_any_order().map(|assumption| (assumption, lanes));
         // A later piece may load again what an earlier one has stored over.
-        conditions
-            .extend(analysis.assumptions_against_in_place().iter().map(|it| it.condition(&mut exprs, 1)));
-        let mut conditions = conditions.into_iter().unique().collect_vec();
-        conditions.retain(|&holds| exprs.as_int(holds).is_none_or(|holds| holds.is_zero()));
+        let not_in_place = analysis.assumptions_against_in_place().iter().map(|assumption| (assumption, 1));
+        let mut conditions = Vec::new();
+        let mut claims = Vec::new();
+        for (assumption, lanes) in in_any_order.chain(not_in_place) {
+            let holds = assumption.condition(&mut exprs, lanes);
+            if exprs.as_int(holds).is_none_or(|holds| holds.is_zero()) {
+                conditions.push(holds);
+                claims.push(assumption.claim());
+            }
+        }
+        let conditions = conditions.into_iter().unique().collect_vec();
         let leaves = conditions.iter().chain([&count]).flat_map(|&e| exprs.leaves(e));
         let hoisted = dag::collect(original.function, leaves, |inst| original.holds(inst));
 
@@ -53,7 +61,7 @@ impl Checks {
         if always_fails || may_wrap || !hoisted.iter().all(is_invariant) {
             return Err(DistributeError::Uncheckable);
         }
-        Ok(Checks { exprs, count, conditions, hoisted, width, needs_strips })
+        Ok(Checks { exprs, count, conditions, claims, hoisted, width, needs_strips })
     }
 
     /// Whether the loop may be longer than a strip.

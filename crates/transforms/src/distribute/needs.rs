@@ -24,7 +24,7 @@ impl Part {
 }
 
 /// A loop that only cycles keep scalar, and whose every iteration runs whole.
-pub(super) struct Original<'a> {
+pub(super) struct Unsplit<'a> {
     pub(super) module: &'a Module,
     pub(super) function: &'a Function,
     info: &'a FunctionInfo,
@@ -37,7 +37,7 @@ pub(super) struct Original<'a> {
     pub(super) exit: Block,
 }
 
-impl<'a> Original<'a> {
+impl<'a> Unsplit<'a> {
     pub(super) fn new(
         module: &'a Module,
         function: &'a Function,
@@ -52,7 +52,9 @@ impl<'a> Original<'a> {
             None if analysis.refusals().is_empty() => return Err(DistributeError::OnePiece),
             None => {}
         }
-        let (frame, body, iterations) = (analysis.frame(), analysis.body(), analysis.iterations());
+        let frame = analysis.frame();
+        let body = analysis.body();
+        let iterations = analysis.iterations();
         let id = info.loops.with_header(frame.header).ok_or(DistributeError::Shape)?;
         let (&[(_, exit)], Some(backedge)) = (info.loops.exits(id), function.terminator(frame.latch)) else {
             return Err(DistributeError::Shape);
@@ -74,7 +76,7 @@ impl<'a> Original<'a> {
         if let Some(edge) = overwritten {
             return Err(DependenceCycle(vec![body[edge.from].inst, body[edge.to].inst]).into());
         }
-        Ok(Original { module, function, info, analysis, body, frame, blocks, backedge, exit })
+        Ok(Unsplit { module, function, info, analysis, body, frame, blocks, backedge, exit })
     }
 
     pub(super) fn insts(&self) -> impl Iterator<Item = Inst> + '_ {
@@ -82,7 +84,8 @@ impl<'a> Original<'a> {
     }
 
     pub(super) fn holds(&self, inst: Inst) -> bool {
-        let (loops, block) = (&self.info.loops, self.function.block_of(inst));
+        let loops = &self.info.loops;
+        let block = self.function.block_of(inst);
         block.and_then(|block| loops.innermost(block)).is_some_and(|id| loops.header(id) == self.frame.header)
     }
 
@@ -108,7 +111,7 @@ impl<'a> Original<'a> {
     }
 
     pub(super) fn operands(&self, inst: Inst) -> impl Iterator<Item = Inst> + '_ {
-        crate::edit::operand_insts(self.function, inst).filter(|&operand| self.holds(operand))
+        crate::insts::operand_insts(self.function, inst).filter(|&operand| self.holds(operand))
     }
 
     /// Pairs of accesses, of which the first must not run after the second.

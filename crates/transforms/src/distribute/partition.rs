@@ -14,7 +14,7 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::DistributeError;
-use super::needs::{Original, Part};
+use super::needs::{Part, Unsplit};
 
 /// The most operations that a value may take and still not count as parallel work.
 const CHEAP: u32 = 4;
@@ -25,7 +25,7 @@ type Graph = DiGraphMap<Part, (), FxBuildHasher>;
 
 /// One of the new loops.
 #[derive(Default)]
-pub(super) struct Piece {
+pub(super) struct Subloop {
     /// What it has its own copy of.
     pub(super) parts: FxHashSet<Part>,
     /// The values that it reads from buffers.
@@ -36,7 +36,7 @@ pub(super) struct Piece {
 
 pub(super) struct Partition {
     /// In the order that they run.
-    pub(super) pieces: Vec<Piece>,
+    pub(super) pieces: Vec<Subloop>,
 }
 
 /// Where a component of the graph belongs.
@@ -57,7 +57,7 @@ impl Role {
 }
 
 impl Partition {
-    pub(super) fn new(original: &Original<'_>) -> Result<Partition, DistributeError> {
+    pub(super) fn new(original: &Unsplit<'_>) -> Result<Partition, DistributeError> {
         let graph = graph(original)?;
         let mut components = kosaraju_scc(&graph);
         components.reverse();
@@ -68,11 +68,12 @@ impl Partition {
             return Err(DistributeError::OnePiece);
         }
 
-        let (mut pieces, mut buffered) = (Vec::new(), BTreeSet::new());
+        let mut pieces = Vec::new();
+        let mut buffered = BTreeSet::new();
         for index in (0..count).rev() {
             let is_home = |inst: &Inst| homes[&Part::Inst(*inst)] == index;
             let mut piece =
-                Piece { saves: buffered.iter().copied().filter(is_home).collect(), ..Piece::default() };
+                Subloop { saves: buffered.iter().copied().filter(is_home).collect(), ..Subloop::default() };
             let roots = original.results().filter(is_home).chain(piece.saves.iter().copied());
             piece.parts = original.slice(roots, |part| {
                 let foreign = part.inst().filter(|inst| roles.single.contains(inst) && !is_home(inst));
@@ -93,8 +94,8 @@ impl Partition {
 }
 
 /// The live parts, with an edge to each from those that may not be in a later piece.
-fn graph(original: &Original<'_>) -> Result<Graph, DistributeError> {
-    let Original { function, analysis, body, .. } = *original;
+fn graph(original: &Unsplit<'_>) -> Result<Graph, DistributeError> {
+    let Unsplit { function, analysis, body, .. } = *original;
     let live = original.slice(original.results(), |_| true);
     let analysed: FxHashSet<Inst> = analysis.accesses().iter().map(|access| body[access.node].inst).collect();
     let mut graph = Graph::default();
@@ -129,14 +130,16 @@ fn homes(graph: &Graph, components: &[(Role, Vec<Part>)]) -> (FxHashMap<Part, us
         let neighbours = parts.iter().flat_map(|&part| graph.neighbors_directed(part, direction));
         neighbours.filter_map(|other| turns.get(&other).copied()).minmax().into_option()
     };
-    let (mut earliest, mut end) = (FxHashMap::default(), 0);
+    let mut earliest = FxHashMap::default();
+    let mut end = 0;
     for (role, parts) in components {
         let ready = neighbours(parts, Incoming, &earliest).map_or(0, |(_, latest)| latest);
         let turn = ready + usize::from(!role.suits(ready));
         earliest.extend(parts.iter().map(|&part| (part, turn)));
         end = end.max(turn);
     }
-    let (mut turns, mut start) = (FxHashMap::default(), end);
+    let mut turns = FxHashMap::default();
+    let mut start = end;
     for (role, parts) in components.iter().rev() {
         let due = neighbours(parts, Outgoing, &turns).map_or(end, |(first, _)| first);
         let turn = due - usize::from(!role.suits(due));
@@ -149,7 +152,7 @@ fn homes(graph: &Graph, components: &[(Role, Vec<Part>)]) -> (FxHashMap<Part, us
 
 /// Gives each component its role, after those that it needs.
 struct Roles<'a> {
-    original: &'a Original<'a>,
+    original: &'a Unsplit<'a>,
     on_serial_cycles: FxHashSet<Inst>,
     /// The accesses that a store of the loop may come between.
     ordered: FxHashSet<Inst>,
@@ -160,7 +163,7 @@ struct Roles<'a> {
 }
 
 impl<'a> Roles<'a> {
-    fn new(original: &'a Original<'a>) -> Self {
+    fn new(original: &'a Unsplit<'a>) -> Self {
         Roles {
             original,
             on_serial_cycles: original.analysis.refusals().iter().flat_map(Refusal::instructions).collect(),
@@ -171,7 +174,8 @@ impl<'a> Roles<'a> {
     }
 
     fn assign(&mut self, parts: &[Part]) -> Role {
-        let (original, function) = (self.original, self.original.function);
+        let original = self.original;
+        let function = original.function;
         let insts =
             parts.iter().filter_map(|part| part.inst()).filter(|&inst| !function[inst].op.is_terminator());
         let insts = insts.collect_vec();

@@ -6,17 +6,17 @@ use lanefold_analysis::{Expr, Nest, Piece, PieceEnd};
 use lanefold_ir::{BinaryOp, Block, Builder, Function, Inst, Module, Position, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::layout::{Buffer, Layout};
+use super::dataflow::{Buffer, Dataflow};
 use super::piece::{self, Emitted};
 use super::widths::Widths;
-use crate::expand::Expander;
-use crate::strips::{self, Counter, Strips};
+use crate::editor::{self, Expander};
+use crate::strips::{self, CountedLoop, Strips};
 
 /// What the pieces share.
-pub(super) struct Frame<'a> {
+pub(super) struct Shared<'a> {
     pub(super) module: &'a Module,
     pub(super) nest: &'a Nest,
-    pub(super) layout: &'a Layout,
+    pub(super) dataflow: &'a Dataflow,
     pub(super) buffers: FxHashMap<Buffer, Value>,
     pub(super) steps: FxHashMap<Inst, Value>,
     /// The `i64` number of the strip's first outer iteration.
@@ -30,35 +30,54 @@ pub(super) struct Frame<'a> {
 }
 
 /// Replaces the nest, and returns the headers of the new innermost loops.
-pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout: &Layout) -> Vec<Block> {
-    let (old_header, old_latch) = (nest.pieces[0].first(), nest.pieces[nest.pieces.len() - 1].last());
-    let Widths { widths, repeats, are_exact } = Widths::new(module, function, nest, layout);
-    let mut builder = strips::reopen(function, layout.preheader, old_latch);
-    let Invariants { count, checks, steps, ends } = Invariants::expand(&mut builder, nest);
+pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, dataflow: &Dataflow) -> Vec<Block> {
+    let old_header = nest.pieces[0].first();
+    let old_latch = nest.pieces[nest.pieces.len() - 1].last();
+    let Widths { widths, repeats, are_exact } = Widths::new(module, function, nest, dataflow);
+    let mut builder = editor::reopen(function, dataflow.preheader, old_latch);
+    let Hoisted { count, checks, steps, ends } = Hoisted::expand(&mut builder, nest);
     if checks.is_some() {
-        mark_as_fallback(builder.function, nest, old_latch);
-    }
-    let mut strips =
-        Strips::open(&mut builder, layout.preheader, old_header, checks, count, repeats.then_some(widths[0]));
-    let start = |&(phi, _): &(Inst, _)| Some((phi, builder.function[phi].incoming_from(layout.preheader)?));
-    let carried = layout.carried.iter().filter_map(start).collect();
-    let (buffers, counters) = Default::default();
-    let mut frame =
-        Frame { module, nest, layout, buffers, steps, strip: count, last: count, counters, carried };
-
-    let (mut innermost, mut unclosed) = (Vec::new(), Vec::new());
-    for (at, &width) in widths.iter().enumerate() {
-        for (phi, _) in &layout.carried {
-            frame.carried.entry(*phi).and_modify(|start| *start = strips.carry(builder.function, *start));
+        let inner = nest.pieces.iter().filter(|piece| matches!(piece.end, PieceEnd::Repeat(..)));
+        for latch in inner.map(Piece::last).chain([old_latch]) {
+            editor::mark_as_fallback(builder.function, latch);
         }
-        frame.strip = strips.first;
-        frame.last = if are_exact { builder.number(Type::I64, width - 1) } else { strips.last };
+    }
+    let mut strips = Strips::open(
+        &mut builder,
+        dataflow.preheader,
+        old_header,
+        checks,
+        count,
+        repeats.then_some(widths[0]),
+    );
+    let start = |&(phi, _): &(Inst, _)| (phi, editor::incoming(builder.function, phi, dataflow.preheader));
+    let carried = dataflow.carried.iter().map(start).collect();
+    let mut shared = Shared {
+        module,
+        nest,
+        dataflow,
+        buffers: FxHashMap::default(),
+        steps,
+        strip: count,
+        last: count,
+        counters: FxHashMap::default(),
+        carried,
+    };
+
+    let mut innermost = Vec::new();
+    let mut unclosed = Vec::new();
+    for (at, &width) in widths.iter().enumerate() {
+        for (phi, _) in &dataflow.carried {
+            shared.carried.entry(*phi).and_modify(|start| *start = strips.carry(builder.function, *start));
+        }
+        shared.strip = strips.first;
+        shared.last = if are_exact { builder.number(Type::I64, width - 1) } else { strips.last };
         let (start, following) = match widths.get(at + 1) {
             Some(&narrower) => strips.hand_over(&mut builder, count, narrower),
             None => (strips.head, strips),
         };
-        let emitted = frame.emit_strip(&mut builder, start, width, &ends);
-        let carried = emitted.carried.iter().map(|(phi, next)| (frame.carried[phi], *next)).collect_vec();
+        let emitted = shared.emit_strip(&mut builder, start, width, &ends);
+        let carried = emitted.carried.iter().map(|(phi, next)| (shared.carried[phi], *next)).collect_vec();
         innermost.extend(emitted.innermost);
         unclosed.push((
             std::mem::replace(&mut strips, following),
@@ -71,13 +90,13 @@ pub(super) fn emit(module: &Module, function: &mut Function, nest: &Nest, layout
     for (strips, end, carried, live_outs) in unclosed {
         builder.position = end;
         let old_blocks = nest.pieces.iter().flat_map(|piece| &piece.blocks).copied();
-        strips.close(&mut builder, carried, layout.exit, &live_outs, old_blocks);
+        strips.close(&mut builder, carried, dataflow.exit, &live_outs, old_blocks);
     }
     innermost
 }
 
 /// What is computed once, before the nest.
-struct Invariants {
+struct Hoisted {
     /// The outer loop's backedge count, as an `i64`.
     count: Value,
     checks: Option<Value>,
@@ -86,8 +105,8 @@ struct Invariants {
     ends: FxHashMap<usize, Value>,
 }
 
-impl Invariants {
-    fn expand(builder: &mut Builder<'_>, nest: &Nest) -> Invariants {
+impl Hoisted {
+    fn expand(builder: &mut Builder<'_>, nest: &Nest) -> Hoisted {
         let mut expander = Expander::new(nest.exprs.clone());
         let mut expand = |e: Expr, bits: u32, frozen: bool| {
             let e = expander.exprs.zext(e, bits);
@@ -108,21 +127,11 @@ impl Invariants {
             .collect();
         let checks = nest.requires.iter().map(|&condition| expand(condition, 1, false)).collect_vec();
         let checks = checks.into_iter().reduce(|all, check| builder.binary(BinaryOp::And, all, check));
-        Invariants { count, checks, steps, ends }
+        Hoisted { count, checks, steps, ends }
     }
 }
 
-/// Keeps a later run away from the original nest, which runs only when the checks fail.
-fn mark_as_fallback(function: &mut Function, nest: &Nest, outer_latch: Block) {
-    let inner = nest.pieces.iter().filter(|piece| matches!(piece.end, PieceEnd::Repeat(..)));
-    for latch in inner.map(Piece::last).chain([outer_latch]) {
-        if let Some(branch) = function.terminator(latch) {
-            function[branch].meta = function[branch].meta.vectorized();
-        }
-    }
-}
-
-impl Frame<'_> {
+impl Shared<'_> {
     /// Emits one strip of at most `width` iterations after the open block `start`: its buffers, every piece and
     /// the branch that ends it. Leaves the builder after the last piece.
     fn emit_strip(
@@ -135,7 +144,7 @@ impl Frame<'_> {
         let function = &mut *builder.function;
         let allocate =
             |&buffer: &Buffer| (buffer, strips::allocate(function, function[buffer.inst()].ty, width));
-        self.buffers = self.layout.buffers.iter().map(allocate).collect();
+        self.buffers = self.dataflow.buffers.iter().map(allocate).collect();
         let entry = |piece: &Piece| (piece.first(), function.add_block_after(start, "piece"));
         let entries: FxHashMap<Block, Block> = self.nest.pieces.iter().rev().map(entry).collect();
         builder.position = Position::End(start);
@@ -147,7 +156,7 @@ impl Frame<'_> {
             builder.position = Position::End(entry);
             match piece.end {
                 PieceEnd::Repeat(_, exit) => {
-                    let repeat = Counter::open(builder, entry, "repeat");
+                    let repeat = CountedLoop::open(builder, entry, "repeat");
                     self.counters.insert(index, repeat.phi.into());
                     let end = piece::emit(self, builder, index, repeat.header, &mut all);
                     repeat.close(builder, end, ends[&index], entries[&exit]);
@@ -155,11 +164,13 @@ impl Frame<'_> {
                 end => {
                     piece::emit(self, builder, index, entry, &mut all);
                     match end {
-                        PieceEnd::Jump(to) => _ = builder.jump(entries[&to]),
-                        PieceEnd::Branch(_, [yes, no]) => {
-                            _ = builder.branch(ends[&index], entries[&yes], entries[&no])
+                        PieceEnd::Jump(to) => {
+                            builder.jump(entries[&to]);
                         }
-                        _ => {}
+                        PieceEnd::Branch(_, [yes, no]) => {
+                            builder.branch(ends[&index], entries[&yes], entries[&no]);
+                        }
+                        PieceEnd::Latch | PieceEnd::Repeat(..) => {}
                     }
                 }
             }

@@ -4,11 +4,11 @@
 use itertools::Itertools;
 use lanefold_analysis::PieceEnd;
 use lanefold_ir::{BinaryOp, Block, Builder, CastOp, Flags, Inst, Op, Position, Type, Value};
-use rustc_hash::FxHashMap;
 
-use super::emit::Frame;
-use super::layout::{Buffer, Source, written};
-use crate::strips::{self, Counter};
+use super::dataflow::{Buffer, Supply, written};
+use super::emit::Shared;
+use crate::editor::{self, Copies};
+use crate::strips::{self, CountedLoop};
 
 /// What the pieces leave for the code around them.
 #[derive(Default)]
@@ -20,84 +20,96 @@ pub(super) struct Emitted {
     pub(super) live_outs: Vec<(Inst, Value)>,
 }
 
-struct Copier<'c, 'b> {
-    frame: &'c Frame<'c>,
+struct PieceEmitter<'c, 'b> {
+    shared: &'c Shared<'c>,
     builder: &'c mut Builder<'b>,
     index: usize,
     /// The position in the strip.
     lane: Value,
-    values: FxHashMap<Inst, Value>,
+    copies: Copies,
 }
 
 /// Emits a piece after the open block `entry`. Returns the open block that follows it, where the builder is.
 pub(super) fn emit(
-    frame: &Frame<'_>,
+    shared: &Shared<'_>,
     builder: &mut Builder<'_>,
     index: usize,
     entry: Block,
     all: &mut Emitted,
 ) -> Block {
-    let (piece, layout) = (&frame.nest.pieces[index], frame.layout);
+    let piece = &shared.nest.pieces[index];
+    let dataflow = shared.dataflow;
     let old = piece.blocks.iter().flat_map(|&block| builder.function.insts(block));
-    let copied = old.filter(|inst| layout.copied.contains(inst)).collect_vec();
+    let copied = old.filter(|inst| dataflow.copied.contains(inst)).collect_vec();
     let write = |&buffer: &Buffer| {
-        Some((buffer, written(builder.function, buffer, piece, layout.piece_of[&buffer.inst()] == index)?))
+        Some((buffer, written(builder.function, buffer, piece, dataflow.piece_of[&buffer.inst()] == index)?))
     };
-    let writes = layout.buffers.iter().filter_map(write).collect_vec();
-    let needed = layout.sources.keys().filter(|key| key.0 == index).map(|key| key.1).sorted().collect_vec();
-    let exit_phis = builder.function.phis(layout.exit).filter(|_| piece.end == PieceEnd::Latch).collect_vec();
+    let writes = dataflow.buffers.iter().filter_map(write).collect_vec();
+    let needed =
+        dataflow.supplies.keys().filter(|key| key.0 == index).map(|key| key.1).sorted().collect_vec();
+    let exit_phis =
+        builder.function.phis(dataflow.exit).filter(|_| piece.end == PieceEnd::Latch).collect_vec();
     if copied.is_empty() && writes.is_empty() && needed.is_empty() {
         all.live_outs.extend(exit_phis.into_iter().map(|phi| (phi, builder.function[phi].operands[0])));
         return entry;
     }
 
-    let counter = Counter::open(builder, entry, "lanes");
+    let counter = CountedLoop::open(builder, entry, "lanes");
     let done = builder.function.add_block_after(counter.header, "lanes.done");
-    let mut copier = Copier { frame, builder, index, lane: counter.phi.into(), values: FxHashMap::default() };
+    let mut emitter =
+        PieceEmitter { shared, builder, index, lane: counter.phi.into(), copies: Copies::default() };
     let carried =
-        layout.carried.iter().filter(|&&(_, user)| user == index).map(|&(phi, _)| phi).collect_vec();
+        dataflow.carried.iter().filter(|&&(_, user)| user == index).map(|&(phi, _)| phi).collect_vec();
+    let mut new_phis = Vec::new();
     for &phi in &carried {
-        let new = copier.builder.phi(copier.builder.function[phi].ty, &[(entry, frame.carried[&phi])]);
-        copier.values.insert(phi, new.into());
+        let new = emitter.builder.phi(emitter.builder.function[phi].ty, &[(entry, shared.carried[&phi])]);
+        emitter.copies.set(phi, new.into());
+        new_phis.push(new);
     }
-    let (first, guarded_latch) = copier.guard(counter.header);
-    needed.into_iter().for_each(|inst| _ = copier.fetch(inst.into()));
-    let (last, kept_loops) = copier.copy_blocks(first, &copied);
+    let (first, guarded_latch) = emitter.guard(counter.header);
+    for inst in needed {
+        emitter.fetch(inst.into());
+    }
+    let (last, kept_loops) = emitter.copy_blocks(first, &copied);
     for (buffer, value) in writes {
-        let (value, (address, align)) = (copier.fetch(value), copier.element(buffer));
-        copier.builder.store(value, address, align);
+        let value = emitter.fetch(value);
+        let (address, align) = emitter.element(buffer);
+        emitter.builder.store(value, address, align);
     }
-    let latch = guarded_latch.inspect(|&latch| _ = copier.builder.jump(latch)).unwrap_or(last);
-    let backedge = counter.close(copier.builder, latch, frame.last, done);
+    if let Some(latch) = guarded_latch {
+        emitter.builder.jump(latch);
+    }
+    let latch = guarded_latch.unwrap_or(last);
+    let backedge = counter.close(emitter.builder, latch, shared.last, done);
     // A strip of one iteration is the scalar remainder, which no run should look at again.
-    let has_lanes = copier.builder.function.as_int(frame.last).is_none_or(|last| !last.is_zero());
+    let has_lanes = emitter.builder.function.as_int(shared.last).is_none_or(|last| !last.is_zero());
     if !has_lanes {
-        copier.builder.function[backedge].meta = copier.builder.meta.vectorized();
+        emitter.builder.function[backedge].meta = emitter.builder.meta.vectorized();
     }
 
-    let old_latch = frame.nest.pieces[frame.nest.pieces.len() - 1].last();
-    let from_latch = |copier: &mut Copier<'_, '_>, phi: Inst| {
-        let value = copier.builder.function[phi].incoming_from(old_latch)?;
-        Some((phi, copier.fetch(value)))
-    };
-    for phi in carried {
-        if let (Some((_, next)), Value::Inst(new)) = (from_latch(&mut copier, phi), copier.values[&phi]) {
-            copier.builder.function[new].add_incoming(latch, next);
-            all.carried.push((phi, next));
-        }
+    let old_latch = shared.nest.pieces[shared.nest.pieces.len() - 1].last();
+    for (phi, new) in carried.into_iter().zip(new_phis) {
+        let next = emitter.fetch(editor::incoming(emitter.builder.function, phi, old_latch));
+        emitter.builder.function[new].add_incoming(latch, next);
+        all.carried.push((phi, next));
     }
-    all.live_outs.extend(exit_phis.into_iter().filter_map(|phi| from_latch(&mut copier, phi)));
-    all.innermost.extend((kept_loops.is_empty() && has_lanes).then_some(counter.header));
+    for phi in exit_phis {
+        let value = emitter.fetch(editor::incoming(emitter.builder.function, phi, old_latch));
+        all.live_outs.push((phi, value));
+    }
+    if kept_loops.is_empty() && has_lanes {
+        all.innermost.push(counter.header);
+    }
     all.innermost.extend(kept_loops);
     builder.position = Position::End(done);
     done
 }
 
-impl Copier<'_, '_> {
+impl PieceEmitter<'_, '_> {
     /// Tests the piece's guard, if it has one. Returns the block for the piece to start in, and the one that
     /// skipping it leads to.
     fn guard(&mut self, header: Block) -> (Block, Option<Block>) {
-        let Some((condition, truth)) = self.frame.nest.pieces[self.index].guard else {
+        let Some((condition, truth)) = self.shared.nest.pieces[self.index].guard else {
             return (header, None);
         };
         let condition = self.fetch(condition);
@@ -112,31 +124,19 @@ impl Copier<'_, '_> {
     /// Copies the live instructions. Returns the copy of the last block, where the builder then is, and those of
     /// the headers of the loops that stay whole.
     fn copy_blocks(&mut self, first: Block, copied: &[Inst]) -> (Block, Vec<Block>) {
-        let (old, function) = (&self.frame.nest.pieces[self.index].blocks, &mut *self.builder.function);
-        let (mut blocks, mut last, mut headers) =
-            (FxHashMap::from_iter([(old[0], first)]), first, Vec::new());
+        let old = &self.shared.nest.pieces[self.index].blocks;
+        let function = &mut *self.builder.function;
+        let mut last = first;
+        let mut headers = Vec::new();
+        self.copies.set_block(old[0], first);
         for (position, &block) in old.iter().enumerate().skip(1) {
             last = function.add_block_after(last, "");
-            blocks.insert(block, last);
-            headers.extend(
-                old[position..]
-                    .iter()
-                    .any(|&from| function.successors(from).contains(&block))
-                    .then_some(last),
-            );
-        }
-        let copies = copied.iter().map(|&inst| function.clone_inst(inst)).collect_vec();
-        self.values.extend(copied.iter().zip(&copies).map(|(&inst, &copy)| (inst, copy.into())));
-        for (&inst, copy) in copied.iter().zip(copies) {
-            let block = function.block_of(inst).map_or(first, |block| blocks[&block]);
-            function.place(copy, block, None);
-            let data = &mut function[copy];
-            data.blocks.iter_mut().for_each(|block| *block = blocks[block]);
-            for operand in &mut data.operands {
-                *operand =
-                    operand.inst().and_then(|inst| self.values.get(&inst)).copied().unwrap_or(*operand);
+            self.copies.set_block(block, last);
+            if old[position..].iter().any(|&from| function.successors(from).contains(&block)) {
+                headers.push(last);
             }
         }
+        self.copies.copy_all(function, copied);
         self.builder.position = Position::End(last);
         (last, headers)
     }
@@ -144,31 +144,36 @@ impl Copier<'_, '_> {
     /// What a value of the old nest is in this piece and lane.
     fn fetch(&mut self, value: Value) -> Value {
         let Value::Inst(inst) = value else { return value };
-        let new = match (self.values.get(&inst), self.frame.layout.sources.get(&(self.index, inst))) {
-            (Some(&known), _) => return known,
-            (None, None | Some(Source::Carried)) => return value,
-            (None, Some(&Source::Same(other))) => self.fetch(other),
-            (None, Some(Source::Induction)) => self.induction(inst),
-            (None, Some(Source::Recomputed)) => {
+        if self.copies.has(inst) {
+            return self.copies.get(value);
+        }
+        let new = match self.shared.dataflow.supplies.get(&(self.index, inst)) {
+            None | Some(Supply::Carried) => return value,
+            Some(&Supply::Same(other)) => self.fetch(other),
+            Some(Supply::Induction) => self.induction(inst),
+            Some(Supply::Recomputed) => {
                 let mut data = self.builder.function[inst].clone();
-                data.operands.iter_mut().for_each(|operand| *operand = self.fetch(*operand));
+                for operand in &mut data.operands {
+                    *operand = self.fetch(*operand);
+                }
                 self.builder.insert(data).into()
             }
-            (None, Some(&Source::Loaded(buffer))) => {
+            Some(&Supply::Loaded(buffer)) => {
                 let (address, align) = self.element(buffer);
                 self.builder.load(self.builder.function[inst].ty, address, align)
             }
         };
-        self.values.insert(inst, new);
+        self.copies.set(inst, new);
         new
     }
 
     fn induction(&mut self, phi: Inst) -> Value {
-        let frame = self.frame;
-        let (start, step) = (self.fetch(frame.nest.inductions[&phi].start), frame.steps[&phi]);
-        let iteration = match frame.counters.get(&frame.layout.piece_of[&phi]) {
+        let shared = self.shared;
+        let start = self.fetch(shared.nest.inductions[&phi].start);
+        let step = shared.steps[&phi];
+        let iteration = match shared.counters.get(&shared.dataflow.piece_of[&phi]) {
             Some(&counter) => counter,
-            None => self.combine(BinaryOp::Add, self.lane, frame.strip),
+            None => self.combine(BinaryOp::Add, self.lane, shared.strip),
         };
         let ty = self.builder.function.type_of(step);
         let iteration = match ty.int_bits() {
@@ -196,6 +201,6 @@ impl Copier<'_, '_> {
     /// The address and alignment of this lane's element of a buffer.
     fn element(&mut self, buffer: Buffer) -> (Value, u32) {
         let ty = self.builder.function[buffer.inst()].ty;
-        strips::element(self.frame.module, self.builder, self.frame.buffers[&buffer], ty, self.lane)
+        strips::element(self.shared.module, self.builder, self.shared.buffers[&buffer], ty, self.lane)
     }
 }

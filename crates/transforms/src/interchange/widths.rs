@@ -7,7 +7,7 @@
 use lanefold_analysis::{Nest, PieceEnd};
 use lanefold_ir::{Function, Module};
 
-use super::layout::{Buffer, Layout};
+use super::dataflow::{Buffer, Dataflow};
 
 /// The width of a strip in which each iteration reads a cache line of its own, which must still be there for the
 /// next round.
@@ -27,12 +27,12 @@ pub(super) struct Widths {
 }
 
 impl Widths {
-    pub(super) fn new(module: &Module, function: &Function, nest: &Nest, layout: &Layout) -> Widths {
-        let in_registers = register_width(module, function, nest, layout);
-        let widest = if nest.is_strided { NARROW } else { in_registers.unwrap_or(layout.widest) };
-        let widest = widest.min(layout.widest);
+    pub(super) fn new(module: &Module, function: &Function, nest: &Nest, dataflow: &Dataflow) -> Widths {
+        let in_registers = register_width(module, function, nest, dataflow);
+        let widest = if nest.is_strided { NARROW } else { in_registers.unwrap_or(dataflow.widest) };
+        let widest = widest.min(dataflow.widest);
         let (least, most) = nest.exprs.unsigned_range(nest.count);
-        let repeats = (nest.is_strided || !layout.buffers.is_empty()) && most >= widest as u128;
+        let repeats = (nest.is_strided || !dataflow.buffers.is_empty()) && most >= widest as u128;
         let are_exact = repeats && in_registers.is_some();
         let narrower = |&width: &i128| {
             (are_exact && width > 1).then_some(if width < RATIO * RATIO { 1 } else { width / RATIO })
@@ -52,13 +52,13 @@ impl Widths {
 }
 
 /// The width at which the inner loops' accumulators fit in vector registers, if they have any.
-fn register_width(module: &Module, function: &Function, nest: &Nest, layout: &Layout) -> Option<i128> {
+fn register_width(module: &Module, function: &Function, nest: &Nest, dataflow: &Dataflow) -> Option<i128> {
     let bytes = |buffer: &Buffer| match *buffer {
-        Buffer::Incoming(phi) if matches!(nest.pieces[layout.piece_of[&phi]].end, PieceEnd::Repeat(..)) => {
+        Buffer::Incoming(phi) if matches!(nest.pieces[dataflow.piece_of[&phi]].end, PieceEnd::Repeat(..)) => {
             module.alloc_size(function[phi].ty)
         }
         _ => None,
     };
-    let lanes = ACCUMULATOR_BYTES.checked_div(layout.buffers.iter().filter_map(bytes).sum())?;
+    let lanes = ACCUMULATOR_BYTES.checked_div(dataflow.buffers.iter().filter_map(bytes).sum())?;
     Some(NARROW.max(1 << lanes.checked_ilog2()?))
 }

@@ -95,7 +95,8 @@ impl Matcher<'_> {
         let (cast, &Op::Cast(kind @ (CastOp::ZExt | CastOp::SExt)), &[source]) = self.parts(value)? else {
             return None;
         };
-        let (from, to) = (self.function.type_of(source).int_bits()?, self.function[cast].ty.int_bits()?);
+        let from = self.function.type_of(source).int_bits()?;
+        let to = self.function[cast].ty.int_bits()?;
         let half = self.high_half(source).filter(|_| self.family == Family::Neon);
         (from >= 8 && from * 2 <= to)
             .then(|| Extend { kind, chain: half.into_iter().chain([cast]).collect() })

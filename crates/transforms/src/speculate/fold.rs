@@ -4,14 +4,14 @@ use lanefold_ir::{Constant, Function, Inst, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::edit;
+use crate::insts;
 
 /// The instructions that are constants on one edge.
 pub(super) type Known = FxHashMap<Inst, Constant>;
 
 /// Whether an instruction is harmless whatever values its operands take.
 pub(super) fn is_speculatable(function: &Function, inst: Inst) -> bool {
-    edit::only_computes(function, inst) && function.effects(inst).is_empty()
+    insts::only_computes(function, inst) && function.effects(inst).is_empty()
 }
 
 /// Adds `inst` to `known` if it folds, and returns whether it does.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use lanefold_analysis::{FunctionInfo, NestError};
 use lanefold_check::generate::{self, Features};
 use lanefold_ir::{Function, Module};
-use lanefold_transforms::{InterchangeError, interchange, may_profit_from_interchange};
+use lanefold_transforms::{InterchangeError, interchange};
 use proptest::prelude::*;
 
 use crate::{Output, run, run_on_all};
@@ -13,7 +13,7 @@ use crate::{Output, run, run_on_all};
 fn pass(module: &Module, function: &mut Function) -> Result<(bool, usize), InterchangeError> {
     let info = FunctionInfo::new(function);
     let outer = info.loops.loops().find(|&id| !info.loops.children(id).is_empty()).ok_or(NestError::Shape)?;
-    let is_promising = may_profit_from_interchange(module, function, &info, outer);
+    let is_promising = lanefold_analysis::Nest::is_promising(module, function, &info, outer);
     let headers = interchange(module, function, info.loops.header(outer))?;
     let loops = FunctionInfo::new(function).loops;
     assert!(headers.iter().all(|&header| loops.children(loops.with_header(header).unwrap()).is_empty()));

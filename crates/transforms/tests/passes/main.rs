@@ -2,6 +2,7 @@
 
 mod canonicalize;
 mod chains;
+mod editor;
 mod fold;
 mod properties;
 mod rematerialize;

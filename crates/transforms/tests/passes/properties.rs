@@ -9,7 +9,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::support::{Pass, parse, try_run};
-use crate::{canonicalize, chains, sink, speculate};
+use crate::{canonicalize, chains, editor, sink, speculate};
 
 /// The cases per pass, unless `PROPTEST_CASES` is set.
 const CASES: u32 = 300;
@@ -62,6 +62,13 @@ fn canonicalize_loops_refines() {
 #[test]
 fn canonicalize_loop_refines() {
     holds("canonicalize_loop", canonicalize::last_loop, functions(), 25);
+}
+
+#[test]
+fn the_editor_refines() {
+    holds("peel", editor::peel, functions(), 25);
+    holds("version", editor::version, functions(), 25);
+    holds("peel, version and peel", editor::combined, functions(), 25);
 }
 
 #[test]

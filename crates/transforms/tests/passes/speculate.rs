@@ -1,10 +1,13 @@
 use lanefold_analysis::FunctionInfo;
 use lanefold_ir::{Function, Module};
-use lanefold_transforms::{speculate_phis, speculate_recurrence_phis};
+use lanefold_transforms::speculate_phis;
 
 use crate::support::{assert_unchanged, run};
 
+/// The deprecated function runs the rewrite whether or not the loop could be vectorized.
+#[allow(deprecated)]
 pub(crate) fn recurrences(module: &Module, function: &mut Function) -> bool {
+    use lanefold_transforms::speculate_recurrence_phis;
     let loops = FunctionInfo::new(function).loops;
     loops.loops().filter(|&l| speculate_recurrence_phis(module, function, loops.header(l))).count() > 0
 }

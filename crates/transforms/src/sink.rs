@@ -18,8 +18,9 @@ use lanefold_ir::{Cfg, Function, Inst};
 use lanefold_target::Target;
 use rustc_hash::FxHashSet;
 
-use crate::dag::{self, Copies};
+use crate::dag;
 use crate::dead::UseCounts;
+use crate::editor::Copies;
 
 /// Clones the splats, extends and high-half extracts that `target` folds into a vector instruction into that
 /// instruction's block, and removes the originals that this leaves dead. Returns whether anything changed.

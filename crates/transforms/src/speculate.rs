@@ -12,7 +12,7 @@
 
 mod cycles;
 mod fold;
-mod plan;
+mod moves;
 mod recurrence;
 
 use itertools::Itertools;
@@ -20,12 +20,12 @@ use lanefold_analysis::{FunctionInfo, LoopForest};
 use lanefold_ir::{Function, Inst, Module, Value};
 use rustc_hash::FxHashMap;
 
-use self::plan::Plan;
-pub use self::recurrence::speculate_recurrence_phis;
-use crate::dag::Copies;
-use crate::dead::UseCounts;
+use self::moves::Moves;
+pub(crate) use self::recurrence::{SpeculateRecurrences, speculated};
+use crate::dead::{self, UseCounts};
 use crate::edges::{self, Split};
-use crate::edit;
+use crate::editor::Copies;
+use crate::insts;
 
 /// Moves operations on phis onto the incoming edges, where they fold to a constant on at least one, and
 /// returns whether anything changed. Only operations that cannot trap move. Inductions, reductions and other
@@ -34,26 +34,30 @@ pub fn speculate_phis(_module: &Module, function: &mut Function) -> bool {
     let info = FunctionInfo::new(function);
     let counts = UseCounts::new(function);
     let cyclic = cycles::members(function, function.all_insts());
-    let plans = (info.cfg.reverse_postorder().iter())
-        .filter_map(|&block| Plan::new(function, &info, &counts, &cyclic, block))
+    let all_moves = (info.cfg.reverse_postorder().iter())
+        .filter_map(|&block| Moves::new(function, &info, &counts, &cyclic, block))
         .collect_vec();
-    let phis = plans.iter().flat_map(|plan| carry_out(function, &info.loops, plan)).collect_vec();
-    replace(function, &phis)
+    let phis = all_moves.iter().flat_map(|moves| carry_out(function, &info.loops, moves)).collect_vec();
+    if phis.is_empty() {
+        return false;
+    }
+    dead::replace(function, &phis);
+    true
 }
 
-/// Computes the plan's results on every edge, and pairs each with the phi that gathers it.
-fn carry_out(function: &mut Function, loops: &LoopForest, plan: &Plan) -> Vec<(Inst, Inst)> {
+/// Computes the results on every edge, and pairs each with the phi that gathers it.
+fn carry_out(function: &mut Function, loops: &LoopForest, moves: &Moves) -> Vec<(Inst, Value)> {
     let mut on_edge = FxHashMap::default();
-    for edge in &plan.edges {
+    for edge in &moves.edges {
         let mut copies = Copies::default();
-        for phi in function.phis(plan.block) {
+        for phi in function.phis(moves.block) {
             copies.set(phi, function[phi].incoming_from(edge.from).unwrap_or(phi.into()));
         }
         for (inst, constant) in &edge.folded {
             copies.set(*inst, function.constant(constant.clone()));
         }
         let splits = Vec::from_iter(edge.is_split.then(|| Split { from: vec![edge.from], suffix: "edge" }));
-        let from = edges::split(function, loops, plan.block, &splits).pop().unwrap_or(edge.from);
+        let from = edges::split(function, loops, moves.block, &splits).pop().unwrap_or(edge.from);
         if let Some(end) = function.terminator(from) {
             for &original in &edge.copied {
                 speculate(function, &mut copies, original, end);
@@ -62,29 +66,16 @@ fn carry_out(function: &mut Function, loops: &LoopForest, plan: &Plan) -> Vec<(I
         on_edge.insert(from, copies);
     }
     let sources =
-        function.phis(plan.block).next().map(|phi| function[phi].blocks.clone()).unwrap_or_default();
+        function.phis(moves.block).next().map(|phi| function[phi].blocks.clone()).unwrap_or_default();
     let gather = |&result: &Inst| {
         let incoming = sources.iter().map(|&from| (from, on_edge[&from].get(result.into())));
-        (result, edit::add_phi(function, plan.block, result, ".phi", incoming))
+        (result, insts::add_phi(function, moves.block, result, ".phi", incoming).into())
     };
-    plan.results.iter().map(gather).collect()
+    moves.results.iter().map(gather).collect()
 }
 
 /// Copies an instruction to where it may see operands that it never saw, so its metadata promises nothing.
 fn speculate(function: &mut Function, copies: &mut Copies, original: Inst, before: Inst) {
     let copy = copies.copy(function, original, before);
     function[copy].meta = function[copy].meta.speculated();
-}
-
-/// Replaces each instruction by its phi, removes what that leaves dead, and returns whether there was any.
-fn replace(function: &mut Function, phis: &[(Inst, Inst)]) -> bool {
-    if phis.is_empty() {
-        return false;
-    }
-    let replacements: FxHashMap<Value, Value> =
-        phis.iter().map(|&(old, phi)| (old.into(), phi.into())).collect();
-    function.replace_uses(|value| replacements.get(&value).copied().unwrap_or(value));
-    let suspects = phis.iter().flat_map(|&(old, phi)| [phi, old]).collect();
-    UseCounts::new(function).remove_dead(function, suspects);
-    true
 }

@@ -1,10 +1,10 @@
-//! Emits the instructions for symbolic expressions.
+//! Emits the steps of an expression, as [`Exprs::steps`] lists them, as instructions.
 
 use lanefold_analysis::{Expr, Exprs, Node};
 use lanefold_ir::{Builder, CastOp, Flags, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::dag::Copies;
+use super::Copies;
 
 /// Computes each expression once, so every position that it is given must dominate the later ones.
 pub(crate) struct Expander {
@@ -20,24 +20,14 @@ impl Expander {
     }
 
     pub(crate) fn expand(&mut self, builder: &mut Builder<'_>, root: Expr) -> Value {
-        let mut pending = vec![root];
-        while let Some(&e) = pending.last() {
-            if self.values.contains_key(&e) {
-                pending.pop();
-                continue;
-            }
-            let value = match self.exprs.node(e) {
+        for (e, step) in self.exprs.steps(root, |e| self.values.contains_key(&e)) {
+            let value = match step {
                 Node::Int(int) => builder.function.constant(int),
                 Node::Value(value) if builder.function.type_of(value).is_ptr() => {
                     builder.cast(CastOp::PtrToInt, self.leaves.get(value), Type::int(self.exprs.bits(e)))
                 }
                 Node::Value(value) => self.leaves.get(value),
                 Node::Op(op, ty, operands) => {
-                    if let Some(&missing) = operands.iter().find(|operand| !self.values.contains_key(operand))
-                    {
-                        pending.push(missing);
-                        continue;
-                    }
                     let operands: Vec<_> = operands.iter().map(|operand| self.values[operand]).collect();
                     builder.op(op, ty, Flags::empty(), &operands)
                 }

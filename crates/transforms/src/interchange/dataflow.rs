@@ -6,7 +6,7 @@ use lanefold_ir::{Block, Function, Inst, Module, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::InterchangeError;
-use crate::{edit, strips};
+use crate::{insts, strips};
 
 /// The most instructions that may be repeated to save a buffer. It bounds the recursion that repeats them.
 const MAX_RECOMPUTED: u32 = 24;
@@ -29,7 +29,7 @@ impl Buffer {
 
 /// How a piece gets a value that it does not compute by its own copy of the instruction.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Source {
+pub(super) enum Supply {
     /// From the number of the iteration.
     Induction,
     /// As this other value.
@@ -41,14 +41,14 @@ pub(super) enum Source {
     Carried,
 }
 
-pub(super) struct Layout {
+pub(super) struct Dataflow {
     pub(super) preheader: Block,
     pub(super) exit: Block,
     pub(super) piece_of: FxHashMap<Inst, usize>,
     /// The instructions that their own piece copies.
     pub(super) copied: FxHashSet<Inst>,
     /// For each piece, the other values that it needs.
-    pub(super) sources: FxHashMap<(usize, Inst), Source>,
+    pub(super) supplies: FxHashMap<(usize, Inst), Supply>,
     pub(super) buffers: Vec<Buffer>,
     /// The most iterations in a strip that the stack has room for.
     pub(super) widest: i128,
@@ -60,28 +60,35 @@ struct Planner<'a> {
     function: &'a Function,
     info: &'a FunctionInfo,
     nest: &'a Nest,
-    layout: Layout,
+    dataflow: Dataflow,
     /// How many instructions it takes to compute a value from inductions and invariants, if few.
     costs: FxHashMap<Inst, u32>,
     /// Values, and the pieces that need them.
     pending: Vec<(usize, Value)>,
 }
 
-impl Layout {
+impl Dataflow {
     pub(super) fn new(
         module: &Module,
         function: &Function,
         info: &FunctionInfo,
         outer: Loop,
         nest: &Nest,
-    ) -> Result<Layout, InterchangeError> {
+    ) -> Result<Dataflow, InterchangeError> {
         let (preheader, &(_, exit)) =
             info.loops.preheader(outer).zip(info.loops.exits(outer).first()).ok_or(NestError::Shape)?;
-        let (piece_of, copied, sources, buffers, carried) = Default::default();
-        let layout =
-            Layout { preheader, exit, piece_of, copied, sources, buffers, widest: strips::WIDTH, carried };
+        let dataflow = Dataflow {
+            preheader,
+            exit,
+            piece_of: FxHashMap::default(),
+            copied: FxHashSet::default(),
+            supplies: FxHashMap::default(),
+            buffers: Vec::new(),
+            widest: strips::WIDTH,
+            carried: Vec::new(),
+        };
         let mut planner =
-            Planner { function, info, nest, layout, costs: FxHashMap::default(), pending: Vec::new() };
+            Planner { function, info, nest, dataflow, costs: FxHashMap::default(), pending: Vec::new() };
         for (index, piece) in nest.pieces.iter().enumerate() {
             planner.survey(index, piece);
         }
@@ -92,10 +99,10 @@ impl Layout {
                 planner.provide(piece, inst)?;
             }
         }
-        let buffered = planner.layout.buffers.iter().map(|buffer| buffer.inst());
+        let buffered = planner.dataflow.buffers.iter().map(|buffer| buffer.inst());
         let widest = strips::widest(module, function, buffered)
             .map_err(|inst| InterchangeError::Unbuffered { inst })?;
-        Ok(Layout { widest, ..planner.layout })
+        Ok(Dataflow { widest, ..planner.dataflow })
     }
 }
 
@@ -106,7 +113,7 @@ impl Planner<'_> {
         self.pending.extend(piece.guard.map(|(condition, _)| (index, condition)));
         for &block in &piece.blocks {
             for inst in function.insts(block) {
-                self.layout.piece_of.insert(inst, index);
+                self.dataflow.piece_of.insert(inst, index);
                 if let Some(cost) = self.cost(inst).filter(|&cost| cost <= MAX_RECOMPUTED) {
                     self.costs.insert(inst, cost);
                 }
@@ -124,9 +131,12 @@ impl Planner<'_> {
             return Some(1 + induction.start.inst().and_then(|start| self.costs.get(&start)).unwrap_or(&0));
         }
         let is_pure = self.function.effects(inst).is_empty() && self.function.is_repeatable(inst);
-        (is_pure && !data.ty.is_float() || self.trivial_phi(inst).is_some()).then_some(())?;
-        let inside = edit::operand_insts(self.function, inst)
-            .filter(|operand| self.layout.piece_of.contains_key(operand));
+        let is_cheap = is_pure && !data.ty.is_float() || self.trivial_phi(inst).is_some();
+        if !is_cheap {
+            return None;
+        }
+        let inside = insts::operand_insts(self.function, inst)
+            .filter(|operand| self.dataflow.piece_of.contains_key(operand));
         inside.map(|operand| self.costs.get(&operand)).sum::<Option<u32>>().map(|cost| cost + 1)
     }
 
@@ -136,57 +146,61 @@ impl Planner<'_> {
     }
 
     fn provide(&mut self, piece: usize, inst: Inst) -> Result<(), InterchangeError> {
-        let Some(&home) = self.layout.piece_of.get(&inst) else { return Ok(()) };
-        let (data, pieces) = (&self.function[inst], &self.nest.pieces);
+        let Some(&home) = self.dataflow.piece_of.get(&inst) else { return Ok(()) };
+        let data = &self.function[inst];
+        let pieces = &self.nest.pieces;
         let opens_piece = data.op == Op::Phi && self.function.block_of(inst) == Some(pieces[home].first());
         let is_copied = home == piece && !opens_piece;
-        if self.layout.sources.contains_key(&(piece, inst)) || is_copied && !self.layout.copied.insert(inst) {
+        if self.dataflow.supplies.contains_key(&(piece, inst))
+            || is_copied && !self.dataflow.copied.insert(inst)
+        {
             return Ok(());
         }
         let source = if let Some(induction) = self.nest.inductions.get(&inst) {
             self.pending.push((piece, induction.start));
-            Source::Induction
+            Supply::Induction
         } else if let Some(only) =
             self.trivial_phi(inst).filter(|_| opens_piece || !is_copied && self.costs.contains_key(&inst))
         {
             self.pending.push((piece, only));
-            Source::Same(only)
+            Supply::Same(only)
         } else if is_copied || self.costs.contains_key(&inst) {
             self.pending.extend(data.operands.iter().map(|&operand| (piece, operand)));
-            Source::Recomputed
+            Supply::Recomputed
         } else if opens_piece && home == 0 {
             self.carry(piece, inst)?
         } else {
-            Source::Loaded(self.buffer(piece, home, inst))
+            Supply::Loaded(self.buffer(piece, home, inst))
         };
         if !is_copied {
-            self.layout.sources.insert((piece, inst), source);
+            self.dataflow.supplies.insert((piece, inst), source);
         }
         Ok(())
     }
 
     /// An outer header phi can stay a phi if one piece, which every iteration runs once, both uses it and
     /// knows its next value.
-    fn carry(&mut self, piece: usize, phi: Inst) -> Result<Source, InterchangeError> {
+    fn carry(&mut self, piece: usize, phi: Inst) -> Result<Supply, InterchangeError> {
         let pieces = &self.nest.pieces;
         let latch = pieces[pieces.len() - 1].last();
         let is_known = |next: &Value| {
-            next.inst().and_then(|next| self.layout.piece_of.get(&next)).is_none_or(|&home| home <= piece)
+            next.inst().and_then(|next| self.dataflow.piece_of.get(&next)).is_none_or(|&home| home <= piece)
         };
         let runs_once = self.info.dominators.dominates(pieces[piece].first(), latch)
             && !matches!(pieces[piece].end, PieceEnd::Repeat(..));
-        let is_first_use = self.layout.carried.iter().all(|&(other, _)| other != phi);
+        let is_first_use = self.dataflow.carried.iter().all(|&(other, _)| other != phi);
         let next = self.function[phi]
             .incoming_from(latch)
             .filter(|next| is_known(next) && runs_once && is_first_use);
         self.pending.push((piece, next.ok_or(InterchangeError::Carried { phi })?));
-        self.layout.carried.push((phi, piece));
-        Ok(Source::Carried)
+        self.dataflow.carried.push((phi, piece));
+        Ok(Supply::Carried)
     }
 
     /// The buffer from which `piece` reads a value of the piece `home`, and asks for it to be written.
     fn buffer(&mut self, piece: usize, home: usize, inst: Inst) -> Buffer {
-        let (function, blocks) = (self.function, &self.nest.pieces[home]);
+        let function = self.function;
+        let blocks = &self.nest.pieces[home];
         // An accumulator's last value is already there, waiting for an iteration that never came.
         let is_accumulator = |&phi: &Inst| {
             home > 0
@@ -198,8 +212,8 @@ impl Planner<'_> {
             Some(phi) => Buffer::Incoming(phi),
             None => Buffer::Saved(inst),
         };
-        if !self.layout.buffers.contains(&buffer) {
-            self.layout.buffers.push(buffer);
+        if !self.dataflow.buffers.contains(&buffer) {
+            self.dataflow.buffers.push(buffer);
             let writes = self.nest.pieces.iter().enumerate().filter_map(|(index, writer)| {
                 Some((index, written(function, buffer, writer, home == index)?))
             });

@@ -11,19 +11,21 @@
 //! Each outer iteration still does its own operations in their own order, so floating point stays exact. Where
 //! legality rests on runtime checks, the original nest stays as the fallback.
 
+mod dataflow;
 mod emit;
-mod layout;
 mod piece;
 mod widths;
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
-use lanefold_analysis::{Evolution, FunctionInfo, Loop, Nest, NestError};
+use lanefold_analysis::{Evolution, FunctionInfo, Loop, LoopForest, Nest, NestError, blockers};
 use lanefold_ir::{Block, Builder, Function, Inst, Module, Position, Value};
 use rustc_hash::FxHashMap;
 
-use crate::expand::Expander;
-use crate::{CanonicalizeError, canonicalize_loop, edit};
-use layout::Layout;
+use crate::editor::Expander;
+use crate::{CanonicalizeError, Check, Original, Proposal, Rewrite, canonicalize_loop, insts};
+use dataflow::Dataflow;
 
 /// Why an outer loop cannot be moved innermost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,19 +51,52 @@ pub enum InterchangeError {
     },
 }
 
-/// Whether some inner loop of `outer` is strided or serial, and would not be with `outer` inside it.
-/// It reads only the nest, which need not be canonical, and says nothing of legality.
-pub fn may_profit_from_interchange(
-    module: &Module,
-    function: &Function,
-    info: &FunctionInfo,
-    outer: Loop,
-) -> bool {
-    Nest::is_promising(module, function, info, outer)
+/// An inner loop that is strided or serial may be neither with its outer loop inside it.
+pub(crate) struct Interchange;
+
+impl Rewrite for Interchange {
+    fn name(&self) -> &str {
+        "interchange"
+    }
+
+    fn propose(&self, original: &Original<'_>) -> Option<Proposal> {
+        let Original { module, function, info, id, .. } = *original;
+        let loops = &info.loops;
+        let inner = loops.children(id);
+        if inner.is_empty() || inner.iter().any(|&child| !loops.children(child).is_empty()) {
+            return None;
+        }
+        let only_forced = |&id: &Loop| Original::new(module, function, info, id, None).hints().only_forced;
+        if inner.iter().chain([&id]).any(only_forced)
+            || blockers(function, loops.blocks(id)).next().is_some()
+            || !Nest::is_promising(module, function, info, id)
+        {
+            return None;
+        }
+        let mut editor = original.edit();
+        let (headers, checks) = move_inside(module, editor.function(), original.header()).ok()?;
+        let loops = weigh(&FunctionInfo::new(editor.function()).loops, &headers);
+        Some(Proposal { loops, checks, ..editor.finish() })
+    }
+}
+
+/// Only the loops that came from the inner loops, in the widest strips, run often enough to count.
+fn weigh(loops: &LoopForest, headers: &[Block]) -> Vec<(Block, f64)> {
+    // A loop's depth, and the loop over strips that is two levels out.
+    let place = |header: Block| {
+        let mut around = std::iter::successors(loops.with_header(header), |&id| loops.parent(id));
+        (around.clone().count(), around.nth(2))
+    };
+    let first_deepest = headers.iter().map(|&header| place(header)).min_by_key(|&(depth, _)| Reverse(depth));
+    headers
+        .iter()
+        .map(|&header| (header, if Some(place(header)) == first_deepest { 1.0 } else { 0.0 }))
+        .collect()
 }
 
 /// Moves the loop at `outer_header` inside its inner loops, and returns the headers of the new innermost loops,
-/// which are not canonical yet, widest strips first. The original header is gone unless runtime checks need it as their fallback.
+/// which are not canonical yet, widest strips first. The original header is gone unless runtime checks need it as
+/// their fallback.
 ///
 /// # Errors
 ///
@@ -72,6 +107,14 @@ pub fn interchange(
     function: &mut Function,
     outer_header: Block,
 ) -> Result<Vec<Block>, InterchangeError> {
+    move_inside(module, function, outer_header).map(|(headers, _)| headers)
+}
+
+fn move_inside(
+    module: &Module,
+    function: &mut Function,
+    outer_header: Block,
+) -> Result<(Vec<Block>, Vec<Check>), InterchangeError> {
     let mut info = FunctionInfo::new(function);
     let find = |info: &FunctionInfo, header| info.loops.with_header(header).ok_or(NestError::Shape);
     let inner_headers =
@@ -89,31 +132,35 @@ pub fn interchange(
     }
     let outer = find(&info, outer_header)?;
     let nest = Nest::new(module, function, &info, outer)?;
-    let layout = Layout::new(module, function, &info, outer, &nest)?;
-    Ok(emit::emit(module, function, &nest, &layout))
+    let dataflow = Dataflow::new(module, function, &info, outer, &nest)?;
+    let mut checks = Vec::new();
+    if !nest.requires.is_empty() {
+        checks.push(Check::Stated("no index wraps, and no access meets one that it would pass".to_owned()));
+    }
+    Ok((emit::emit(module, function, &nest, &dataflow), checks))
 }
 
 /// Computes the last value of an inner loop's affine values directly, so that an outer induction that passes
 /// through the inner loop shows as one.
-fn replace_exit_values(
-    module: &Module,
-    function: &mut Function,
-    info: &FunctionInfo,
-    inner: Loop,
-) -> Option<()> {
+fn replace_exit_values(module: &Module, function: &mut Function, info: &FunctionInfo, inner: Loop) {
     let mut evolution = Evolution::new(module, function, info, inner, Default::default(), Vec::new());
-    let (count, _) = evolution.whole_count().filter(|(_, conditions)| conditions.is_empty())?;
-    let exit = info.loops.exits(inner).first()?.1;
+    let Some((count, conditions)) = evolution.whole_count() else { return };
+    if !conditions.is_empty() {
+        return;
+    }
+    let (_, exit) = info.loops.exits(inner)[0];
     let last_value = |phi: Inst| {
         let line = evolution.affine(*function[phi].operands.first()?).filter(|line| line.needs.is_empty())?;
         let exprs = &mut evolution.exprs;
-        let (count, step) = (exprs.resize(count, exprs.bits(line.step)), exprs.freeze(line.step));
+        let count = exprs.resize(count, exprs.bits(line.step));
+        let step = exprs.freeze(line.step);
         let distance = exprs.mul(count, step);
         Some((phi, line.base, exprs.add(line.start, distance)))
     };
     let last_values = function.phis(exit).filter_map(last_value).collect_vec();
     let mut expander = Expander::new(evolution.exprs);
-    let position = Position::Before(edit::body(function, exit).next()?);
+    let position =
+        Position::Before(insts::body(function, exit).next().expect("a block ends in a terminator"));
     let mut replacements = FxHashMap::default();
     for (phi, base, offset) in last_values {
         replacements.insert(
@@ -123,5 +170,4 @@ fn replace_exit_values(
         function.remove(phi);
     }
     function.replace_uses(|value| replacements.get(&value).copied().unwrap_or(value));
-    Some(())
 }

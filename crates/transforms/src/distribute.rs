@@ -18,9 +18,9 @@ mod partition;
 use lanefold_analysis::{FunctionInfo, LoopAnalysis, Permissions, Refusal};
 use lanefold_ir::{Block, Function, Inst, Module};
 
-use crate::{CanonicalizeError, canonicalize_loop, strips};
+use crate::{CanonicalizeError, Check, Original, Proposal, Rewrite, canonicalize_loop, strips};
 use checks::Checks;
-use needs::Original;
+use needs::Unsplit;
 use partition::Partition;
 
 /// Why a loop is not distributed.
@@ -71,28 +71,41 @@ pub fn distribute(
     if canonicalize_loop(function, &info, find(&info)?)? {
         info = FunctionInfo::new(function);
     }
-    let analysis = LoopAnalysis::new(module, function, &info, find(&info)?, Permissions::empty())?;
-    let (new, headers) = distributed(module, function, &info, &analysis)?;
-    *function = new;
-    Ok(headers)
+    let id = find(&info)?;
+    let analysis = LoopAnalysis::new(module, function, &info, id, Permissions::empty())?;
+    let proposal = split(&Original::new(module, function, &info, id, Some(&analysis)))?;
+    *function = proposal.function;
+    Ok(proposal.loops.into_iter().map(|(header, _)| header).collect())
 }
 
-/// What [`distribute`] makes of a loop that is canonical and analysed already: a new function, and the headers
-/// of its pieces. The cycles that `analysis` refuses are the serial ones.
-///
-/// # Errors
-///
-/// As for [`distribute`], and before anything is copied.
-pub fn distributed(
-    module: &Module,
-    function: &Function,
-    info: &FunctionInfo,
-    analysis: &LoopAnalysis,
-) -> Result<(Function, Vec<Block>), DistributeError> {
-    let original = Original::new(module, function, info, analysis)?;
-    let partition = Partition::new(&original)?;
+/// What is not on a serial cycle may be vectorized apart from it.
+pub(crate) struct Distribute;
+
+impl Rewrite for Distribute {
+    fn name(&self) -> &str {
+        "distribute"
+    }
+
+    fn propose(&self, original: &Original<'_>) -> Option<Proposal> {
+        let hints = original.hints();
+        if hints.distribute.unwrap_or(!hints.only_forced) { split(original).ok() } else { None }
+    }
+}
+
+/// The cycles that the loop's analysis refuses are the serial ones.
+pub(crate) fn split(original: &Original<'_>) -> Result<Proposal, DistributeError> {
+    let Original { module, function, info, analysis, .. } = *original;
+    let unsplit = Unsplit::new(module, function, info, analysis.ok_or(DistributeError::Shape)?)?;
+    let partition = Partition::new(&unsplit)?;
     let width = strips::widest(module, function, partition.buffered())
         .map_err(|inst| DistributeError::Unbuffered { inst })?;
-    let checks = Checks::new(&original, width)?;
-    Ok(emit::emit(&original, &partition, checks))
+    let checks = Checks::new(&unsplit, width)?;
+    let claims = checks.claims.iter().copied().map(Check::Assumed).collect();
+    let mut editor = original.edit();
+    let headers = emit::emit(&unsplit, editor.function(), &partition, checks);
+    Ok(Proposal {
+        loops: headers.into_iter().map(|header| (header, 1.0)).collect(),
+        checks: claims,
+        ..editor.finish()
+    })
 }

@@ -8,13 +8,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::{self, Known};
 use crate::dead::UseCounts;
-use crate::{dag, edges, edit};
+use crate::{dag, edges, insts};
 
 /// Each predecessor gets its own copy, so this bounds both the growth of the code and the time.
 const MAX_PREDECESSORS: usize = 16;
 
 /// The moves out of one block.
-pub(super) struct Plan {
+pub(super) struct Moves {
     pub(super) block: Block,
     /// The moved instructions that something else uses. Each becomes a phi.
     pub(super) results: Vec<Inst>,
@@ -42,14 +42,14 @@ enum Verdict {
     Unsafe,
 }
 
-impl Plan {
+impl Moves {
     pub(super) fn new(
         function: &Function,
         info: &FunctionInfo,
         counts: &UseCounts,
         cyclic: &FxHashSet<Inst>,
         block: Block,
-    ) -> Option<Plan> {
+    ) -> Option<Moves> {
         function.phis(block).next()?;
         let sources = info.cfg.predecessors(block).iter().copied().unique().collect_vec();
         if !(2..=MAX_PREDECESSORS).contains(&sources.len())
@@ -64,7 +64,7 @@ impl Plan {
 
         let is_local = |inst| function.block_of(inst) == Some(block) && function[inst].op != Op::Phi;
         let moved = dag::collect(function, roots.into_iter().map(Inst::into), is_local);
-        let inner_uses = moved.iter().flat_map(|&inst| edit::operand_insts(function, inst)).counts();
+        let inner_uses = moved.iter().flat_map(|&inst| insts::operand_insts(function, inst)).counts();
         let is_result = |inst: &Inst| inner_uses.get(inst).is_none_or(|&uses| uses < counts.of(*inst));
         let results = moved.iter().copied().filter(is_result).collect_vec();
 
@@ -76,9 +76,9 @@ impl Plan {
             Edge { from, folded, copied, is_split }
         };
         let edges = sources.into_iter().zip(known).map(edge).collect();
-        let mut plan = Plan { block, results, edges };
-        plan.spare_backedge(function, info);
-        (!plan.results.is_empty()).then_some(plan)
+        let mut moves = Moves { block, results, edges };
+        moves.spare_backedge(function, info);
+        (!moves.results.is_empty()).then_some(moves)
     }
 
     /// Copies in a loop's only latch run once too often, on the way out. If everything folds on the way in,
@@ -113,7 +113,7 @@ fn find_roots(
         let verdict = match function[inst].op {
             Op::Phi if !stays(inst) => Verdict::OnPhis,
             _ if fold::is_speculatable(function, inst) => {
-                let local = edit::operand_insts(function, inst).filter_map(|operand| verdicts.get(&operand));
+                let local = insts::operand_insts(function, inst).filter_map(|operand| verdicts.get(&operand));
                 local.copied().max().unwrap_or(Verdict::Free)
             }
             _ => Verdict::Unsafe,

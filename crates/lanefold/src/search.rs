@@ -1,0 +1,373 @@
+//! Finds the cheapest way to do a loop's work: the loop as it stands, or the loops that a rewrite proposes.
+//!
+//! The loop is priced first. Then each rewrite is offered it, and each loop of a proposal is searched in the same way,
+//! by all rewrites but those that led to it. So rewrites combine without knowing of each other:
+//!
+//! ```text
+//! the loop                                 serial-cycle      4.0 cycles
+//! ├─ version-narrow-indices                serial-cycle
+//! │  └─ carry-loads                        VF 8              0.4          taken
+//! └─ distribute                            VF 8 + scalar     4.1
+//! ```
+//!
+//! A proposal costs the weighted sum of its loops, plus what it runs once, such as its checks. [`decide`] holds the one
+//! rule of acceptance, and [`Budget`] bounds the work. Proposals are made on copies, so one that loses leaves no trace.
+
+mod budget;
+mod setup;
+
+use itertools::Itertools;
+use lanefold_analysis::{Permissions, Refusal, blockers};
+use lanefold_ir::{Block, LoopHints};
+use lanefold_lowering::LowerError;
+use lanefold_transforms::{Check, Original, Proposal, REWRITES};
+use log::debug;
+
+pub(crate) use self::budget::Budget;
+use crate::choose::{Choice, Chooser, WORTHWHILE};
+use crate::pipeline::Pipeline;
+use crate::version::{Change, Version};
+use crate::{AnalysedLoop, Detail, LoopReport, Outcome, describe, remedies};
+
+/// The share of a vector loop's cost that a proposal has to get under. Against scalar code it is [`WORTHWHILE`].
+const CHEAPER: f64 = 0.95;
+/// A serial cycle's latency hides in the scalar loop as well, so running it lane by lane must win by a clear margin.
+const SERIAL_WORTHWHILE: f64 = 0.75;
+
+/// One way to do a loop's work.
+pub(crate) struct Attempt {
+    pub(crate) report: LoopReport,
+    /// `None` if nothing that counts is vectorized.
+    pub(crate) change: Option<Change>,
+    /// The cycles for each iteration of the loop, if they are known.
+    cost: Option<f64>,
+}
+
+impl Attempt {
+    fn scalar(report: LoopReport, cost: Option<f64>) -> Attempt {
+        Attempt { report, change: None, cost }
+    }
+}
+
+/// The search for one loop of the input.
+pub(crate) struct Search<'a> {
+    pipeline: &'a Pipeline<'a>,
+    /// The rewrites that led to the loop at hand, by their place in the list.
+    path: Vec<usize>,
+}
+
+impl<'a> Search<'a> {
+    /// The best way for the loop at `header`. An outer loop's has a change only if a rewrite takes the whole nest.
+    pub(crate) fn run(
+        pipeline: &'a Pipeline<'a>,
+        current: &Version,
+        header: Block,
+    ) -> Result<Attempt, LowerError> {
+        pipeline.budget.start_loop();
+        let mut search = Search { pipeline, path: Vec::new() };
+        let mut best = if current.is_innermost(header) {
+            search.innermost(current, header)?
+        } else {
+            search.nest(current, header)?
+        };
+        if pipeline.budget.is_spent() {
+            best.report
+                .notes
+                .push("the budget for rewrites is spent, so some may not have been tried".to_owned());
+        }
+        Ok(best)
+    }
+
+    fn innermost(&mut self, current: &Version, header: Block) -> Result<Attempt, LowerError> {
+        let pipeline = self.pipeline;
+        let module = pipeline.module;
+        if let Some(obstacle) = pipeline.obstacle(current, header) {
+            return Ok(Attempt::scalar(
+                describe::left_alone(module, &current.function, header, obstacle),
+                None,
+            ));
+        }
+        let hints = pipeline.hints(current, header);
+        let analysed = match self.analyse(current, header, &hints) {
+            Ok(analysed) => analysed,
+            Err(report) => {
+                let rivals = self.proposals(&current.original(module, header), None)?;
+                return Ok(decide(Attempt::scalar(*report, None), rivals, false));
+            }
+        };
+        let is_legal = analysed.analysis.refusals().is_empty();
+        let choice = if is_legal { Some(Chooser::new(pipeline, &analysed, &hints).choose()?) } else { None };
+
+        let mut rivals = Vec::new();
+        // A forced VF is for the loop as it is written.
+        if !(is_legal && pipeline.options.vf.is_some()) {
+            let id = analysed.info.loops.with_header(header).expect("the loop was analysed");
+            let original =
+                Original::new(module, &analysed.function, &analysed.info, id, Some(&analysed.analysis));
+            rivals = self.proposals(&original, Some(&analysed))?;
+        }
+        let own = match choice {
+            Some(choice) => self.finish(analysed, choice)?,
+            None => {
+                rivals.extend(self.lane_by_lane(current, &analysed, &hints)?);
+                self.refused(&analysed, &hints)
+            }
+        };
+        let is_forced = pipeline.options.vf.is_some() || hints.enable == Some(true) || hints.width.is_some();
+        Ok(decide(own, rivals, is_forced))
+    }
+
+    /// A nest as it stands costs what its innermost loops do at their best.
+    fn nest(&mut self, current: &Version, header: Block) -> Result<Attempt, LowerError> {
+        let pipeline = self.pipeline;
+        let original = current.original(pipeline.module, header);
+        let loops = &current.info.loops;
+        let mut top_levels = loops.children(original.id).iter().chain([&original.id]);
+        let mut rivals = Vec::new();
+        if top_levels.all(|&id| pipeline.obstacle(current, loops.header(id)).is_none()) {
+            rivals = self.proposals(&original, None)?;
+            rivals.retain(|rival| rival.change.is_some());
+        }
+        if rivals.is_empty() {
+            return Ok(Attempt::scalar(LoopReport::default(), None));
+        }
+        let mut cost = 0.0;
+        for inner in current.innermost_in(header) {
+            cost += self.innermost(current, inner)?.cost.unwrap_or(0.0);
+        }
+        let report =
+            LoopReport { is_innermost: false, ..describe::blank(pipeline.module, &current.function, header) };
+        Ok(decide(Attempt::scalar(report, Some(cost)), rivals, false))
+    }
+
+    /// The error is the report on a loop that holds what is never widened, or that cannot be flattened.
+    fn analyse<'v>(
+        &self,
+        current: &'v Version,
+        header: Block,
+        hints: &LoopHints,
+    ) -> Result<AnalysedLoop<'v>, Box<LoopReport>>
+    where
+        'a: 'v,
+    {
+        let pipeline = self.pipeline;
+        let mut refusals = blockers(&current.function, current.blocks(header)).collect_vec();
+        // A loop with a blocker is analysed only to find its other refusals.
+        if refusals.is_empty() || pipeline.options.detail > Detail::Verdicts {
+            match pipeline.analyse(current, header, pipeline.permissions(hints)) {
+                Ok(analysed) if refusals.is_empty() => return Ok(analysed),
+                Ok(analysed) => return Err(self.refused(&analysed, hints).report.into()),
+                Err(refusal) => refusals.push(refusal),
+            }
+        }
+        Err(describe::refused(pipeline.module, &current.function, header, &refusals).into())
+    }
+
+    /// Offers a loop to each rewrite that did not lead to it, and prices what they propose.
+    fn proposals(
+        &mut self,
+        original: &Original<'_>,
+        analysed: Option<&AnalysedLoop<'_>>,
+    ) -> Result<Vec<Attempt>, LowerError> {
+        let Pipeline { options, module, budget, .. } = self.pipeline;
+        let rewrites = REWRITES.iter().copied().chain(options.rewrites.iter().map(|rewrite| &**rewrite));
+        let mut attempts = Vec::new();
+        for (index, rewrite) in rewrites.enumerate() {
+            if self.path.contains(&index) {
+                continue;
+            }
+            let name = rewrite.name();
+            if budget.is_spent() {
+                debug!("the budget is spent before `{name}`");
+                break;
+            }
+            let copies = original.copies();
+            let proposal = rewrite.propose(original);
+            budget.charge(original.copies() - copies, original.function);
+            let Some(proposal) = proposal else { continue };
+            let is_trusted = index < REWRITES.len() && !options.verifies_plans;
+            if !is_trusted && let Err(error) = module.verify(&proposal.function) {
+                panic!("the rewrite `{name}` proposed a function that is not valid: {error}");
+            }
+            debug!("`{name}` proposes {} loops and {} checks", proposal.loops.len(), proposal.checks.len());
+            let checks = self.describe_checks(&proposal.checks, analysed);
+
+            self.path.push(index);
+            let mut attempt = self.price(original, proposal)?;
+            self.path.pop();
+
+            debug!("`{name}` costs {:.2?}, with vector code: {}", attempt.cost, attempt.change.is_some());
+            let report = &mut attempt.report;
+            report.notes.insert(
+                0,
+                if attempt.change.is_some() {
+                    format!("rewritten by `{name}`")
+                } else {
+                    format!("this is the loop after `{name}`, which is not kept")
+                },
+            );
+            report.checks = checks.into_iter().chain(report.checks.drain(..)).unique().collect();
+            attempts.push(attempt);
+        }
+        Ok(attempts)
+    }
+
+    fn describe_checks(&self, checks: &[Check], analysed: Option<&AnalysedLoop<'_>>) -> Vec<String> {
+        if self.pipeline.options.detail == Detail::Verdicts {
+            return Vec::new();
+        }
+        let describe = |check: &Check| match (check, analysed) {
+            (Check::Assumed(claim), Some(analysed)) => describe::claim(analysed, *claim),
+            (Check::Stated(words), _) => words.clone(),
+            _ => format!("{check:?}"),
+        };
+        checks.iter().map(describe).collect()
+    }
+
+    /// Searches each innermost loop of a proposal, and puts the results together.
+    fn price(&mut self, original: &Original<'_>, proposal: Proposal) -> Result<Attempt, LowerError> {
+        let mut new = Version::new(proposal.function);
+        let mut cost = Some(setup::cycles_per_iteration(original, &new, &self.pipeline.target));
+        let mut loops = Vec::new();
+        for (header, weight) in proposal.loops {
+            loops.extend(new.innermost_in(header).into_iter().map(|inner| (inner, weight)));
+        }
+        let mut pieces = Vec::new();
+        let mut has_vector_code = false;
+        let mut pending = None;
+        for (header, weight) in loops {
+            if let Some(change) = pending.take() {
+                new = new.after(change)?;
+            }
+            // A loop goes with an earlier one that turned out never to leave for it.
+            if new.info.loops.with_header(header).is_none() {
+                continue;
+            }
+            self.pipeline.prepare(&mut new, &[header]);
+            let piece = self.innermost(&new, header)?;
+            if weight > 0.0 {
+                has_vector_code |= piece.change.is_some();
+                cost = cost.zip(piece.cost).map(|(sum, own)| sum + weight * own);
+            }
+            pending = piece.change;
+            pieces.push(piece.report);
+        }
+        let function = match pending {
+            Some(change) => new.changed(change)?,
+            None => new.function,
+        };
+        let change = has_vector_code.then(|| Change::Function(function.into()));
+        Ok(Attempt { report: combined(original, pieces), change, cost })
+    }
+
+    /// The loop with its serial cycles run lane by lane inside a vector loop, if that pays. It is another plan for the
+    /// same IR, and so no rewrite.
+    fn lane_by_lane(
+        &self,
+        current: &Version,
+        analysed: &AnalysedLoop<'_>,
+        hints: &LoopHints,
+    ) -> Result<Option<Attempt>, LowerError> {
+        let is_serial =
+            |refusal: &Refusal| matches!(refusal, Refusal::SerialCycle(_) | Refusal::StrictFloat(_));
+        if !analysed.analysis.refusals().iter().all(is_serial) {
+            return Ok(None);
+        }
+        let permissions = self.pipeline.permissions(hints) | Permissions::SERIAL_CYCLES;
+        let Ok(lax) = self.pipeline.analyse(current, analysed.header(), permissions) else { return Ok(None) };
+        if !lax.analysis.refusals().is_empty() {
+            return Ok(None);
+        }
+        let choice = Chooser::new(self.pipeline, &lax, hints).choose()?;
+        let Ok((candidate, _)) = &choice.verdict else { return Ok(None) };
+        debug!("lane by lane costs {:.2}, against {:.2}", candidate.cost, choice.scalar_cost);
+        if candidate.cost >= SERIAL_WORTHWHILE * choice.scalar_cost {
+            return Ok(None);
+        }
+        self.finish(lax, choice).map(Some)
+    }
+
+    /// Reports the choice, and turns its plan into a change.
+    fn finish(&self, analysed: AnalysedLoop<'_>, choice: Choice) -> Result<Attempt, LowerError> {
+        let mut report = describe::analysed(&analysed, self.pipeline.options.detail);
+        report.scalar_cost = Some(choice.scalar_cost);
+        report.notes = choice.notes;
+        report.candidates = choice.candidates;
+        report.plans = choice.snapshots;
+        match choice.verdict {
+            Ok((candidate, plan)) => {
+                report.outcome = Outcome::Vectorized(candidate);
+                Ok(Attempt { report, change: Some(analysed.into_change(plan)?), cost: Some(candidate.cost) })
+            }
+            Err(obstacle) => {
+                report.reasons.push(obstacle.reason(&report.place));
+                Ok(Attempt::scalar(report, Some(choice.scalar_cost)))
+            }
+        }
+    }
+
+    /// Reports the analysis's refusals.
+    fn refused(&self, analysed: &AnalysedLoop<'_>, hints: &LoopHints) -> Attempt {
+        let Pipeline { options, target, .. } = self.pipeline;
+        let cost = options.cost_model.scalar_cost(&analysed.function, &analysed.analysis, target);
+        let mut report = describe::analysed(analysed, options.detail);
+        report.scalar_cost = Some(cost);
+        if options.detail > Detail::Verdicts {
+            remedies::suggest(self.pipeline, analysed, hints, &mut report.reasons);
+        }
+        Attempt::scalar(report, Some(cost))
+    }
+}
+
+/// The rule of acceptance. A rival needs vector code, and must beat the loop as it stands by a margin; the cheapest such
+/// wins. It need not pay if the loop has no price, or if vector code `is_forced` and one vector loop is the way to it.
+fn decide(own: Attempt, mut rivals: Vec<Attempt>, is_forced: bool) -> Attempt {
+    let margin = if own.change.is_some() { CHEAPER } else { WORTHWHILE };
+    let price = |attempt: &Attempt| attempt.cost.unwrap_or(f64::INFINITY);
+    let is_acceptable = |rival: &Attempt| {
+        let pays = own.cost.is_none_or(|cost| price(rival) < margin * cost);
+        let is_demanded =
+            is_forced && own.change.is_none() && matches!(rival.report.outcome, Outcome::Vectorized(_));
+        rival.change.is_some() && (pays || is_demanded)
+    };
+    let acceptable = (0..rivals.len()).filter(|&at| is_acceptable(&rivals[at]));
+    if let Some(at) = acceptable.min_by(|&a, &b| price(&rivals[a]).total_cmp(&price(&rivals[b]))) {
+        let mut best = rivals.swap_remove(at);
+        debug!(
+            "loop %{} takes the rival at {:.2?} over {:.2?}: {:?}",
+            own.report.header, best.cost, own.cost, best.report.notes
+        );
+        best.report.scalar_cost = best.report.scalar_cost.or(own.report.scalar_cost);
+        return best;
+    }
+    debug!(
+        "loop %{} stays as it is, at {:.2?}, against {} rivals",
+        own.report.header,
+        own.cost,
+        rivals.len()
+    );
+    // What still blocks a loop after a rewrite is what its author can act on.
+    let is_closer = |rival: &Attempt| {
+        let codes = rival.report.reasons.iter().map(|reason| reason.code).collect_vec();
+        let lifts_one = own.report.reasons.iter().any(|reason| !codes.contains(&reason.code));
+        !codes.is_empty() && lifts_one
+    };
+    let is_illegal = own.report.candidates.is_empty();
+    match rivals.into_iter().find(is_closer) {
+        Some(rival) if is_illegal => Attempt { report: rival.report, ..own },
+        _ => own,
+    }
+}
+
+/// The report on a loop that `pieces` take the place of.
+fn combined(original: &Original<'_>, mut pieces: Vec<LoopReport>) -> LoopReport {
+    let loops = &original.info.loops;
+    let blank = describe::blank(original.module, original.function, loops.header(original.id));
+    if !loops.children(original.id).is_empty() {
+        LoopReport { outcome: Outcome::Interchanged(pieces), is_innermost: false, ..blank }
+    } else if pieces.len() == 1 {
+        LoopReport { header: blank.header, place: blank.place, ..pieces.remove(0) }
+    } else {
+        LoopReport { outcome: Outcome::Distributed(pieces), ..blank }
+    }
+}
