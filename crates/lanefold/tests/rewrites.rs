@@ -3,10 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lanefold::analysis::{FunctionInfo, Permissions};
-use lanefold::check::Checker;
-use lanefold::ir::{BinaryOp, Builder, IntPredicate, Intrinsic, Module, Op, Type, Value};
+use lanefold::analysis::{FunctionInfo, LoopAnalysis, Permissions};
+use lanefold::check::generate::{self, Features};
+use lanefold::check::proptest::test_runner::{Config, RngSeed, TestRunner};
+use lanefold::check::{Checker, Verdict};
+use lanefold::ir::{BinaryOp, Builder, Function, IntPredicate, Intrinsic, Module, Op, Type, Value};
 use lanefold::transforms::{Editor, Original, Proposal, REWRITES, Rewrite};
+use lanefold::vplan::{CostModel, Plan};
 use lanefold::{AnalysedLoop, Detail, LoopReport, Outcome, Report, Target, Vectorizer};
 
 /// Proposes what an edit makes of every loop.
@@ -175,4 +178,39 @@ fn a_built_in_rewrite_copies_the_function_only_if_it_applies() {
         assert_eq!(original.copies(), expected.len());
     }
     assert_eq!(checked(&vectorizer(), &kernel("%n", scan)).notes, ["rewritten by `forward-stores`"]);
+}
+
+/// Makes the search take every proposal that it may: a plan is the cheaper, the later it is priced.
+struct EverCheaper(AtomicUsize);
+
+impl CostModel for EverCheaper {
+    fn plan_cost(&self, _: &Plan, _: &Target, _: f64) -> f64 {
+        100.0 * 0.8f64.powi(self.0.fetch_add(1, Ordering::Relaxed) as i32)
+    }
+
+    fn scalar_cost(&self, _: &Function, _: &LoopAnalysis, _: &Target) -> f64 {
+        1000.0
+    }
+}
+
+#[test]
+fn peeled_loops_and_nests_come_through_the_search_unharmed() {
+    let config =
+        Config { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let peeled = AtomicUsize::new(0);
+    let outcome = TestRunner::new(config).run(&generate::functions(Features::all()), |sample| {
+        let vectorizer = always(|editor| editor.peel().map(drop)).detail(Detail::Verdicts);
+        let (report, after) = run(&vectorizer.cost_model(EverCheaper(AtomicUsize::new(0))), sample.text());
+        assert!(report.faults.is_empty(), "{:?}", report.faults);
+        let before = sample.module()?;
+        let id = before.find_function(b"f").unwrap();
+        let verdict = Checker::new().inputs(8).check(&before, id, &after, id);
+        assert!(!matches!(verdict, Verdict::Differs(_)), "{verdict}");
+        let is_peeled =
+            report.loops.iter().flat_map(|each| &each.notes).any(|note| note == "rewritten by `mine`");
+        peeled.fetch_add(usize::from(is_peeled && verdict.is_pass()), Ordering::Relaxed);
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(peeled.load(Ordering::Relaxed) >= 15, "{peeled:?}");
 }
