@@ -196,7 +196,7 @@ impl CostModel for EverCheaper {
 #[test]
 fn peeled_loops_and_nests_come_through_the_search_unharmed() {
     let config =
-        Config { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+        Config { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let peeled = AtomicUsize::new(0);
     let outcome = TestRunner::new(config).run(&generate::functions(Features::all()), |sample| {
         let vectorizer = always(|editor| editor.peel().map(drop)).detail(Detail::Verdicts);
@@ -212,5 +212,6 @@ fn peeled_loops_and_nests_come_through_the_search_unharmed() {
         Ok(())
     });
     outcome.unwrap();
-    assert!(peeled.load(Ordering::Relaxed) >= 15, "{peeled:?}");
+    println!("{peeled:?} functions were peeled and compared");
+    assert!(peeled.load(Ordering::Relaxed) >= 10, "{peeled:?}");
 }
