@@ -1,19 +1,30 @@
 //! The checker. The new function refines the old if, on each input where the old is defined, the new is defined,
-//! gives the same result and memory, and writes only bytes that the old wrote. Any value refines poison.
+//! makes the same calls, gives the same result and memory, and writes only bytes that the old wrote. Any value refines poison.
 //!
 //! A difference is reported only if no freedom that LLVM gives could explain it. Otherwise the input is skipped.
 
+mod compare;
+mod licence;
+mod pair;
+mod probes;
 mod report;
+mod tally;
 mod trial;
 
-use lanefold_ir::{Cfg, Function, FunctionId, Module, Scalar};
+use lanefold_ir::{Cfg, Flags, FunctionId, Module, Scalar};
 
-use self::trial::{Pair, Trial};
-use crate::error::RunError;
-use crate::input::{Profile, Search};
+use self::pair::Pair;
+use self::tally::Tally;
+use self::trial::{Trial, try_input};
+use crate::error::Stop;
+use crate::input::{Profile, Search, scalar_types};
 use crate::loops::{self, AddedLoop, Loop, MAX_STEP};
+use crate::machine::Floats;
 use crate::memory::Layout;
-use crate::verdict::{Coverage, Doubt, Verdict};
+use crate::verdict::{Coverage, Difference, Doubt, Verdict};
+
+/// The inputs that are tried with each probe.
+const INPUTS_PER_PROBE: usize = 8;
 
 /// Checks that a new function refines an old one, on inputs that it makes itself.
 ///
@@ -107,104 +118,102 @@ impl Checker {
 
     /// Checks that `new_fn` refines `old_fn`. The globals of the two modules correspond by name.
     pub fn check(&self, old: &Module, old_fn: FunctionId, new: &Module, new_fn: FunctionId) -> Verdict {
-        let (before, after) = (&old[old_fn], &new[new_fn]);
-        if Layout::of(old) != Layout::of(new) || !signature(before).eq(signature(after)) {
+        if Layout::of(old) != Layout::of(new) || signature(old, old_fn) != signature(new, new_fn) {
             return Verdict::Inconclusive(Doubt::Incomparable);
         }
+        let (before, after) = (&old[old_fn], &new[new_fn]);
         let cfg = Cfg::new(before);
         let old_loops = Loop::all(before, &cfg);
-        let profile = Profile::new(before, &cfg, &old_loops);
+        let profile = Profile::new(old, old_fn, &cfg, &old_loops);
         let added = loops::added(before, &old_loops, after);
-        let pair = Pair::new(self, &profile, (old, old_fn), (new, new_fn));
-        let step = self.step.map(u64::from).or(added.iter().map(|found| found.step).max()).unwrap_or(4);
-        let mut search =
-            Search::new(&profile, self.seed, step.clamp(1, MAX_STEP), pair.wants_exact_floats, self.in_place);
+        let floats = Floats { fuse: self.fuse, reassociate: self.reassociate, ..Floats::default() };
+        let pair = Pair::new(&profile, (old, old_fn), (new, new_fn), floats, false);
+        let tally = match self.explore(&pair, &added) {
+            Ok(tally) => tally,
+            Err(difference) => return Verdict::Differs(difference),
+        };
+        let granted = if self.reassociate { Flags::REASSOC | Flags::NSZ } else { Flags::empty() };
+        if let Some(mismatch) = licence::unearned(&pair.old, &pair.new, granted) {
+            return Verdict::Differs(Box::new(Difference { arguments: Vec::new(), mismatch }));
+        }
+        if tally.is_unsatisfied() && tally.saw_false_promise && tally.unknown.is_none() {
+            // The old function is undefined on these inputs, so a difference proves nothing, and the doubt stays.
+            let lenient = Pair::new(&profile, (old, old_fn), (new, new_fn), floats, true);
+            if let Ok(second) = self.explore(&lenient, &added)
+                && !second.is_unsatisfied()
+                && second.unknown.is_none()
+            {
+                return Verdict::Pass(Coverage { ignored_promises: true, ..second.coverage });
+            }
+        }
+        let missed = tally.missed();
+        let Tally { coverage, obstacle, unknown, .. } = tally;
+        match (unknown, missed) {
+            (Some(unknown), _) => Verdict::Inconclusive(Doubt::NewNotInterpreted(unknown)),
+            _ if coverage.inputs == 0 => Verdict::Inconclusive(Doubt::NoDefinedInput(obstacle)),
+            (None, Some(missed)) => {
+                let header = new.display_block(after, missed.header);
+                Verdict::Inconclusive(Doubt::LoopNotEntered { header, obstacle })
+            }
+            (None, None) => Verdict::Pass(coverage),
+        }
+    }
 
-        let mut tally = Tally::new(&added);
+    /// Tries inputs until one shows a difference, or enough have agreed, or the fuel is spent.
+    fn explore(&self, pair: &Pair, added: &[AddedLoop]) -> Result<Tally, Box<Difference>> {
+        let step = self.step.map(u64::from).or(added.iter().map(|found| found.step).max()).unwrap_or(4);
+        let step = step.clamp(1, MAX_STEP);
+        let mut search = Search::new(pair.profile, self.seed, step, pair.wants_exact_floats, self.in_place);
+        let mut tally = Tally::new(added);
         // Most runs that last far longer than their trip count never end, so fuel is granted only as needed.
-        let (mut patience, mut starved, mut budget) = (1u64, 0, self.fuel.saturating_mul(2));
+        let mut patience = 1u64;
+        let mut starved = 0;
+        let mut budget = self.fuel.saturating_mul(2);
+        let fuel_for = |count: u64, patience: u64| {
+            (4 * count + 300).saturating_mul(pair.size).saturating_mul(patience).min(self.fuel)
+        };
         while budget > 0 && tally.wants_more(self.inputs) {
             let recipe = search.next();
-            let fuel =
-                (4 * recipe.count + 300).saturating_mul(pair.size).saturating_mul(patience).min(self.fuel);
-            let (trial, spent) = pair.try_input(recipe, fuel, tally.obstacle.is_none());
+            let (trial, spent) =
+                try_input(pair, recipe, fuel_for(recipe.count, patience), tally.obstacle.is_none());
             budget = budget.saturating_sub(spent.max(1));
+            tally.coverage.skipped += u32::from(!matches!(trial, Trial::Agrees(_)));
             match trial {
-                Trial::Differs(difference) => return Verdict::Differs(difference),
+                Trial::Differs(difference) => return Err(difference),
                 Trial::Agrees(visits) => {
                     if tally.count(|found| visits[found.header] > 0) {
                         search.reward(recipe);
                     }
                 }
-                Trial::Skipped(obstacle) => {
-                    starved += u32::from(obstacle == Some(RunError::OutOfFuel));
+                Trial::Unknown(error) => tally.unknown = tally.unknown.or(Some(error)),
+                Trial::Stopped(stop, obstacle) => {
+                    starved += u32::from(stop == Stop::OutOfFuel);
                     if starved > tally.coverage.inputs / 2 && tally.is_unsatisfied() {
                         (patience, starved) = (patience.saturating_mul(4), 0);
                     }
-                    tally.coverage.skipped += 1;
+                    tally.saw_false_promise |= stop.is_false_promise();
                     tally.obstacle = tally.obstacle.or(obstacle);
                 }
+                Trial::Excused => {}
             }
         }
-        match tally.missed() {
-            _ if tally.coverage.inputs == 0 => Verdict::Inconclusive(Doubt::NoDefinedInput(tally.obstacle)),
-            Some(missed) => {
-                let header = new.display_block(after, missed.header);
-                Verdict::Inconclusive(Doubt::LoopNotEntered { header, obstacle: tally.obstacle })
+        let mut budget = self.fuel;
+        for &probe in pair.probes.iter().flat_map(|probe| std::iter::repeat_n(probe, INPUTS_PER_PROBE)) {
+            let mut recipe = search.next();
+            recipe.probe = Some(probe);
+            let (trial, spent) = try_input(pair, recipe, fuel_for(recipe.count, patience).min(budget), false);
+            if let Trial::Differs(difference) = trial {
+                return Err(difference);
             }
-            None => Verdict::Pass(tally.coverage),
+            budget -= spent;
         }
+        Ok(tally)
     }
 }
 
-/// The shapes of a function's result and parameters, in terms that two modules share.
-fn signature(function: &Function) -> impl Iterator<Item = (Option<Scalar>, u32)> {
+/// The shapes of a function's parameters and result, in terms that two modules share.
+fn signature(module: &Module, id: FunctionId) -> Vec<Vec<Scalar>> {
+    let function = &module[id];
     let types = function.args().map(|arg| function[arg].ty).chain([function.result()]);
-    types.map(|ty| (ty.scalar(), ty.lanes()))
-}
-
-/// What the inputs have covered so far.
-struct Tally {
-    coverage: Coverage,
-    /// Each new loop, and whether it ran.
-    loops: Vec<(AddedLoop, bool)>,
-    obstacle: Option<RunError>,
-}
-
-impl Tally {
-    fn new(added: &[AddedLoop]) -> Tally {
-        let coverage = Coverage { new_loops: added.len() as u32, ..Coverage::default() };
-        Tally { coverage, loops: added.iter().map(|&found| (found, false)).collect(), obstacle: None }
-    }
-
-    /// Counts an input that agreed, and says whether it entered one of the widest loops.
-    fn count(&mut self, ran: impl Fn(&AddedLoop) -> bool) -> bool {
-        let mut entered = false;
-        for (found, has_run) in self.loops.iter_mut().filter(|(found, _)| ran(found)) {
-            self.coverage.new_loops_run += u32::from(!std::mem::replace(has_run, true));
-            entered |= found.is_widest;
-        }
-        self.coverage.inputs += 1;
-        self.coverage.entered += u32::from(entered);
-        entered || self.loops.is_empty()
-    }
-
-    /// A loop that must run and has not.
-    fn missed(&self) -> Option<AddedLoop> {
-        self.loops.iter().find(|(found, has_run)| found.is_widest && !has_run).map(|&(found, _)| found)
-    }
-
-    fn is_unsatisfied(&self) -> bool {
-        self.coverage.inputs == 0 || self.missed().is_some()
-    }
-
-    fn wants_more(&self, inputs: u32) -> bool {
-        let Coverage { inputs: agreed, entered, skipped, new_loops, .. } = self.coverage;
-        let attempts = u64::from(agreed) + u64::from(skipped);
-        if self.is_unsatisfied() {
-            attempts < 4 * u64::from(inputs) + 64
-        } else {
-            attempts < 3 * u64::from(inputs) && (agreed < inputs || new_loops > 0 && entered < inputs / 4)
-        }
-    }
+    types.map(|ty| scalar_types(module, ty)).collect()
 }

@@ -48,6 +48,12 @@ pub enum Undefined {
     /// An `unreachable` is reached.
     #[error("reached unreachable")]
     Unreachable,
+    /// A value that is `noundef` is poison, perhaps because another promise about it is false.
+    #[error("poison where noundef is promised")]
+    NoUndef,
+    /// A function that is `noreturn` returns.
+    #[error("return despite noreturn")]
+    NoReturn,
 }
 
 /// Why a run gave no result.
@@ -107,8 +113,14 @@ pub enum ArgumentError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stop {
     Undefined(Undefined),
-    /// The new function wrote to this address, and the old one did not.
+    /// The new function wrote to this location, and the old one did not.
     StrayWrite(u64),
+    /// The new function called an unknown function, and the old one did not call it at this point.
+    StrayCall,
+    /// An unknown function that never returns was called. If it `unwinds`, callers may still look at memory.
+    Halt {
+        unwinds: bool,
+    },
     OutOfFuel,
     Unsupported,
     MemoryLimit,
@@ -121,12 +133,18 @@ impl From<Undefined> for Stop {
 }
 
 impl Stop {
+    /// Whether a run that ignored the promises of its function could have gone on.
+    pub(crate) fn is_false_promise(self) -> bool {
+        use Undefined::*;
+        matches!(self, Stop::Undefined(Misaligned | ReadOnly | FalseAssumption | NoUndef))
+    }
+
     pub(crate) fn at(self, instruction: String) -> RunError {
         match self {
             Stop::Undefined(cause) => RunError::Undefined { cause, instruction },
             Stop::StrayWrite(_) => RunError::Undefined { cause: Undefined::ReadOnly, instruction },
             Stop::OutOfFuel => RunError::OutOfFuel,
-            Stop::Unsupported => RunError::Unsupported { instruction },
+            Stop::StrayCall | Stop::Halt { .. } | Stop::Unsupported => RunError::Unsupported { instruction },
             Stop::MemoryLimit => RunError::MemoryLimit,
         }
     }

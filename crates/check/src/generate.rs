@@ -29,6 +29,7 @@ mod memory;
 mod nest;
 mod recurrence;
 mod reduction;
+mod sample;
 mod selection;
 #[cfg(test)]
 mod tests;
@@ -38,43 +39,11 @@ mod widening;
 mod wiring;
 mod writer;
 
-use std::fmt;
-
-use lanefold_ir::{Module, ParseError};
 use proptest::strategy::Strategy;
 
 pub use features::Features;
 use genome::Samples;
-
-/// A generated module that defines `@f`. Both `Display` and `Debug` print its IR.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Sample {
-    text: String,
-}
-
-impl Sample {
-    /// The IR.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
-    /// The IR, parsed and verified. An error is a fault of the generator or of the parser.
-    pub fn module(&self) -> Result<Module, ParseError> {
-        Module::parse(self.text.as_str())
-    }
-}
-
-impl fmt::Display for Sample {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-impl fmt::Debug for Sample {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\n{self}")
-    }
-}
+pub use sample::Sample;
 
 /// Functions of one loop or one nest, which may or may not be legal to vectorize.
 pub fn loops(features: Features) -> impl Strategy<Value = Sample> + Clone {

@@ -9,13 +9,12 @@ use cranelift_entity::EntityRef;
 use itertools::Itertools;
 use lanefold_ir::{Arg, Function, Scalar, Value};
 
-pub(crate) use self::data::Data;
-pub(crate) use self::profile::Profile;
+use self::data::Data;
+pub(crate) use self::profile::{Profile, scalar_types};
 pub(crate) use self::recipe::{Recipe, Search};
 use crate::error::Stop;
-use crate::lane::Lane;
-use crate::machine::Lanes;
-use crate::memory::{Content, Memory, Origin, PAGE, Symbols};
+use crate::lane::{Lane, Lanes, Origin, fit};
+use crate::memory::{Content, Memory, PAGE, Source, Symbols};
 use crate::random::Random;
 
 /// The number of objects that pointers in memory may point to.
@@ -50,17 +49,22 @@ impl<'p> Input<'p> {
         data.targets = placer.targets(&pointers)?;
         let argument = |arg: Arg| -> Lanes {
             let (param, key) = (&function[arg], (arg.index() as u64) << 32);
-            let lane = |lane: u32| match (param.ty.scalar(), profile.roles.get(&Value::Arg(arg))) {
-                (None, _) => Lane::POISON,
-                (Some(Scalar::Ptr), _) => pointers[arg.index()].unwrap_or(Lane::POISON),
-                (Some(Scalar::Int(bits)), Some(&role)) if bits > 1 => {
-                    Lane::new(data::fit(data.steer(role, bits, key), param.range))
+            let lane = |(&ty, lane): (&Scalar, u64)| match (ty, profile.roles.get(&Value::Arg(arg))) {
+                _ if let Some((probed, lane)) = recipe.probe
+                    && probed == arg =>
+                {
+                    lane
                 }
-                (Some(ty), _) => {
-                    Lane::new(data::fit(data.scalar(ty, key + u64::from(lane)).bits, param.range))
+                (Scalar::Ptr, _) => pointers[arg.index()].unwrap_or_else(|| {
+                    let target = Random::new(recipe.seed).fork(key + lane).choose(&data.targets);
+                    placer.memory.pointer_to(target.unwrap_or(0))
+                }),
+                (Scalar::Int(bits), Some(&role)) if bits > 1 => {
+                    Lane::new(fit(data.steer(role, bits, key), param.range))
                 }
+                _ => Lane::new(fit(data.scalar(ty, key + lane).bits, param.range)),
             };
-            (0..param.ty.lanes()).map(lane).collect()
+            profile.params[arg].iter().zip(0..).map(lane).collect()
         };
         let arguments = function.args().map(argument).collect();
         let overlaps = overlaps || recipe.overlap.is_some() && profile.loads_pointers;
@@ -70,7 +74,7 @@ impl<'p> Input<'p> {
     /// The memory before the call.
     pub(crate) fn memory(&self) -> Memory<'_> {
         let mut memory: Memory = self.memory.clone();
-        memory.data = Some(&self.data);
+        memory.source = Some(&self.data);
         memory
     }
 }
@@ -165,7 +169,10 @@ impl Placer<'_, '_> {
         let Some(pair @ [output, input]) = self.random.choose(&pairs) else { return Ok(()) };
         let stricter = if self.align(output) > self.align(input) { output } else { input };
         let shared = pointers[stricter.index()].expect("each pointer argument has an object");
-        let twins = [self.memory.derive(shared.origin, false)?, self.memory.derive(shared.origin, false)?];
+        let twins = [
+            self.memory.origins.derive(shared.origin, false)?,
+            self.memory.origins.derive(shared.origin, false)?,
+        ];
         for (arg, origin) in pair.into_iter().zip(twins) {
             pointers[arg.index()] = Some(Lane { origin, ..shared });
         }

@@ -8,12 +8,12 @@ use lanefold_ir::{Arg, Block, Cfg, Function, FunctionId, Module, Scalar, Type, V
 
 use crate::datum::{Datum, Number};
 use crate::error::{ArgumentError, RunError, Stop};
-use crate::input::Profile;
-use crate::lane::Lane;
+use crate::input::{Profile, scalar_types};
+use crate::lane::{Lane, Lanes};
 use crate::loops::Loop;
-use crate::machine::{Floats, Lanes, Machine};
+use crate::machine::{Floats, Machine};
 use crate::memory::{Content, Layout, Memory, Promises, Symbols};
-use crate::program::{Choice, Program};
+use crate::program::{Program, Rules};
 
 /// Runs a function, with poison and undefined behaviour as LLVM defines them.
 ///
@@ -45,14 +45,14 @@ pub struct Interpreter<'m> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// The result, unless the function returns `void`.
+    /// The result, unless the function returns `void`. A struct or an array is a vector of its scalars.
     pub result: Option<Datum>,
     /// The arguments, with each array as the function left it.
     pub arguments: Vec<Datum>,
     /// The blocks that ran, in the function's order, and how often.
     pub blocks: Vec<(Block, u64)>,
     /// Whether LLVM allows no other outcome, but for the bits of a NaN and the fast-math flags. It is false if
-    /// the run froze poison, took `minnum` of both zeros or read the bits of a NaN.
+    /// the run froze poison, took `minnum` of both zeros or of a signalling NaN, or read the bits of a NaN.
     pub is_determined: bool,
     names: Vec<String>,
 }
@@ -79,7 +79,7 @@ impl<'m> Interpreter<'m> {
     pub fn element_types(&self) -> Vec<Option<Scalar>> {
         let function = self.body();
         let cfg = Cfg::new(function);
-        let profile = Profile::new(function, &cfg, &Loop::all(function, &cfg));
+        let profile = Profile::new(self.module, self.function, &cfg, &Loop::all(function, &cfg));
         function.args().map(|arg| profile.usage[arg].element).collect()
     }
 
@@ -106,7 +106,7 @@ impl<'m> Interpreter<'m> {
         self.check_count(arguments.len())?;
         let function = self.body();
         let mut symbols = Symbols::new(Layout::of(self.module), true);
-        let program = Program::new(self.module, self.function, Choice::Arbitrary, &mut symbols);
+        let program = Program::new(self.module, self.function, Rules::PLAIN, &mut symbols);
         let mut memory = Memory::new(&symbols).map_err(|_| RunError::MemoryLimit)?;
         let lanes = self.place(arguments, &mut memory)?;
 
@@ -126,7 +126,7 @@ impl<'m> Interpreter<'m> {
             _ => datum.clone(),
         };
         Ok(Outcome {
-            result: result_datum(function.result(), &result, arguments, &lanes),
+            result: result_datum(self.module, function.result(), &result, arguments, &lanes),
             arguments: arguments.iter().zip(&lanes).map(after).collect(),
             blocks: function
                 .blocks()
@@ -135,6 +135,7 @@ impl<'m> Interpreter<'m> {
                 .collect(),
             is_determined: !(froze_poison
                 || floats.loose_zeros
+                || floats.signalling_picks > 0
                 || floats.saw_open_bits
                 || memory.saw_open_bits()),
             names: function.args().map(|arg| self.name(arg)).collect(),
@@ -223,9 +224,19 @@ impl<'m> Interpreter<'m> {
 }
 
 /// A result as the user would write it: a pointer into an array names that array.
-fn result_datum(ty: Type, result: &[Lane], arguments: &[Datum], placed: &[Lanes]) -> Option<Datum> {
-    let numbers = result.iter().filter_map(|&lane| Some(Number::of(ty.scalar()?, lane))).collect_vec();
-    if ty.is_vector() {
+fn result_datum(
+    module: &Module,
+    ty: Type,
+    result: &[Lane],
+    arguments: &[Datum],
+    placed: &[Lanes],
+) -> Option<Datum> {
+    let numbers = scalar_types(module, ty)
+        .into_iter()
+        .zip(result)
+        .map(|(ty, &lane)| Number::of(ty, lane))
+        .collect_vec();
+    if matches!(ty, Type::Vector(..) | Type::Carried(_)) {
         return Some(Datum::Vector(numbers));
     }
     let into = |address: u64| {

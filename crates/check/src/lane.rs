@@ -1,9 +1,20 @@
 //! One lane of a value at run time. The bits above its type's width are always zero.
 
 use bitflags::bitflags;
-use lanefold_ir::Scalar;
+use lanefold_ir::{Int, Scalar};
+use smallvec::SmallVec;
 
-use crate::memory::Origin;
+/// The lanes of one value.
+pub(crate) type Lanes = SmallVec<[Lane; 1]>;
+
+/// What a pointer is based on: an object, and perhaps a parameter that it came through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Origin(pub(crate) u32);
+
+impl Origin {
+    /// The origin of a pointer into no object.
+    pub(crate) const NONE: Origin = Origin(0);
+}
 
 bitflags! {
     /// What is known of a lane besides its bits. A result inherits the marks of its operands.
@@ -92,4 +103,43 @@ pub(crate) fn width(ty: Scalar, pointer_bits: u32) -> u32 {
         Scalar::F64 => 64,
         _ => pointer_bits,
     }
+}
+
+/// `bits` itself if it lies in a wrapping range, and otherwise some value that does.
+pub(crate) fn fit(bits: u128, range: Option<(Int, Int)>) -> u128 {
+    let Some((low, high)) = range else { return bits };
+    let past_low = |bits: u128| bits.wrapping_sub(low.unsigned()) & mask(low.bits());
+    let offset = past_low(bits).checked_rem(past_low(high.unsigned())).unwrap_or(0);
+    low.unsigned().wrapping_add(offset) & mask(low.bits())
+}
+
+/// Whether `bits` lie in a wrapping range.
+pub(crate) fn is_in_range(bits: u128, range: (Int, Int)) -> bool {
+    range.0 != range.1 && fit(bits, Some(range)) == bits
+}
+
+pub(crate) fn signalling_nan(ty: Scalar) -> Lane {
+    Lane::new(Lane::from_float(ty, f64::INFINITY).bits | 1)
+}
+
+pub(crate) fn sign_bit(ty: Scalar) -> u128 {
+    Lane::from_float(ty, -0.0).bits
+}
+
+/// The bit of `llvm.is.fpclass` that stands for `x`.
+pub(crate) fn float_class(ty: Scalar, x: Lane) -> u32 {
+    use std::num::FpCategory::*;
+    let (category, quiet_bit) = if ty == Scalar::F32 {
+        (f32::from_bits(x.bits as u32).classify(), 22)
+    } else {
+        (x.float(ty).classify(), 51)
+    };
+    let rank = match category {
+        Nan => return (x.bits >> quiet_bit & 1) as u32,
+        Zero => 0,
+        Subnormal => 1,
+        Normal => 2,
+        Infinite => 3,
+    };
+    if x.bits & sign_bit(ty) == 0 { 6 + rank } else { 5 - rank }
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use lanefold_ir::{BinaryOp, Block, Cfg, Dominators, Function, Inst, Op, Value};
+use lanefold_ir::{BinaryOp, Block, Cfg, Dominators, Function, Inst, Module, Op, Value};
 use rustc_hash::{FxHashSet, FxHasher};
 
 /// The greatest step that is taken for VF×UF.
@@ -39,6 +39,14 @@ impl Loop {
 
     pub(crate) fn contains(&self, block: Block) -> bool {
         self.members.contains(&block)
+    }
+
+    /// Whether its hints ask for vectorization, which lets a vectorizer reorder its float arithmetic.
+    pub(crate) fn may_reorder(&self, module: &Module, function: &Function) -> bool {
+        let latches = self.blocks.iter().filter(|&&block| function.successors(block).contains(&self.header));
+        latches
+            .filter_map(|&latch| function.terminator(latch))
+            .any(|branch| module.loop_hints(&function[branch].meta).allows_reordering())
     }
 
     fn insts<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = Inst> + 'a {

@@ -3,6 +3,8 @@
 mod access;
 mod call;
 mod compute;
+mod contract;
+mod events;
 mod float;
 mod int;
 
@@ -10,9 +12,10 @@ use cranelift_entity::SecondaryMap;
 use lanefold_ir::{Block, Inst, Meta, Op};
 use smallvec::SmallVec;
 
+pub(crate) use self::events::Event;
 pub(crate) use self::float::Floats;
 use crate::error::{Stop, Undefined};
-use crate::lane::Lane;
+use crate::lane::{Lane, Lanes};
 use crate::memory::{Memory, Promises, Scope};
 use crate::program::{Action, Call, Code, Program, Step};
 
@@ -20,9 +23,6 @@ use crate::program::{Action, Call, Code, Program, Step};
 const MAX_DEPTH: usize = 256;
 /// The most lanes in all the frames of a run.
 const MAX_STACK: usize = 1 << 21;
-
-/// The lanes of one value.
-pub(crate) type Lanes = SmallVec<[Lane; 1]>;
 
 /// One run of a program.
 pub(crate) struct Machine<'p, 'm> {
@@ -36,6 +36,10 @@ pub(crate) struct Machine<'p, 'm> {
     pub(crate) visits: SecondaryMap<Block, u64>,
     /// Whether poison was frozen.
     pub(crate) froze_poison: bool,
+    /// The calls of unknown functions so far.
+    pub(crate) events: Vec<Event>,
+    /// Those of the old run, if this is the new one.
+    pub(crate) script: Option<&'p [Event]>,
     frame: Frame,
     callers: Vec<Frame>,
     scratch: Vec<Lane>,
@@ -62,6 +66,8 @@ impl<'p, 'm> Machine<'p, 'm> {
             fuel,
             visits,
             froze_poison: false,
+            events: Vec::new(),
+            script: None,
             frame,
             callers,
             scratch,
@@ -103,6 +109,11 @@ impl<'p, 'm> Machine<'p, 'm> {
                     self.open_frame(callee, &arguments)?;
                 }
                 Action::Call(call) => self.call(call, step)?,
+                Action::Unknown(ref unknown) => self.event(unknown, step)?,
+                Action::Hold(ref promises) => {
+                    self.frame.registers.copy_within(step.operands[0].range(), step.result.at as usize);
+                    self.hold(step.result, promises)?;
+                }
                 Action::Stop(stop) => return Err(stop),
             }
         }
@@ -137,6 +148,10 @@ impl<'p, 'm> Machine<'p, 'm> {
     #[inline]
     fn set(&mut self, step: &Step, lane: u32, value: Lane) {
         self.frame.registers[(step.result.at + lane) as usize] = value;
+    }
+
+    fn set_all(&mut self, step: &Step, lanes: &[Lane]) {
+        self.frame.registers[step.result.at as usize..][..lanes.len()].copy_from_slice(lanes);
     }
 
     fn condition(&self, step: &Step) -> Result<u128, Undefined> {
@@ -187,6 +202,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             for (register, &lane) in slot.range().zip(argument).filter(|&(register, _)| register != 0) {
                 self.frame.registers[register] = self.pass(&code.function[arg], lane)?;
             }
+            self.hold(*slot, code.promises_of(arg))?;
         }
         self.enter(code, code.function.entry().ok_or(Stop::Unsupported)?)
     }
@@ -200,7 +216,7 @@ impl<'p, 'm> Machine<'p, 'm> {
         let Some(caller) = self.callers.pop() else { return false };
         self.frame = caller;
         let call = &self.code().steps[self.frame.next - 1];
-        (0..).zip(result).for_each(|(lane, &value)| self.set(call, lane, value));
+        self.set_all(call, result);
         true
     }
 }

@@ -5,83 +5,47 @@
 //! first read. [`Memory::rewound`] then gives the new function those objects and values, and no more.
 
 mod bytes;
+mod clobber;
 mod in_place;
+mod layout;
+mod origins;
 mod promises;
 mod symbols;
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use lanefold_ir::{Inst, Int, Module, Scalar};
+use lanefold_ir::{Inst, Int, Scalar};
 
 use self::bytes::Bytes;
 pub(crate) use self::bytes::Slice;
 pub(crate) use self::in_place::InPlace;
+pub(crate) use self::layout::Layout;
+use self::origins::Origins;
 pub(crate) use self::promises::{Promises, Touch};
-pub(crate) use self::symbols::Symbols;
+pub(crate) use self::symbols::{Content, Symbols};
 use crate::error::{Stop, Undefined};
-use crate::input::Data;
-use crate::lane::{Lane, mask, width};
+use crate::lane::{Lane, Origin, mask};
 
 /// The size of a page, for reading ahead.
 pub(crate) const PAGE: u64 = 4096;
-const MAX_OBJECTS: usize = 1 << 16;
-const MAX_ORIGINS: usize = 1 << 22;
 
-/// How a module lays values out, and so where objects go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Layout {
-    pub(crate) pointer_bits: u32,
-    pub(crate) is_little_endian: bool,
-}
+/// Makes up the values that a function finds and does not compute. The same question always gets the same answer.
+pub(crate) trait Source {
+    /// A value that no array holds, such as an argument.
+    fn scalar(&self, ty: Scalar, key: u64) -> Lane;
 
-impl Layout {
-    pub(crate) fn of(module: &Module) -> Layout {
-        Layout {
-            pointer_bits: module.pointer_bits().clamp(8, 64),
-            is_little_endian: module.is_little_endian(),
-        }
-    }
+    /// The bits of the element at `position` in an array. They suit `reader`, and lie in `range`.
+    fn element(
+        &self,
+        ty: Scalar,
+        array: usize,
+        position: i64,
+        reader: Option<Inst>,
+        range: Option<(Int, Int)>,
+    ) -> u128;
 
-    pub(crate) fn size_of(self, ty: Scalar) -> u64 {
-        width(ty, self.pointer_bits).div_ceil(8).into()
-    }
-
-    /// A 64-bit window has room for any 32-bit index, signed or not, of elements of up to 128 bytes.
-    fn window_bits(self) -> u32 {
-        (self.pointer_bits - self.pointer_bits / 4).min(40)
-    }
-
-    /// How far an object may reach from the middle of its window.
-    pub(crate) fn reach(self) -> u64 {
-        (1 << (self.window_bits() - 1)) - 1
-    }
-
-    /// The middle of the window of the object with this index.
-    fn middle(self, object: usize) -> Result<u64, Stop> {
-        let fits = object < MAX_OBJECTS && (object as u64) >> (self.pointer_bits - self.window_bits()) == 0;
-        if fits {
-            Ok(((object as u64) << self.window_bits()) + self.reach() + 1)
-        } else {
-            Err(Stop::MemoryLimit)
-        }
-    }
-}
-
-/// What a pointer is based on: an object, and perhaps a parameter that it came through.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Origin(u32);
-
-impl Origin {
-    /// The origin of a pointer into no object.
-    pub(crate) const NONE: Origin = Origin(0);
-}
-
-#[derive(Clone, Copy, Debug)]
-struct OriginData {
-    object: usize,
-    parent: Origin,
-    is_readonly: bool,
+    /// Whether something uncommon happens, such as an allocation that fails.
+    fn is_rare(&self, key: u64) -> bool;
 }
 
 /// Who made an object.
@@ -91,15 +55,6 @@ pub(crate) enum Lifetime {
     Heap,
     /// It was there before the call.
     Outer,
-}
-
-/// What an object holds before it is written.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Content {
-    /// Whatever the input's [`Data`] says.
-    Invented,
-    Bytes(Arc<[u8]>),
-    Uninitialized,
 }
 
 #[derive(Clone, Debug)]
@@ -115,6 +70,14 @@ pub(crate) struct Object {
     grows: bool,
     is_constant: bool,
     is_live: bool,
+    /// Whether it is a stack object outside its `llvm.lifetime` markers.
+    is_dormant: bool,
+    /// Whether anything has been written to it.
+    is_dirty: bool,
+    /// Whether an unknown function can reach it only through an argument.
+    is_private: bool,
+    /// The window that holds its bytes: its own index, until an unknown call moves it to a shelf.
+    window: usize,
 }
 
 /// The stack objects that were live when a function was entered.
@@ -126,9 +89,11 @@ pub(crate) struct Scope(usize);
 pub(crate) struct Memory<'d> {
     pub(crate) layout: Layout,
     /// The source of invented values, if this run may invent any.
-    pub(crate) data: Option<&'d Data<'d>>,
+    pub(crate) source: Option<&'d dyn Source>,
     objects: Vec<Object>,
-    origins: Vec<OriginData>,
+    pub(crate) origins: Origins,
+    /// The object that each shelf belongs to.
+    shelves: Vec<usize>,
     bytes: Bytes,
     stack: Vec<usize>,
     /// For the stack and the heap, the objects that the old run allocated, last first. The new run takes
@@ -140,12 +105,17 @@ pub(crate) struct Memory<'d> {
 impl<'d> Memory<'d> {
     /// Memory that holds only the globals, at the addresses that `symbols` gave them.
     pub(crate) fn new(symbols: &Symbols) -> Result<Self, Stop> {
-        let layout = symbols.layout;
-        let none = OriginData { object: usize::MAX, parent: Origin::NONE, is_readonly: false };
-        let (objects, stack, spare) = Default::default();
-        let (origins, bytes) = (vec![none], Bytes::new(layout));
-        let mut memory =
-            Memory { layout, data: None, objects, origins, bytes, stack, spare, is_replay: false };
+        let mut memory = Memory {
+            layout: symbols.layout,
+            source: None,
+            objects: Vec::new(),
+            origins: Origins::new(),
+            shelves: Vec::new(),
+            bytes: Bytes::new(symbols.layout),
+            stack: Vec::new(),
+            spare: Default::default(),
+            is_replay: false,
+        };
         for (index, symbol) in symbols.iter().enumerate() {
             memory.add(0, symbol.size, symbol.content.clone())?;
             memory.objects[index].is_constant = symbol.is_constant;
@@ -157,8 +127,7 @@ impl<'d> Memory<'d> {
     pub(crate) fn add(&mut self, shift: u64, size: Option<u64>, content: Content) -> Result<Lane, Stop> {
         let object = self.objects.len();
         let base = self.layout.middle(object)? + shift % (self.layout.reach() + 1).div_ceil(2);
-        let origin = Origin(self.origins.len() as u32);
-        self.origins.push(OriginData { object, parent: Origin::NONE, is_readonly: false });
+        let origin = self.origins.add(object);
         self.objects.push(Object {
             base,
             extent: self.sized(base, size.unwrap_or(0))?,
@@ -169,6 +138,10 @@ impl<'d> Memory<'d> {
             grows: size.is_none(),
             is_constant: false,
             is_live: true,
+            is_dormant: false,
+            is_dirty: false,
+            is_private: false,
+            window: object,
         });
         Ok(Lane::pointer(base, origin))
     }
@@ -179,7 +152,13 @@ impl<'d> Memory<'d> {
     }
 
     pub(crate) fn allocate(&mut self, lifetime: Lifetime, size: u64) -> Result<Lane, Stop> {
-        let index = self.spare[lifetime as usize].pop().unwrap_or(self.objects.len());
+        // The new function may have stack buffers of its own among those of the old.
+        let suits = |&index: &usize| {
+            let Range { start, end } = self.objects[index].extent;
+            lifetime == Lifetime::Heap || end - start == size
+        };
+        let found = self.spare[lifetime as usize].iter().rposition(suits);
+        let index = found.map_or(self.objects.len(), |found| self.spare[lifetime as usize].remove(found));
         if index == self.objects.len() {
             self.add(0, Some(0), Content::Uninitialized)?;
         }
@@ -191,7 +170,7 @@ impl<'d> Memory<'d> {
     }
 
     pub(crate) fn free(&mut self, pointer: Lane) -> Result<(), Stop> {
-        match self.objects.get_mut(self.origins[pointer.origin.0 as usize].object) {
+        match self.objects.get_mut(self.origins.object(pointer.origin)) {
             _ if pointer.bits == 0 => {}
             Some(object)
                 if object.is_live
@@ -203,6 +182,17 @@ impl<'d> Memory<'d> {
             _ => return Err(Undefined::BadFree.into()),
         }
         Ok(())
+    }
+
+    /// `llvm.lifetime.end`, or else `llvm.lifetime.start`. Gives the bytes whose contents are now to be forgotten.
+    pub(crate) fn set_dormant(&mut self, pointer: Lane, is_dormant: bool) -> Range<u64> {
+        match self.objects.get_mut(self.origins.object(pointer.origin)) {
+            Some(object) if object.lifetime == Lifetime::Stack && !pointer.is_poison() => {
+                object.is_dormant = is_dormant;
+                if object.is_dirty && !is_dormant { object.extent.clone() } else { 0..0 }
+            }
+            _ => 0..0,
+        }
     }
 
     pub(crate) fn open_scope(&self) -> Scope {
@@ -218,8 +208,12 @@ impl<'d> Memory<'d> {
     pub(crate) fn rewound(&self) -> Memory<'d> {
         let mut memory = Memory { is_replay: true, ..self.clone() };
         memory.bytes.rewind();
+        memory.shelves.clear();
         for (index, object) in memory.objects.iter_mut().enumerate().rev() {
             (object.grows, object.is_live) = (false, object.lifetime == Lifetime::Outer);
+            object.is_dormant = false;
+            object.is_dirty = false;
+            object.window = index;
             if let Some(spare) = memory.spare.get_mut(object.lifetime as usize) {
                 spare.push(index);
             }
@@ -228,7 +222,7 @@ impl<'d> Memory<'d> {
     }
 
     pub(crate) fn is_growing(&self) -> bool {
-        self.data.is_some() && !self.is_replay
+        self.source.is_some() && !self.is_replay
     }
 
     /// Whether the bits of a float that LLVM leaves open were read as something else.
@@ -238,6 +232,11 @@ impl<'d> Memory<'d> {
 
     pub(crate) fn object(&self, index: usize) -> Option<&Object> {
         self.objects.get(index)
+    }
+
+    pub(crate) fn is_on_stack(&self, pointer: Lane) -> bool {
+        self.object(self.origins.object(pointer.origin))
+            .is_some_and(|object| object.lifetime == Lifetime::Stack)
     }
 
     pub(crate) fn object_count(&self) -> usize {
@@ -261,27 +260,10 @@ impl<'d> Memory<'d> {
         Lane { bits, ..pointer }
     }
 
-    /// A new origin, for a pointer that passes through a parameter.
-    pub(crate) fn derive(&mut self, parent: Origin, is_readonly: bool) -> Result<Origin, Stop> {
-        if self.origins.len() >= MAX_ORIGINS {
-            return Err(Stop::MemoryLimit);
-        }
-        let data = self.origins[parent.0 as usize];
-        self.origins.push(OriginData { parent, is_readonly: is_readonly || data.is_readonly, ..data });
-        Ok(Origin(self.origins.len() as u32 - 1))
-    }
-
-    fn is_based_on(&self, mut origin: Origin, ancestor: Origin) -> bool {
-        while origin.0 > ancestor.0 {
-            origin = self.origins[origin.0 as usize].parent;
-        }
-        origin == ancestor
-    }
-
     /// Whether the object of `origin` holds all from `low` up to `high`, after growing if it can.
     #[inline]
     pub(crate) fn spans(&mut self, origin: Origin, low: u64, high: u64) -> bool {
-        let index = self.origins[origin.0 as usize].object;
+        let index = self.origins.object(origin);
         let Some(Object { extent, grows, .. }) = self.objects.get_mut(index) else { return false };
         let is_near = |address: u64| address >> self.layout.window_bits() == index as u64;
         if extent.start <= low && high <= extent.end {
@@ -297,7 +279,7 @@ impl<'d> Memory<'d> {
     /// Whether each page under `size` bytes at `pointer` holds a byte of the pointer's object.
     pub(crate) fn is_mapped(&self, pointer: Lane, size: u64) -> bool {
         let (first, last) = (pointer.address(), pointer.address().saturating_add(size - 1));
-        self.objects.get(self.origins[pointer.origin.0 as usize].object).is_some_and(|object| {
+        self.objects.get(self.origins.object(pointer.origin)).is_some_and(|object| {
             let Range { start, end } = object.extent;
             object.is_live && start < end && start / PAGE <= first / PAGE && last / PAGE <= (end - 1) / PAGE
         })
@@ -307,7 +289,7 @@ impl<'d> Memory<'d> {
     #[inline]
     fn locate(&mut self, pointer: Lane, ty: Scalar) -> Result<usize, Undefined> {
         let end = pointer.address().saturating_add(self.layout.size_of(ty));
-        let object = self.origins[pointer.origin.0 as usize].object;
+        let object = self.origins.object(pointer.origin);
         let is_inside = self.spans(pointer.origin, pointer.address(), end) && self.objects[object].is_live;
         if is_inside { Ok(object) } else { Err(Undefined::OutOfBounds) }
     }
@@ -321,13 +303,18 @@ impl<'d> Memory<'d> {
         range: Option<(Int, Int)>,
     ) -> Result<Lane, Stop> {
         let index = self.locate(pointer, ty)?;
+        if self.objects[index].is_dormant {
+            return Ok(Lane::POISON);
+        }
         self.objects[index].first_read.get_or_insert(ty);
-        let (object, layout, data) = (&self.objects[index], self.layout, self.data);
+        let location = self.location(index, pointer.address());
+        let (object, layout, source) = (&self.objects[index], self.layout, self.source);
+        let content = if object.window == index { &object.content } else { &Content::Invented };
         let offset = pointer.address().wrapping_sub(object.base) as i64;
-        let value = self.bytes.read(pointer.address(), ty, || match (&object.content, data) {
-            (Content::Invented, Some(data)) => {
+        let value = self.bytes.read(location, ty, || match (content, source) {
+            (Content::Invented, Some(source)) => {
                 let position = offset.div_euclid(layout.size_of(ty) as i64);
-                Some(data.element(ty, index, position, reader, range))
+                Some(source.element(ty, object.window, position, reader, range))
             }
             (Content::Bytes(bytes), _) => {
                 let bytes = bytes.get(usize::try_from(offset).ok()?..)?.get(..layout.size_of(ty) as usize)?;
@@ -353,22 +340,36 @@ impl<'d> Memory<'d> {
         is_open: bool,
     ) -> Result<(), Stop> {
         let index = self.locate(pointer, ty)?;
-        let object = &self.objects[index];
-        if object.is_constant || self.origins[pointer.origin.0 as usize].is_readonly {
+        let location = self.location(index, pointer.address());
+        let object = &mut self.objects[index];
+        if object.is_dormant {
+            return Err(Undefined::OutOfBounds.into());
+        }
+        object.is_dirty = true;
+        if object.is_constant || self.origins.is_readonly(pointer.origin) {
             return Err(Undefined::ReadOnly.into());
         }
         let is_guarded = self.is_replay && object.lifetime == Lifetime::Outer;
-        self.bytes.write(pointer.address(), ty, value, is_open, is_guarded)
+        self.bytes.write(location, ty, value, is_open, is_guarded)
     }
 
-    /// The lanes that this run left in memory that outlives it, and whose bytes `new` does not match.
-    pub(crate) fn mismatches<'a>(&'a self, new: &'a Memory) -> impl Iterator<Item = Slice> + 'a {
-        let is_live = |slice: &Slice| self.object_at(slice.address).is_some_and(|(_, object)| object.is_live);
-        self.bytes.mismatches(&new.bytes).filter(is_live)
+    /// The lanes that this run wrote, that others could see, and whose bytes `new` does not match. An unknown call sees
+    /// what it clobbers. If the end `is_seen`, so is all that outlives the run.
+    pub(crate) fn mismatches<'a>(
+        &'a self,
+        new: &'a Memory,
+        is_seen: bool,
+    ) -> impl Iterator<Item = Slice> + 'a {
+        self.bytes.mismatches(&new.bytes).filter(move |slice| {
+            let (address, is_clobbered) = self.address_of(slice.location);
+            let outlives =
+                |(_, object): (usize, &Object)| object.is_live && object.lifetime != Lifetime::Stack;
+            is_clobbered || is_seen && self.object_at(address).is_some_and(outlives)
+        })
     }
 
-    /// What is at `address` now, unless it was never read or written.
-    pub(crate) fn peek(&self, address: u64, ty: Scalar) -> Option<Lane> {
-        self.bytes.peek(address, ty)
+    /// What is kept at `location`, unless it was never read or written. Before any unknown call, that is the address.
+    pub(crate) fn peek(&self, location: u64, ty: Scalar) -> Option<Lane> {
+        self.bytes.peek(location, ty)
     }
 }

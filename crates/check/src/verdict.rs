@@ -39,6 +39,9 @@ pub struct Coverage {
     pub new_loops: u32,
     /// Those of them that ran.
     pub new_loops_run: u32,
+    /// Whether alignment, `readonly`, `llvm.assume` and the like were ignored in both functions, because the old one
+    /// breaks such a promise on every input that would have entered the new loops.
+    pub ignored_promises: bool,
 }
 
 /// An input on which the new function does not refine the old.
@@ -85,6 +88,24 @@ pub enum Mismatch {
     /// The new function is undefined, or does not return.
     #[error("the new function fails: {0}")]
     Fails(RunError),
+    /// The calls of unknown functions differ.
+    #[error("call {number} is {new}, and should be {old}")]
+    Call {
+        /// The position among the calls of unknown functions, from 1.
+        number: usize,
+        /// The old function's call, such as `@f(1, %a)`, or `absent`.
+        old: String,
+        /// The new function's.
+        new: String,
+    },
+    /// An operation has a fast-math flag that the old function does not grant it. No input is needed to show that.
+    #[error("`{instruction}` is {flag}, which the old function does not allow")]
+    Flag {
+        /// The flag, such as `arcp`.
+        flag: String,
+        /// The operation.
+        instruction: String,
+    },
 }
 
 /// Why a check proves too little.
@@ -105,6 +126,9 @@ pub enum Doubt {
         /// Why the first input that was skipped could not be compared.
         obstacle: Option<RunError>,
     },
+    /// On an input where the old function is defined, the new one reached something that the interpreter cannot run.
+    #[error("the new function cannot be followed ({0})")]
+    NewNotInterpreted(RunError),
 }
 
 fn because(obstacle: &Option<RunError>) -> String {
@@ -132,6 +156,9 @@ impl Display for Coverage {
         }
         if self.skipped > 0 {
             write!(f, ", {} skipped", self.skipped)?;
+        }
+        if self.ignored_promises {
+            write!(f, ", but only with the old function's false promises ignored")?;
         }
         Ok(())
     }

@@ -170,6 +170,39 @@ fn poison_keeps_to_its_lane() {
 }
 
 #[test]
+fn structs_and_arrays() {
+    let table = [
+        ("extractvalue { i8, [2 x i32] } { i8 1, [2 x i32] [i32 2, i32 3] }, 1, 1", "3"),
+        ("extractvalue <{ i8, i32 }> <{ i8 1, i32 poison }>, 1", "poison"),
+        ("%s = insertvalue [2 x i32] zeroinitializer, i32 5, 1; extractvalue [2 x i32] %s, 0", "0"),
+        ("%s = load { i8, i32 }, ptr %p; extractvalue { i8, i32 } %s, 1", "2"),
+        ("store { i8, i32 } { i8 1, i32 2 }, ptr %p; load i32, ptr %p", "poison"),
+        ("%s = select i1 false, { i32 } { i32 1 }, { i32 } { i32 2 }; extractvalue { i32 } %s, 0", "2"),
+        (
+            "%s = freeze { i8, i32 } poison; %x = extractvalue { i8, i32 } %s, 0; %y = zext i8 %x to i32; lshr i32 %y, 8",
+            "0",
+        ),
+    ];
+    evaluate("i32", &table);
+    let sums = "call { <2 x i8>, <2 x i1> } @llvm.uadd.with.overflow.v2i8(<2 x i8> <i8 1, i8 -1>, <2 x i8> <i8 1, i8 1>)";
+    evaluate("{ <2 x i8>, <2 x i1> }", &[(sums, "<2, 0, false, true>")]);
+}
+
+#[test]
+fn minnum_ignores_only_a_quiet_nan() {
+    let is_nan = |call| format!("%x = call float @llvm.{call}; fcmp uno float %x, %x");
+    let table = [
+        (is_nan("minnum.f32(float 0x7FF8000000000000, float 1.0)"), "false"),
+        (is_nan("minnum.f32(float 0x7FF4000000000000, float 1.0)"), "true"),
+        (is_nan("maxnum.f32(float 1.0, float 0x7FF4000000000000)"), "true"),
+        (is_nan("maximumnum.f32(float 1.0, float 0x7FF4000000000000)"), "false"),
+    ];
+    for (code, expected) in &table {
+        evaluate("i1", &[(code, expected)]);
+    }
+}
+
+#[test]
 fn memory_and_masks() {
     let table = [
         (

@@ -24,11 +24,13 @@
 #[macro_use]
 mod keywords;
 
+mod aggregate;
 mod builder;
 mod builtin;
 mod carried;
 mod cfg;
 mod constant;
+mod contract;
 mod deprecated;
 mod flags;
 mod fold;
@@ -54,10 +56,12 @@ mod verify;
 
 pub mod limits;
 
+pub use aggregate::AggregateOp;
 pub use builder::{Builder, Position};
 pub use carried::Attributes;
 pub use cfg::{Cfg, Dominators};
 pub use constant::{Constant, Text};
+pub use contract::{Contract, MemoryUse, Promise};
 #[doc(hidden)]
 pub use deprecated::inline;
 #[allow(deprecated)]

@@ -4,6 +4,7 @@ mod alias;
 mod attachments;
 mod debug;
 mod loops;
+mod promises;
 
 use std::borrow::Cow;
 

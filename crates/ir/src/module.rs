@@ -40,6 +40,8 @@ pub struct GlobalData {
     pub(crate) param_count: usize,
     /// The type of an initializer that linking cannot replace, and where it starts.
     pub(crate) initializer: Option<(Type, u32)>,
+    /// A function's `declare` or `define`, up to the end of its attributes.
+    pub(crate) header: Option<Span>,
 }
 
 impl GlobalData {
@@ -55,6 +57,7 @@ impl GlobalData {
             is_numbered: false,
             param_count: 0,
             initializer: None,
+            header: None,
         }
     }
 }

@@ -3,12 +3,13 @@
 use itertools::Itertools;
 use lanefold_ir::{Scalar, Type, Value};
 
-use super::trial::{Finding, Pair};
-use crate::datum::{Datum, Number};
+use super::compare::Finding;
+use super::pair::Pair;
+use crate::datum::Number;
 use crate::error::Stop;
 use crate::input::Input;
 use crate::lane::Lane;
-use crate::machine::Machine;
+use crate::machine::{Event, Machine};
 use crate::memory::{Memory, Slice};
 use crate::verdict::{Difference, Mismatch};
 
@@ -64,19 +65,25 @@ impl<'a> Report<'a> {
         let function = self.pair.old.codes[0].function;
         let mismatch = match finding {
             Finding::Result(old, new) => Mismatch::Result {
-                old: self.value(function.result(), &old),
-                new: self.value(function.result(), &new),
+                old: self.value(&self.pair.profile.result, &old),
+                new: self.value(&self.pair.profile.result, &new),
             },
-            Finding::Memory(Slice { address, ty }) => {
+            Finding::Memory(Slice { location, ty }) => {
                 let [old, new] = [self.old, self.new].map(|run| {
                     run.memory
-                        .peek(address, ty)
+                        .peek(location, ty)
                         .map_or("not written".to_owned(), |lane| Number::of(ty, lane).to_string())
                 });
-                Mismatch::Memory { place: self.place(address, Some(ty)), old, new }
+                let (address, is_clobbered) = self.old.memory.address_of(location);
+                let when = if is_clobbered { " at a call" } else { "" };
+                Mismatch::Memory { place: self.place(address, Some(ty)) + when, old, new }
             }
-            Finding::Stop(Stop::StrayWrite(address)) => Mismatch::StrayWrite {
-                place: self.place(address, None),
+            Finding::Call(position) => {
+                let [old, new] = [self.old, self.new].map(|run| self.call(run.events.get(position)));
+                Mismatch::Call { number: position + 1, old, new }
+            }
+            Finding::Stop(Stop::StrayWrite(location)) => Mismatch::StrayWrite {
+                place: self.place(self.new.memory.address_of(location).0, None),
                 instruction: self.new.last_instruction(),
             },
             Finding::Stop(stop) => Mismatch::Fails(stop.at(self.new.last_instruction())),
@@ -86,7 +93,7 @@ impl<'a> Report<'a> {
         let scalars = scalars.map(|(arg, lanes)| {
             (
                 self.pair.old.module.display_value(function, Value::Arg(arg)),
-                self.value(function[arg].ty, lanes),
+                self.value(&self.pair.profile.params[arg], lanes),
             )
         });
         let arrays = self.landmarks.iter().enumerate().map(|(index, landmark)| {
@@ -111,14 +118,19 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn value(&self, ty: Type, lanes: &[Lane]) -> String {
-        match (ty, lanes) {
-            (Type::Scalar(ty), &[lane]) => self.lane(ty, lane),
-            (Type::Vector(ty, _), _) => {
-                Datum::Vector(lanes.iter().map(|&lane| Number::of(ty, lane)).collect()).to_string()
-            }
-            _ => "_".to_owned(),
+    fn value(&self, types: &[Scalar], lanes: &[Lane]) -> String {
+        let scalars = types.iter().zip(lanes).map(|(&ty, &lane)| self.lane(ty, lane)).join(", ");
+        match types.len() {
+            0 => "_".to_owned(),
+            1 => scalars,
+            _ => format!("<{scalars}>"),
         }
+    }
+
+    fn call(&self, event: Option<&Event>) -> String {
+        let Some(Event { callee, arguments, .. }) = event else { return "absent".to_owned() };
+        let arguments = arguments.iter().map(|&(ty, lane)| self.lane(ty, lane)).join(", ");
+        format!("@{}({arguments})", String::from_utf8_lossy(callee))
     }
 
     /// An address as an element of an array, if it is one.

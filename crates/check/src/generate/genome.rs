@@ -6,7 +6,8 @@ use proptest::prelude::Rng;
 use proptest::strategy::{NewTree, Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
-use super::{Features, Sample};
+use super::features::Features;
+use super::sample::Sample;
 
 const FACES: usize = 96;
 

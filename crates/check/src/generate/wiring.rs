@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Features;
+use super::features::Features;
 use super::genome::Genome;
 
 pub(super) fn render(genome: &Genome, _: Features) -> String {

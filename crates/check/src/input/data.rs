@@ -6,7 +6,8 @@ use lanefold_ir::{Inst, Int, Scalar, Value};
 
 use super::profile::{Profile, Role};
 use super::recipe::{Flavour, Recipe};
-use crate::lane::{Lane, is_float, mask, width};
+use crate::lane::{Lane, fit, is_float, mask, signalling_nan, width};
+use crate::memory::Source;
 use crate::random::Random;
 
 /// Makes up arguments and the contents of memory.
@@ -18,9 +19,8 @@ pub(crate) struct Data<'p> {
     pub(super) targets: Vec<u64>,
 }
 
-impl Data<'_> {
-    /// A value that no array holds, such as an argument.
-    pub(crate) fn scalar(&self, ty: Scalar, key: u64) -> Lane {
+impl Source for Data<'_> {
+    fn scalar(&self, ty: Scalar, key: u64) -> Lane {
         let mut random = Random::new(self.recipe.seed).fork(key);
         let flavour = match self.recipe.flavour {
             // A search then finds its key everywhere, seldom or never.
@@ -35,16 +35,15 @@ impl Data<'_> {
         Lane::new(self.draw(flavour, ty, random.between(0, 8), random))
     }
 
-    /// The bits of the element at `position` in an object.
-    pub(crate) fn element(
+    fn element(
         &self,
         ty: Scalar,
-        object: usize,
+        array: usize,
         position: i64,
         reader: Option<Inst>,
         range: Option<(Int, Int)>,
     ) -> u128 {
-        let mut random = Random::new(self.recipe.seed).fork(!(object as u64)).fork(position as u64);
+        let mut random = Random::new(self.recipe.seed).fork(!(array as u64)).fork(position as u64);
         let role = reader.and_then(|reader| Some((reader, *self.profile.roles.get(&Value::Inst(reader))?)));
         let bits = match (ty, role) {
             (Scalar::Ptr, Some((_, role))) if role != Role::Index => {
@@ -54,14 +53,25 @@ impl Data<'_> {
                     .map_or(0, |first| first + elements * u64::from(self.profile.align))
                     .into()
             }
-            (Scalar::Ptr, _) if matches!(self.recipe.flavour, Flavour::Sparse) && self.is_rare(random) => 0,
+            (Scalar::Ptr, _) if matches!(self.recipe.flavour, Flavour::Sparse) && self.is_odd_one(random) => {
+                0
+            }
             (Scalar::Ptr, _) => random.choose(&self.targets).unwrap_or(0).into(),
             (Scalar::Int(bits), Some((reader, role))) => self.steer(role, bits, !(reader.index() as u64)),
+            _ if is_float(ty) && self.has_signalling_nans() && self.is_odd_one(random.fork(1)) => {
+                signalling_nan(ty).bits
+            }
             _ => self.draw(self.recipe.flavour, ty, position, random),
         };
         fit(bits, range)
     }
 
+    fn is_rare(&self, key: u64) -> bool {
+        Random::new(self.recipe.seed).fork(key).one_in(8)
+    }
+}
+
+impl Data<'_> {
     /// An integer that steers loops. `key` tells it from the others.
     pub(super) fn steer(&self, role: Role, bits: u32, key: u64) -> u128 {
         let (Recipe { count, step, shape, .. }, profile) = (self.recipe, self.profile);
@@ -95,7 +105,12 @@ impl Data<'_> {
         start.wrapping_add(value.into()) as u128 & mask(bits)
     }
 
-    fn is_rare(&self, mut random: Random) -> bool {
+    /// Whether an odd element is a signalling NaN. One among ordinary numbers shows the most.
+    fn has_signalling_nans(&self) -> bool {
+        self.profile.minds_signalling && !self.recipe.has_exact_floats && self.recipe.seed % 3 == 1
+    }
+
+    fn is_odd_one(&self, mut random: Random) -> bool {
         random.one_in(self.recipe.count + 2)
     }
 
@@ -137,7 +152,7 @@ impl Data<'_> {
             Flavour::Ramp if style.one_in(2) => whole(position + random.between(0, 1)),
             Flavour::Ramp => whole(self.recipe.count as i64 - position + random.between(0, 1)),
             Flavour::Uniform => self.landmark(ty, 0),
-            Flavour::Sparse if self.is_rare(random) => self.landmark(ty, 1),
+            Flavour::Sparse if self.is_odd_one(random) => self.landmark(ty, 1),
             Flavour::Sparse if style.one_in(2) => self.landmark(ty, 0),
             Flavour::Sparse => whole(random.fork(0).between(1, 100)),
             Flavour::Compared => {
@@ -170,12 +185,4 @@ impl Data<'_> {
             }
         }
     }
-}
-
-/// `bits` itself if it lies in a wrapping range, and otherwise some value that does.
-pub(super) fn fit(bits: u128, range: Option<(Int, Int)>) -> u128 {
-    let Some((low, high)) = range else { return bits };
-    let past_low = |bits: u128| bits.wrapping_sub(low.unsigned()) & mask(low.bits());
-    let offset = past_low(bits).checked_rem(past_low(high.unsigned())).unwrap_or(0);
-    low.unsigned().wrapping_add(offset) & mask(low.bits())
 }

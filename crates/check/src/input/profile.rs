@@ -3,7 +3,10 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use itertools::Itertools;
-use lanefold_ir::{Arg, Block, CastOp, Cfg, Constant, Function, Inst, InstData, Op, Scalar, Type, Value};
+use lanefold_ir::{
+    Arg, Block, CastOp, Cfg, Constant, Contract, Function, FunctionId, Inst, InstData, Intrinsic, Module, Op,
+    Promise, Reduce, Scalar, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::loops::Loop;
@@ -35,6 +38,9 @@ pub(crate) struct Usage {
 
 #[derive(Debug, Default)]
 pub(crate) struct Profile {
+    /// The types of the scalars in each parameter, and in the result.
+    pub(crate) params: SecondaryMap<Arg, Vec<Scalar>>,
+    pub(crate) result: Vec<Scalar>,
     pub(crate) roles: FxHashMap<Value, Role>,
     pub(crate) usage: SecondaryMap<Arg, Usage>,
     /// Pairs of pointer arguments that a loop runs between.
@@ -48,10 +54,13 @@ pub(crate) struct Profile {
     pub(crate) align: u32,
     /// Whether it, or a function that it calls, may load a pointer.
     pub(crate) loads_pointers: bool,
+    /// Whether it may take `minnum` or `maxnum`, for which a signalling NaN differs from a quiet one.
+    pub(crate) minds_signalling: bool,
 }
 
 impl Profile {
-    pub(crate) fn new(function: &Function, cfg: &Cfg, loops: &[Loop]) -> Profile {
+    pub(crate) fn new(module: &Module, id: FunctionId, cfg: &Cfg, loops: &[Loop]) -> Profile {
+        let function = &module[id];
         let order = cfg.reverse_postorder().iter().flat_map(|&block| function.insts(block)).collect_vec();
         let mut survey = Survey {
             function,
@@ -62,9 +71,13 @@ impl Profile {
         };
         // The second round sees what comes around a backedge.
         order.iter().chain(&order).for_each(|&inst| survey.classify(inst));
-        survey.accesses(&order);
+        survey.accesses(&order, |inst| module.inst_contract(id, inst));
         order.iter().for_each(|&inst| survey.constants(&function[inst]));
         loops.iter().for_each(|found| survey.exits(found));
+        survey.profile.result = scalar_types(module, function.result());
+        for arg in function.args() {
+            survey.profile.params[arg] = scalar_types(module, function[arg].ty);
+        }
         survey.profile
     }
 
@@ -109,7 +122,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn accesses(&mut self, order: &[Inst]) {
+    fn accesses(&mut self, order: &[Inst], contract_of: impl Fn(Inst) -> Contract) {
         let function = self.function;
         let mut bases: FxHashMap<Value, Arg> = function.args().map(|arg| (Value::Arg(arg), arg)).collect();
         let mut addresses = Vec::new();
@@ -117,6 +130,17 @@ impl<'a> Survey<'a> {
             let data = &function[inst];
             self.profile.loads_pointers |=
                 matches!(data.op, Op::Opaque(_)) || data.ty.is_ptr() && access(data).is_some();
+            if matches!(data.op, Op::Opaque(_)) || data.ty.is_ptr() {
+                let contract = contract_of(inst);
+                self.profile.align = self.profile.align.max(promised_align(&contract.result));
+                for (operand, promises) in data.operands.iter().zip(&contract.arguments) {
+                    self.profile.align = self.profile.align.max(promised_align(promises));
+                    if let Some(&arg) = bases.get(operand) {
+                        let usage = &mut self.profile.usage[arg];
+                        usage.align = usage.align.max(promised_align(promises));
+                    }
+                }
+            }
             if let Some((address, align)) = access(data) {
                 addresses.push((address, Role::Index));
                 self.profile.align = self.profile.align.max(align);
@@ -139,6 +163,12 @@ impl<'a> Survey<'a> {
     }
 
     fn constants(&mut self, data: &InstData) {
+        self.profile.minds_signalling |= matches!(
+            data.op,
+            Op::Intrinsic(Intrinsic::MinNum | Intrinsic::MaxNum)
+                | Op::Reduce(Reduce::FMin | Reduce::FMax)
+                | Op::Opaque(_)
+        );
         if matches!(data.op, Op::ICmp(_) | Op::FCmp(_) | Op::Switch) {
             for constant in data.operands.iter().filter_map(|&value| self.function.as_constant(value)) {
                 self.profile
@@ -217,6 +247,16 @@ impl<'a> Survey<'a> {
         operands
             .any(|phi| self.loop_of_phi(phi).is_some() && self.function[phi].operands.contains(&inst.into()))
     }
+}
+
+/// The types of the scalars that make up a value. There are none if the interpreter cannot hold it.
+pub(crate) fn scalar_types(module: &Module, ty: Type) -> Vec<Scalar> {
+    module.scalars(ty).unwrap_or_default().into_iter().map(|(scalar, _)| scalar).collect()
+}
+
+fn promised_align(promises: &[Promise]) -> u32 {
+    let aligns = promises.iter().map(|promise| if let Promise::Align(align) = promise { *align } else { 1 });
+    aligns.max().unwrap_or(1)
 }
 
 /// The address and alignment of a load or store of any kind.

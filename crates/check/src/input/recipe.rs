@@ -1,7 +1,10 @@
 //! The search for inputs. It opens with a fixed tour, so that a few inputs already cover much, then goes on at
 //! random. It learns which sizes of argument reach the new loops, and keeps mostly to those.
 
+use lanefold_ir::Arg;
+
 use super::profile::Profile;
+use crate::lane::Lane;
 use crate::random::Random;
 
 /// A kind of array contents.
@@ -50,6 +53,8 @@ pub(crate) struct Recipe {
     pub(super) is_at_edge: bool,
     /// Whether floats are small and exactly representable.
     pub(super) has_exact_floats: bool,
+    /// An argument that has this value in every lane, whatever the rest says.
+    pub(crate) probe: Option<(Arg, Lane)>,
     scale: u64,
 }
 
@@ -159,6 +164,7 @@ impl Search {
             is_in_place: self.in_place && overlap.is_none() && attempt > 0 && attempt % 2 == 0,
             is_at_edge: attempt % 10 == 9,
             has_exact_floats: self.has_exact_floats,
+            probe: None,
             scale,
         }
     }

@@ -1,10 +1,10 @@
 //! Loads and stores, plain and masked. A lane that is masked off touches nothing and needs no address.
 
-use lanefold_ir::{Int, Op};
+use lanefold_ir::Op;
 
 use super::Machine;
 use crate::error::{Stop, Undefined};
-use crate::lane::{Lane, Marks, is_float, mask};
+use crate::lane::{Lane, Marks, is_float};
 use crate::memory::{Lifetime, Touch};
 use crate::program::{Slot, Step};
 
@@ -40,7 +40,7 @@ impl Machine<'_, '_> {
                 return Ok(());
             }
             Op::Load(access) if access.volatile && self.reads_ahead(step) => {
-                return self.read_ahead(step, access.align);
+                return self.read_ahead(step, if self.program.rules.is_lenient { 1 } else { access.align });
             }
             Op::Load(access) => (Consecutive, access.align, false, false),
             Op::Store(access) => (Consecutive, access.align, false, true),
@@ -52,6 +52,7 @@ impl Machine<'_, '_> {
             Op::CompressStore => (Packed, 1, true, true),
             _ => return Err(Stop::Unsupported),
         };
+        let align = if self.program.rules.is_lenient { 1 } else { align };
         self.transfer(step, Shape { spread, align, is_masked, writes })
     }
 
@@ -67,6 +68,10 @@ impl Machine<'_, '_> {
 
     fn transfer(&mut self, step: &Step, shape: Shape) -> Result<(), Stop> {
         let (value, address) = if shape.writes { (step.operands[0], 1) } else { (step.result, 0) };
+        if value.is_aggregate {
+            let base = aligned(self.operand(step, address, 0), shape.align)?;
+            return self.transfer_aggregate(step, base, value, shape.writes);
+        }
         if value.lanes > 1 && value.width % 8 != 0 && shape.spread != Spread::Scattered {
             return Err(Stop::Unsupported);
         }
@@ -102,12 +107,36 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
+    fn transfer_aggregate(&mut self, step: &Step, base: Lane, value: Slot, writes: bool) -> Result<(), Stop> {
+        let aggregate = &self.code().aggregates[&value.at];
+        if writes {
+            // A store leaves the padding undefined.
+            self.set_bytes(step, base, aggregate.size, Lane::POISON)?;
+        }
+        for &(scalar, offset) in &aggregate.scalars {
+            let pointer = self.memory.advance(base, offset.ok_or(Stop::Unsupported)?);
+            if writes {
+                self.store(step, pointer, scalar, self.frame.registers[scalar.at as usize])?;
+            } else {
+                self.frame.registers[scalar.at as usize] = self.load(step, pointer, scalar)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_bytes(&mut self, step: &Step, base: Lane, size: u64, byte: Lane) -> Result<(), Stop> {
+        self.burn(size)?;
+        for offset in 0..size {
+            self.store(step, self.memory.advance(aligned(base, 1)?, offset), Slot::BYTE, byte)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn load(&mut self, step: &Step, pointer: Lane, slot: Slot) -> Result<Lane, Stop> {
         self.audit(step, pointer, slot, false)?;
         let range = step.range.as_deref().copied();
         let reader = self.callers.is_empty().then_some(step.inst);
-        let value = self.memory.load(pointer, slot.ty, reader, range)?;
-        Ok(value.poison_if(!is_in_range(value, range)))
+        self.memory.load(pointer, slot.ty, reader, range)
     }
 
     pub(super) fn store(&mut self, step: &Step, pointer: Lane, slot: Slot, value: Lane) -> Result<(), Stop> {
@@ -123,7 +152,7 @@ impl Machine<'_, '_> {
         }
         let touch = Touch::new(pointer.origin, self.meta(step.inst), writes);
         let bytes = pointer.address()..pointer.address().saturating_add(slot.bytes());
-        self.promises.as_mut().map_or(Ok(()), |promises| promises.touch(&self.memory, bytes, touch))
+        self.promises.as_mut().map_or(Ok(()), |promises| promises.touch(&self.memory.origins, bytes, touch))
     }
 
     fn reads_ahead(&self, step: &Step) -> bool {
@@ -159,12 +188,4 @@ pub(super) fn aligned(pointer: Lane, align: u32) -> Result<Lane, Undefined> {
     } else {
         Ok(pointer)
     }
-}
-
-/// Whether `value` lies in a wrapping range, if there is one.
-pub(super) fn is_in_range(value: Lane, range: Option<(Int, Int)>) -> bool {
-    range.is_none_or(|(low, high)| {
-        let past_low = |bits: u128| bits.wrapping_sub(low.unsigned()) & mask(low.bits());
-        past_low(value.bits) < past_low(high.unsigned())
-    })
 }

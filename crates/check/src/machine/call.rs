@@ -1,39 +1,16 @@
-//! What parameter attributes mean, and the calls that need no function body.
+//! The calls that need no function body, and the instructions on structs and arrays.
 
-use lanefold_ir::{Flags, Param, Scalar};
+use lanefold_ir::{Flags, Scalar};
 
-use super::access::{aligned, is_in_range};
+use super::access::aligned;
 use super::{Machine, int};
 use crate::error::{Stop, Undefined};
-use crate::lane::{Lane, is_float, mask};
+use crate::lane::{Lane, fit, is_float, mask};
 use crate::memory::Lifetime;
 use crate::program::{Call, Slot, Step};
 use crate::random::Random;
 
-const BYTE: Slot = Slot { ty: Scalar::Int(8), width: 8, ..Slot::ZERO };
-
 impl Machine<'_, '_> {
-    /// What the callee sees of one lane of an argument.
-    pub(super) fn pass(&mut self, param: &Param, mut lane: Lane) -> Result<Lane, Stop> {
-        if !param.ty.is_ptr() {
-            return Ok(lane.poison_if(!is_in_range(lane, param.range)));
-        }
-        lane = lane.poison_if(param.nonnull && lane.bits == 0 || aligned(lane, param.align).is_err());
-        let end = lane.address().saturating_add(param.dereferenceable);
-        if param.dereferenceable > 0
-            && (lane.is_poison() || !self.memory.spans(lane.origin, lane.address(), end))
-        {
-            return Err(Undefined::OutOfBounds.into());
-        }
-        if param.readonly || param.noalias && self.promises.is_some() {
-            lane.origin = self.memory.derive(lane.origin, param.readonly)?;
-        }
-        if let Some(promises) = self.promises.as_mut().filter(|_| param.noalias) {
-            promises.restrict(lane.origin, self.callers.len());
-        }
-        Ok(lane)
-    }
-
     pub(super) fn call(&mut self, call: Call, step: &Step) -> Result<(), Stop> {
         match call {
             Call::Math(intrinsic) => self.intrinsic(intrinsic, step)?,
@@ -44,6 +21,7 @@ impl Machine<'_, '_> {
                     promises.declare(data);
                 }
             }
+            Call::Assume if self.program.rules.is_lenient => {}
             Call::Assume => {
                 for promise in (0..step.arity).step_by(3) {
                     let (pointer, size) = (self.operand(step, promise, 0), self.size(step, promise + 1)?);
@@ -58,13 +36,38 @@ impl Machine<'_, '_> {
                 }
             }
             Call::WithOverflow(op, flag) => {
-                let (x, y, width) = (self.operand(step, 0, 0), self.operand(step, 1, 0), step.result.width);
-                let wrapped = int::binary(op, width, Flags::empty(), x, y)?;
-                let overflows = int::binary(op, width, flag, x, y)?.is_poison();
-                self.set(step, 0, wrapped);
-                self.set(step, 1, Lane::new(overflows.into()).marked(wrapped.marks));
+                let Slot { lanes, width, .. } = step.operands[0];
+                for lane in 0..lanes {
+                    let (x, y) = (self.operand(step, 0, lane), self.operand(step, 1, lane));
+                    let wrapped = int::binary(op, width, Flags::empty(), x, y)?;
+                    let overflows = int::binary(op, width, flag, x, y)?.is_poison();
+                    self.set(step, lane, wrapped);
+                    self.set(step, lanes + lane, Lane::new(overflows.into()).marked(wrapped.marks));
+                }
             }
-            Call::Field(field) => self.set(step, 0, self.operand(step, 0, field)),
+            Call::Extract(first) => {
+                for lane in 0..step.result.lanes {
+                    self.set(step, lane, self.operand(step, 0, first + lane));
+                }
+            }
+            Call::Insert(first) => {
+                self.frame.registers.copy_within(step.operands[0].range(), step.result.at as usize);
+                for (lane, value) in (first..step.result.lanes).zip(self.lanes(step, 1)) {
+                    self.set(step, lane, value);
+                }
+            }
+            Call::Freeze => {
+                for (lane, scalar) in (0..).zip(self.code().scalars(step.result)) {
+                    let frozen = self.freeze(self.operand(step, 0, lane), scalar.width, lane);
+                    self.set(step, lane, frozen);
+                }
+            }
+            Call::LifetimeStart | Call::LifetimeEnd => {
+                let pointer = self.operand(step, 0, 0);
+                let stale = self.memory.set_dormant(pointer, call == Call::LifetimeEnd);
+                let start = Lane { bits: stale.start.into(), ..pointer };
+                self.set_bytes(step, start, stale.end - stale.start, Lane::POISON)?;
+            }
             Call::FirstSet => {
                 let lanes = self.lanes(step, 0);
                 let first = lanes.iter().position(|lane| lane.bits != 0 || lane.is_poison());
@@ -78,7 +81,10 @@ impl Machine<'_, '_> {
                 self.set(step, 0, pointer);
             }
             Call::Free => self.memory.free(aligned(self.operand(step, 0, 0), 1)?)?,
-            Call::MemSet | Call::MemMove => self.fill(step, call == Call::MemMove)?,
+            Call::MemSet => {
+                self.set_bytes(step, self.operand(step, 0, 0), self.size(step, 2)?, self.operand(step, 1, 0))?
+            }
+            Call::MemMove => self.copy(step)?,
             Call::Defined(_) => return Err(Stop::Unsupported),
         }
         Ok(())
@@ -86,36 +92,38 @@ impl Machine<'_, '_> {
 
     /// Stands in for an unknown pure function with one that gives equal results for equal arguments.
     fn invent_result(&mut self, name: u64, step: &Step) -> Result<(), Stop> {
-        let data = self.memory.data.ok_or(Stop::Unsupported)?;
-        let (mut key, mut is_poison) = (Random::new(name), false);
-        for operand in 0..step.arity {
-            let (lane, ty) = (self.operand(step, operand, 0), step.operands[operand].ty);
-            if is_float(ty) {
-                self.floats.expose(ty, lane);
+        let source = self.memory.source.ok_or(Stop::Unsupported)?;
+        let mut key = Random::new(name);
+        let mut is_poison = false;
+        let code = self.code();
+        for scalar in step.operands[..step.arity].iter().flat_map(|&slot| code.scalars(slot)) {
+            let lane = self.frame.registers[scalar.at as usize];
+            if is_float(scalar.ty) {
+                self.floats.expose(scalar.ty, lane);
             }
             key = key.fork(lane.bits as u64).fork((lane.bits >> 64) as u64);
             is_poison |= lane.is_poison();
         }
-        if step.result.at != Slot::ZERO.at {
-            self.set(step, 0, data.scalar(step.result.ty, key.bits()).poison_if(is_poison));
+        for (lane, scalar) in (0..).zip(code.scalars(step.result)) {
+            if scalar.ty == Scalar::Ptr {
+                return Err(Stop::Unsupported);
+            }
+            let bits = fit(source.scalar(scalar.ty, key.bits()).bits, step.range.as_deref().copied());
+            self.set(step, lane, Lane::new(bits).poison_if(is_poison));
         }
         Ok(())
     }
 
-    /// `memset`, or `memmove` if it `copies`.
-    fn fill(&mut self, step: &Step, copies: bool) -> Result<(), Stop> {
+    /// `memcpy` or `memmove`.
+    fn copy(&mut self, step: &Step) -> Result<(), Stop> {
         let (target, source, size) =
             (self.operand(step, 0, 0), self.operand(step, 1, 0), self.size(step, 2)?);
         self.burn(size)?;
         for index in 0..size {
             // Copy away from the overlap, if there is one.
-            let offset = if copies && target.bits > source.bits { size - 1 - index } else { index };
-            let byte = if copies {
-                self.load(step, self.memory.advance(aligned(source, 1)?, offset), BYTE)?
-            } else {
-                source
-            };
-            self.store(step, self.memory.advance(aligned(target, 1)?, offset), BYTE, byte)?;
+            let offset = if target.bits > source.bits { size - 1 - index } else { index };
+            let byte = self.load(step, self.memory.advance(aligned(source, 1)?, offset), Slot::BYTE)?;
+            self.store(step, self.memory.advance(aligned(target, 1)?, offset), Slot::BYTE, byte)?;
         }
         Ok(())
     }

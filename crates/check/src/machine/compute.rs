@@ -2,10 +2,9 @@
 
 use lanefold_ir::{BinaryOp, CastOp, Flags, GepStep, Intrinsic, Op, Reduce, Scalar};
 
-use super::float::sign_bit;
 use super::{Machine, int};
 use crate::error::{Stop, Undefined};
-use crate::lane::{Lane, Marks, is_float, mask, signed};
+use crate::lane::{Lane, Marks, is_float, mask, sign_bit, signed};
 use crate::program::{Slot, Step};
 
 impl Machine<'_, '_> {
@@ -38,12 +37,11 @@ impl Machine<'_, '_> {
                 Ok(chosen.poison_if(condition.is_poison() || is_banned))
             }),
             Op::Freeze => {
-                let mut key = self.fuel << 16;
-                self.each_lane(step, |this, [x]| {
-                    key = key.wrapping_add(1);
-                    this.froze_poison |= x.is_poison();
-                    Ok(if x.is_poison() { this.program.choice.make(width, key) } else { x })
-                })
+                for lane in 0..result.lanes {
+                    let frozen = self.freeze(self.operand(step, 0, lane), width, lane);
+                    self.set(step, lane, frozen);
+                }
+                Ok(())
             }
             Op::Gep(gep) => {
                 for lane in 0..result.lanes {
@@ -78,6 +76,7 @@ impl Machine<'_, '_> {
                 Ok(())
             }
             Op::HideAddress => self.each_lane(step, |_, [address]| Ok(address.marked(Marks::HIDDEN))),
+            Op::Assume if self.program.rules.is_lenient => Ok(()),
             Op::Assume => match self.operand(step, 0, 0) {
                 condition if condition.is_poison() || condition.bits == 0 => {
                     Err(Undefined::FalseAssumption.into())
@@ -87,6 +86,14 @@ impl Machine<'_, '_> {
             Op::Unreachable => Err(Undefined::Unreachable.into()),
             _ => self.access(op, step),
         }
+    }
+
+    pub(super) fn freeze(&mut self, value: Lane, width: u32, lane: u32) -> Lane {
+        if !value.is_poison() {
+            return value;
+        }
+        self.froze_poison = true;
+        self.program.rules.choice.make(width, (self.fuel << 16).wrapping_add(u64::from(lane) + 1))
     }
 
     /// Computes each lane of the result from the same lane of the first `N` operands.

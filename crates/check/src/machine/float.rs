@@ -7,7 +7,7 @@
 use lanefold_ir::{BinaryOp, Flags, FloatPredicate, Intrinsic, Scalar};
 
 use crate::error::Stop;
-use crate::lane::{Lane, Marks, mask};
+use crate::lane::{Lane, Marks, float_class, mask, sign_bit};
 
 /// How a run treats floats, and what it has seen of them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +30,14 @@ pub(crate) struct Floats {
     pub(crate) decided_on_relaxed: bool,
     /// Whether such a step took a rounded value.
     pub(crate) decided_on_rounded: bool,
+    /// Whether arithmetic took a signalling NaN, which it may or may not make quiet.
+    pub(crate) quieted: bool,
+    /// Whether `minnum` or `maxnum` took a NaN, so that it mattered whether that was quiet.
+    pub(crate) picked_by_quietness: bool,
+    /// How often one of them took a signalling NaN.
+    pub(crate) signalling_picks: u32,
+    /// A bit for each of those times, set if the NaN is to count as quiet. LLVM allows either.
+    pub(crate) quiet_picks: u32,
 }
 
 impl Floats {
@@ -39,6 +47,7 @@ impl Floats {
             || self.met_banned_value
             || self.overflowed
             || new.overflowed
+            || self.picked_by_quietness && (self.quieted || new.quieted)
             || self.decided_on_relaxed && (self.decided_on_rounded || new.decided_on_rounded)
     }
 
@@ -75,6 +84,12 @@ impl Floats {
         self.saw_open_bits |= !value.is_poison() && self.is_open(ty, value);
     }
 
+    /// Notes the operands of arithmetic that gave `value`.
+    #[inline]
+    fn propagate(&mut self, ty: Scalar, value: f64, operands: &[Lane]) {
+        self.quieted |= value.is_nan() && operands.iter().any(|&operand| is_signalling(ty, operand));
+    }
+
     /// Whether `nnan` or `ninf` makes poison of `value`.
     #[inline]
     pub(super) fn bans(&mut self, flags: Flags, value: f64) -> bool {
@@ -101,6 +116,7 @@ impl Floats {
             BinaryOp::FDiv => a / b,
             _ => a % b,
         };
+        self.propagate(ty, wide, &[x, y]);
         let is_banned = self.bans(flags, a) || self.bans(flags, b);
         let mut result = self.finish(ty, flags, wide).marked(x.marks | y.marks).poison_if(is_banned);
         if op == BinaryOp::FDiv && b == 0.0 {
@@ -159,6 +175,7 @@ impl Floats {
         let values @ [a, b, c] = operands.map(|operand| operand.float(ty));
         let value =
             if ty == Scalar::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c) };
+        self.propagate(ty, value, &operands);
         let is_banned = values.iter().any(|&value| self.bans(flags, value));
         let mut result =
             self.finish(ty, flags, value).marked(x.marks | y.marks | z.marks).poison_if(is_banned);
@@ -189,6 +206,7 @@ impl Floats {
     /// `fptrunc` or `fpext`.
     pub(super) fn convert(&mut self, from: Scalar, to: Scalar, flags: Flags, x: Lane) -> Lane {
         let value = x.float(from);
+        self.propagate(from, value, &[x]);
         let mut result = self.finish(to, flags, value).marked(x.marks);
         if self.bound_errors && result.float(to).is_finite() {
             result.error = x.error + (value - result.float(to)).abs();
@@ -236,7 +254,16 @@ impl Floats {
                 self.expose(ty, y);
                 Lane { bits: x.bits & !sign | y.bits & sign, ..x }
             }
+            MinNum | MaxNum if is_signalling(ty, x) || is_signalling(ty, y) => {
+                let is_quiet = self.quiet_picks.unbounded_shr(self.signalling_picks) & 1 != 0;
+                self.picked_by_quietness = true;
+                self.signalling_picks = self.signalling_picks.saturating_add(1);
+                let number = [x, y].into_iter().find(|operand| is_quiet && !operand.float(ty).is_nan());
+                number.unwrap_or(Lane::from_float(ty, f64::NAN))
+            }
             MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum => {
+                self.propagate(ty, a + b, &[x, y]);
+                self.picked_by_quietness |= matches!(op, MinNum | MaxNum) && (a.is_nan() || b.is_nan());
                 self.loose_zeros |= matches!(op, MinNum | MaxNum) && a == b && x.bits != y.bits;
                 let takes_second = if a.is_nan() || b.is_nan() {
                     a.is_nan() != matches!(op, Minimum | Maximum)
@@ -255,10 +282,11 @@ impl Floats {
             }
             IsFpClass => {
                 self.expose(ty, x);
-                Lane::new(y.bits >> class(ty, x) & 1)
+                Lane::new(y.bits >> float_class(ty, x) & 1)
             }
             _ => {
                 operands.into_iter().for_each(|operand| self.decide_on(operand));
+                self.propagate(ty, a + b, &[x, y]);
                 self.saw_open_bits |= matches!(op, Pow | PowI) && a == 0.0 && self.loose_zeros;
                 self.finish(ty, flags, elementary(op, a, b).ok_or(Stop::Unsupported)?)
             }
@@ -267,8 +295,8 @@ impl Floats {
     }
 }
 
-pub(super) fn sign_bit(ty: Scalar) -> u128 {
-    Lane::from_float(ty, -0.0).bits
+fn is_signalling(ty: Scalar, x: Lane) -> bool {
+    !x.is_poison() && float_class(ty, x) == 0
 }
 
 /// What rounding takes from `a + b`, by Knuth's two-sum.
@@ -280,24 +308,6 @@ fn sum_residue(a: f64, b: f64) -> f64 {
 
 fn product_error(a: f64, a_error: f64, b: f64, b_error: f64) -> f64 {
     a.abs() * b_error + b.abs() * a_error + a_error * b_error
-}
-
-/// The bit of `llvm.is.fpclass` that stands for `x`.
-fn class(ty: Scalar, x: Lane) -> u32 {
-    use std::num::FpCategory::*;
-    let (category, quiet_bit) = if ty == Scalar::F32 {
-        (f32::from_bits(x.bits as u32).classify(), 22)
-    } else {
-        (x.float(ty).classify(), 51)
-    };
-    let rank = match category {
-        Nan => return (x.bits >> quiet_bit & 1) as u32,
-        Zero => 0,
-        Subnormal => 1,
-        Normal => 2,
-        Infinite => 3,
-    };
-    if x.bits & sign_bit(ty) == 0 { 6 + rank } else { 5 - rank }
 }
 
 fn elementary(op: Intrinsic, a: f64, b: f64) -> Option<f64> {

@@ -4,7 +4,7 @@ use bitflags::bitflags;
 use lanefold_ir::Scalar;
 use rustc_hash::FxHashMap;
 
-use super::Layout;
+use super::layout::Layout;
 use crate::error::Stop;
 use crate::lane::{Lane, Marks, is_float, mask, width};
 
@@ -41,10 +41,10 @@ struct Cell {
     part: u8,
 }
 
-/// A lane of memory.
+/// A lane of memory, by where its bytes are kept.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slice {
-    pub(crate) address: u64,
+    pub(crate) location: u64,
     pub(crate) ty: Scalar,
 }
 
@@ -216,14 +216,15 @@ impl Bytes {
             let part_of = |part| self.cell(start + part).unwrap_or_default();
             if !is_intact(cell.size.into(), &part_of) {
                 // What is left of a partly overwritten lane is compared byte by byte, unless it is open.
-                return (!cell.state.contains(State::OPEN)).then_some(Slice { address, ty: Scalar::Int(8) });
+                return (!cell.state.contains(State::OPEN))
+                    .then_some(Slice { location: address, ty: Scalar::Int(8) });
             }
             let ty = match (cell.state.contains(State::FLOAT), cell.size) {
                 (true, 4) => Scalar::F32,
                 (true, _) => Scalar::F64,
                 (false, size) => Scalar::Int(8 * u32::from(size)),
             };
-            Some(Slice { address: start, ty })
+            Some(Slice { location: start, ty })
         })
     }
 }

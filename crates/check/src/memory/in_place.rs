@@ -8,8 +8,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Memory, Origin};
+use super::origins::Origins;
 use crate::error::Undefined;
+use crate::lane::Origin;
 
 /// How one pointer has been used on one byte.
 #[derive(Clone, Copy, Default)]
@@ -37,8 +38,8 @@ impl InPlace {
     }
 
     /// Which of the two pointers `origin` is based on.
-    pub(super) fn twin(&self, memory: &Memory, origin: Origin) -> Option<usize> {
-        self.twins.iter().position(|&twin| memory.is_based_on(origin, twin))
+    pub(super) fn twin(&self, origins: &Origins, origin: Origin) -> Option<usize> {
+        self.twins.iter().position(|&twin| origins.is_based_on(origin, twin))
     }
 
     pub(super) fn touch(&mut self, twin: usize, bytes: Range<u64>, writes: bool) -> Result<(), Undefined> {

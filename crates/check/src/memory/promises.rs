@@ -8,8 +8,10 @@ use lanefold_ir::{InstData, Meta, MetaId, Module};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{InPlace, Memory, Origin};
+use super::in_place::InPlace;
+use super::origins::Origins;
 use crate::error::{Stop, Undefined};
+use crate::lane::Origin;
 
 /// The most bytes that are tracked.
 const MAX_BYTES: usize = 1 << 20;
@@ -74,12 +76,12 @@ impl<'m> Promises<'m> {
         }
     }
 
-    pub(crate) fn touch(&mut self, memory: &Memory, bytes: Range<u64>, touch: Touch) -> Result<(), Stop> {
+    pub(crate) fn touch(&mut self, origins: &Origins, bytes: Range<u64>, touch: Touch) -> Result<(), Stop> {
         if self.touches.len() > MAX_BYTES {
             return Err(Stop::MemoryLimit);
         }
         if let Some(in_place) = &mut self.in_place
-            && let Some(twin) = in_place.twin(memory, touch.origin)
+            && let Some(twin) = in_place.twin(origins, touch.origin)
         {
             in_place.touch(twin, bytes.clone(), touch.writes)?;
         }
@@ -87,7 +89,7 @@ impl<'m> Promises<'m> {
         for byte in bytes {
             for &(earlier, time) in self.touches.get(&byte).into_iter().flatten() {
                 if earlier.writes || touch.writes {
-                    self.allow_overlap(memory, earlier, time, touch)?;
+                    self.allow_overlap(origins, earlier, time, touch)?;
                 }
             }
             let touches = self.touches.entry(byte).or_default();
@@ -103,17 +105,17 @@ impl<'m> Promises<'m> {
 
     fn allow_overlap(
         &self,
-        memory: &Memory,
+        origins: &Origins,
         earlier: Touch,
         time: u64,
         later: Touch,
     ) -> Result<(), Undefined> {
         let separates = |&Restriction { origin, since, .. }: &Restriction| {
             time > since
-                && memory.is_based_on(earlier.origin, origin) != memory.is_based_on(later.origin, origin)
+                && origins.is_based_on(earlier.origin, origin) != origins.is_based_on(later.origin, origin)
         };
         let are_twins = self.in_place.as_ref().is_some_and(|in_place| {
-            let twins = [earlier, later].map(|touch| in_place.twin(memory, touch.origin));
+            let twins = [earlier, later].map(|touch| in_place.twin(origins, touch.origin));
             matches!(twins, [Some(first), Some(second)] if first != second)
         });
         if !are_twins && self.restrictions.iter().any(separates) {

@@ -6,9 +6,18 @@ use std::sync::Arc;
 use lanefold_ir::{Global, Module, Text};
 use rustc_hash::FxHashMap;
 
-use super::{Content, Layout, Origin};
+use super::layout::Layout;
 use crate::error::Stop;
-use crate::lane::Lane;
+use crate::lane::{Lane, Origin};
+
+/// What an object holds before it is written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Content {
+    /// Whatever the input invents.
+    Invented,
+    Bytes(Arc<[u8]>),
+    Uninitialized,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Symbol {

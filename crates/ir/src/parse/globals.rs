@@ -83,6 +83,7 @@ impl Parser<'_> {
         let data = &mut self.module.globals[global];
         data.returns_noalias = returns_noalias;
         data.param_count = params.len();
+        data.header = Some(self.cursor.since(keyword.start));
         self.callees[global] = Callee { facts: set.facts, builtin: Builtin::named(&data.name) };
         if keyword.of(self.cursor.source) == b"declare" {
             return if self.cursor.at_item() { Ok(None) } else { self.cursor.expected("an attribute") };

@@ -1,52 +1,11 @@
-//! What refinement allows and forbids, on small pairs of functions.
+//! Values, memory and inputs.
 
 use lanefold_check::generate::{self, Features};
 use lanefold_check::{Checker, Doubt, Verdict};
-use lanefold_ir::Module;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
-const DECLARATIONS: &str = r#"
-@g = global i32 0
-declare i32 @pure(i32) nounwind willreturn memory(none)
-declare void @unknown()
-!0 = !{!"root"}
-!1 = !{!"int", !0, i64 0}
-!2 = !{!"long", !0, i64 0}
-!3 = !{!1, !1, i64 0}
-!4 = !{!2, !2, i64 0}"#;
-
-/// Checks two bodies, whose instructions are separated by `;`, under one signature.
-fn check(signature: &str, old: &str, new: &str) -> Verdict {
-    check_with(Checker::new(), signature, old, new)
-}
-
-fn check_with(checker: Checker, signature: &str, old: &str, new: &str) -> Verdict {
-    let [old, new] = [old, new].map(|body| {
-        let text = format!("define {signature} {{\n{}\n}}{DECLARATIONS}", body.replace(';', "\n"));
-        Module::parse(text).unwrap_or_else(|error| panic!("{error} in `{body}`"))
-    });
-    checker.check(&old, old.find_function(b"f").unwrap(), &new, new.find_function(b"f").unwrap())
-}
-
-#[track_caller]
-fn passes(signature: &str, old: &str, new: &str) {
-    let verdict = check(signature, old, new);
-    assert!(verdict.is_pass(), "{verdict}");
-}
-
-#[track_caller]
-fn differs(signature: &str, old: &str, new: &str) {
-    let verdict = check(signature, old, new);
-    assert!(matches!(verdict, Verdict::Differs(_)), "{verdict}");
-}
-
-/// Checks that `strict` refines `loose`, and not the other way round.
-#[track_caller]
-fn refines(signature: &str, loose: &str, strict: &str) {
-    passes(signature, loose, strict);
-    differs(signature, strict, loose);
-}
+use crate::{check, check_with, differs, passes, refines};
 
 #[test]
 fn anything_refines_poison_and_undef() {
@@ -131,6 +90,40 @@ fn zeros_and_nans_differ_only_where_llvm_says() {
 }
 
 #[test]
+fn maxnum_is_associative_only_without_nans() {
+    let greatest = |flag: &str, [first, second, third]: [&str; 3]| {
+        format!(
+            "%q = getelementptr float, ptr %p, i64 1; %r = getelementptr float, ptr %p, i64 2
+             %a = load float, ptr %p; %b = load float, ptr %q; %c = load float, ptr %r
+             %x = call {flag} float @llvm.maxnum.f32(float {first}, float {second})
+             %y = call {flag} float @llvm.maxnum.f32(float %x, float {third}); ret float %y"
+        )
+    };
+    let signature = "float @f(ptr %p)";
+    differs(signature, &greatest("", ["%a", "%b", "%c"]), &greatest("", ["%b", "%c", "%a"]));
+    passes(signature, &greatest("", ["%a", "%b", "%c"]), &greatest("", ["%b", "%a", "%c"]));
+    let ignoring_nans = greatest("", ["%b", "%c", "%a"]).replace("maxnum", "maximumnum");
+    passes(signature, &greatest("", ["%a", "%b", "%c"]), &ignoring_nans);
+    passes(signature, &greatest("nnan", ["%a", "%b", "%c"]), &greatest("nnan", ["%b", "%c", "%a"]));
+}
+
+#[test]
+fn structs_are_compared_field_by_field() {
+    let build = |second| {
+        format!(
+            "%a = insertvalue {{ i32, float }} poison, i32 %x, 0; %b = insertvalue {{ i32, float }} %a, float {second}, 1
+             ret {{ i32, float }} %b"
+        )
+    };
+    refines("{ i32, float } @f(i32 %x, float %y)", &build("poison"), &build("%y"));
+    let field = |index| format!("%x = extractvalue {{ i8, [2 x i8] }} %s, 1, {index}; ret i8 %x");
+    passes("i8 @f({ i8, [2 x i8] } %s)", &field(1), &field(1));
+    differs("i8 @f({ i8, [2 x i8] } %s)", &field(1), &field(0));
+    let fields = "store i8 1, ptr %p; %q = getelementptr i8, ptr %p, i64 4; store i32 2, ptr %q; ret void";
+    refines("void @f(ptr %p)", "store { i8, i32 } { i8 1, i32 2 }, ptr %p; ret void", fields);
+}
+
+#[test]
 fn an_unknown_pure_function_depends_on_its_arguments() {
     let call = |argument| format!("%y = call i32 @pure(i32 {argument}); ret i32 %y");
     passes("i32 @f(i32 %x)", &call("%x"), &call("%x"));
@@ -139,7 +132,7 @@ fn an_unknown_pure_function_depends_on_its_arguments() {
 
 #[test]
 fn no_defined_input_is_no_pass() {
-    for body in ["unreachable", "call void @unknown(); ret void"] {
+    for body in ["unreachable", "fence seq_cst; ret void"] {
         let verdict = check("void @f()", body, body);
         assert!(matches!(verdict, Verdict::Inconclusive(Doubt::NoDefinedInput(Some(_)))), "{verdict}");
     }
