@@ -44,6 +44,7 @@ impl Options {
                 "--target" => vectorizer.target(Target::named(value()).unwrap()),
                 "--function" => vectorizer.function(value()),
                 "--replicate-predicated" => vectorizer.replicate_predicated(true),
+                "--strategy" => value().split(',').fold(vectorizer, Vectorizer::prefer),
                 "--reduce-in-loop" => vectorizer.reduce_in_loop(true),
                 "--reassociate" => vectorizer.reassociate(true),
                 "--obey-nounroll" => vectorizer.obey_nounroll(true),

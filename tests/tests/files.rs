@@ -91,9 +91,17 @@ fn explanation(report: &LoopReport) -> String {
         format!("{}: {}{remedy}", reason.code, reason.places.iter().map(|place| &place.name).format(" "))
     });
     let checks = report.checks.iter().map(|check| format!("check: {check}"));
+    let strategies =
+        report.strategies.iter().map(|strategy| format!("{}: {}", strategy.taken, strategy.recipe));
     let plan = report.plans.last().map(|plan| format!("\n{}", plan.text));
     let pieces = report.pieces().iter().map(explanation);
-    phis.chain(reasons).chain(checks).chain(report.notes.clone()).chain(plan).chain(pieces).join("\n")
+    phis.chain(reasons)
+        .chain(checks)
+        .chain(report.notes.clone())
+        .chain(strategies)
+        .chain(plan)
+        .chain(pieces)
+        .join("\n")
 }
 
 fn vectorize(path: &Path, text: &str, request: &Request<'_>) {

@@ -1,7 +1,7 @@
 //! Cycles through header phis, each classified by its algebra and not by its spelling.
 //!
-//! A new idiom is one classifier here and one expansion in the plan. Every classified cycle is pure, and is computed
-//! as a whole once all of its inputs are ready.
+//! Every classified cycle is pure, and is computed as a whole once all of its inputs are ready. The user's classifiers
+//! are asked first, so that what a user has taught keeps its expansion when lanefold learns it too.
 
 mod extremum;
 mod linear;
@@ -11,6 +11,7 @@ mod wrapped;
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Flags, Function, Intrinsic, Op};
+use rustc_hash::FxHashSet;
 
 pub use extremum::Extremum;
 pub use linear::{Counter, Linear};
@@ -36,9 +37,23 @@ pub enum CycleKind {
     Extremum(Extremum),
     /// A float sum or product that must keep its order.
     Ordered,
+    /// One that a classifier of the user's has recognized.
+    Idiom(IdiomMatch),
     /// Anything else. It runs lane by lane, and only with [`Permissions::SERIAL_CYCLES`].
     Serial,
 }
+
+/// What a classifier of the user's says of a cycle that it knows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IdiomMatch {
+    /// The name of the idiom.
+    pub name: &'static str,
+    /// Operands from outside the cycle, for its expansion.
+    pub inputs: Vec<Operand>,
+}
+
+/// The user's classifiers, as one function.
+pub(crate) type Idioms<'a> = &'a dyn Fn(&Cycle, &Body) -> Option<IdiomMatch>;
 
 /// A last step of a cycle that commutes with the rest, and so can wait until a result is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,6 +123,7 @@ impl Cycle {
             (CycleKind::Counter(_), _) => "conditional induction",
             (CycleKind::Extremum(_), _) => "extremum",
             (CycleKind::Ordered, _) => "ordered reduction",
+            (CycleKind::Idiom(idiom), _) => idiom.name,
             (CycleKind::Serial, _) => "serial cycle",
         }
     }
@@ -118,6 +134,7 @@ pub(crate) struct Classifier<'a> {
     pub(crate) function: &'a Function,
     pub(crate) body: &'a Body,
     pub(crate) permissions: Permissions,
+    pub(crate) idioms: Idioms<'a>,
     /// Stores that happen only after the last iteration.
     pub(crate) final_stores: &'a EntitySet<NodeId>,
     /// Nodes whose last value is used after the loop.
@@ -158,6 +175,18 @@ impl Classifier<'_> {
             Cycle { kind: CycleKind::Serial, phis, nodes, result, wrap: None, is_observed: false };
         let is_observed = self.outside_uses(&cycle).next().is_some();
         cycle.is_observed = is_observed;
+        if self.is_pure(&cycle)
+            && let Some(idiom) = (self.idioms)(&cycle, body)
+        {
+            let inputs: FxHashSet<Operand> = cycle.inputs(body).collect();
+            let is_ready = |input: &Operand| inputs.contains(input) || body.is_invariant(*input);
+            assert!(
+                idiom.inputs.iter().all(is_ready),
+                "`{}` asks for an operand that its cycle does not read",
+                idiom.name
+            );
+            return Cycle { kind: CycleKind::Idiom(idiom), ..cycle };
+        }
         if cycle.phis.len() == 1 && self.is_pure(&cycle) {
             let parallel = self
                 .kind(&cycle)

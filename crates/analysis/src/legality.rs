@@ -8,8 +8,8 @@ use lanefold_ir::{Block, Function, Inst, Module};
 
 use crate::scope::Scope;
 use crate::{
-    Assumption, Body, Claim, Cycle, DependenceGraph, ExclusiveStores, Exprs, FunctionInfo, InterleaveGroup,
-    Iterations, Loop, MemoryAccess, NodeId, Refusal,
+    Assumption, Body, Claim, Cycle, DependenceGraph, ExclusiveStores, Exprs, FunctionInfo, IdiomMatch,
+    InterleaveGroup, Iterations, Loop, MemoryAccess, NodeId, Refusal,
 };
 
 bitflags! {
@@ -73,10 +73,22 @@ impl LoopAnalysis {
         id: Loop,
         permissions: Permissions,
     ) -> Result<LoopAnalysis, Refusal> {
+        LoopAnalysis::with_idioms(module, function, info, id, permissions, &|_, _| None)
+    }
+
+    /// The same, with a classifier of your own. It is asked first about each cycle that has no effects.
+    pub fn with_idioms(
+        module: &Module,
+        function: &Function,
+        info: &FunctionInfo,
+        id: Loop,
+        permissions: Permissions,
+        classify: &dyn Fn(&Cycle, &Body) -> Option<IdiomMatch>,
+    ) -> Result<LoopAnalysis, Refusal> {
         let header = info.loops.header(id);
         let scope = Scope::new(module, function, info, id)
             .ok_or_else(|| Refusal::ControlFlow(last(function, header)))?;
-        Ok(phases::analyse(scope, permissions))
+        Ok(phases::analyse(scope, permissions, classify))
     }
 
     /// Every reason that the loop cannot be vectorized.

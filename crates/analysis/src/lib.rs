@@ -26,7 +26,7 @@ pub use alias::{AliasClass, Aliasing};
 pub use assumption::{Assumption, Claim, MAX_CHECKS};
 pub use blockers::blockers;
 pub use body::{Body, BodyNode, NodeId, Operand, Origin, Variance};
-pub use cycle::{Counter, Cycle, CycleKind, Extremum, Linear, Operator, Wrap};
+pub use cycle::{Counter, Cycle, CycleKind, Extremum, IdiomMatch, Linear, Operator, Wrap};
 pub use evolution::{Affine, Evolution, NoWrap};
 pub use expr::{Expr, Exprs, Node};
 pub use graph::{Dependence, DependenceGraph, DependenceKind, MAX_WIDTH};
@@ -36,7 +36,7 @@ pub use legality::{Frame, LoopAnalysis, Permissions};
 pub use loops::{FunctionInfo, Loop, LoopForest};
 pub use memory::{Address, ExclusiveStores, InterleaveGroup, MemoryAccess, Packed, Speculation};
 pub use nest::{Nest, NestError, NestInduction, Piece, PieceEnd};
-pub use recurrence::Recurrence;
+pub use recurrence::{PhiClass, Recurrence};
 pub use refusal::Refusal;
 pub use trip_count::ExitCount;
 

@@ -105,3 +105,8 @@ pub(crate) fn tally(report: &Report) -> String {
         loops => format!("{vectorized} of {loops} loops vectorized"),
     }
 }
+
+/// What limits a loop's throughput, in a word.
+fn busiest_unit(parts: lanefold::vplan::CostParts) -> String {
+    parts.busiest_unit.map_or("issue".to_owned(), |unit| format!("{unit:?}").to_lowercase())
+}

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanefold::{Detail, Report, Tail, Target, Uf, Vectorizer, Vf};
+use lanefold::{Detail, Report, Tail, Target, Uf, Vectorizer, Vf, vplan};
 
 use crate::error::{Error, Result};
 use crate::input::Input;
@@ -40,6 +40,11 @@ pub(crate) struct Options {
     /// Use replicate regions in place of masked intrinsics and safe divisors
     #[arg(long)]
     pub(crate) replicate_predicated: bool,
+
+    /// Take this strategy wherever it applies, whatever it costs; the first that is given goes first
+    #[arg(long, value_name = "NAME", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(vplan::strategy_names()))]
+    pub(crate) strategy: Vec<String>,
 
     /// Never read past an early exit unless the memory is provably readable
     #[arg(long)]
@@ -94,6 +99,9 @@ impl Options {
         }
         if let Some(function) = &self.function {
             vectorizer = vectorizer.function(function);
+        }
+        for name in &self.strategy {
+            vectorizer = vectorizer.prefer(name);
         }
         Ok(vectorizer)
     }

@@ -1,4 +1,4 @@
-//! `lanefold plan`: the plan of each loop, finished or pass by pass.
+//! `lanefold plan`: the outline of each loop, or its plan, finished or pass by pass.
 
 use annotate_snippets::renderer::{DEFAULT_ADDITION_STYLE, DEFAULT_EMPHASIS_STYLE, DEFAULT_REMOVAL_STYLE};
 use clap::builder::PossibleValuesParser;
@@ -24,6 +24,10 @@ pub(crate) struct Args {
     /// Print the first plan, and then what each pass changes in it
     #[arg(long, conflicts_with = "after")]
     trace: bool,
+
+    /// Print what the loop does, as typed recipes with no width, in place of its plan
+    #[arg(long, conflicts_with_all = ["after", "trace", "costs"])]
+    outline: bool,
 
     /// Print the cost of each recipe beside it
     #[arg(long)]
@@ -71,6 +75,9 @@ impl Args {
         comments.extend(report.reasons.iter().map(|reason| format!("{}: {}", reason.code, reason.message)));
         comments.extend(report.notes.iter().cloned());
         let body = match &self.after {
+            _ if self.outline => {
+                report.outline.as_ref().map(|outline| self.dump(outline)).unwrap_or_default()
+            }
             _ if report.plans.is_empty() => String::new(),
             _ if self.trace => self.show_trace(&report.plans),
             None => report.plans.last().map(|plan| self.dump(plan)).unwrap_or_default(),

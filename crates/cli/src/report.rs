@@ -128,6 +128,7 @@ fn section(index: usize, report: &LoopReport, sources: &Sources) -> String {
         let of = if piece == 0 { String::new() } else { format!(" of piece {piece}") };
         let parts = [
             ("Dependence graph", each.graph.as_ref().map(graph::draw)),
+            ("Outline", each.outline.as_ref().map(|outline| format!("<pre>{}</pre>", escape(&outline.text)))),
             ("Cost", chart::draw(each)),
             ("Plan", plans(each)),
         ];

@@ -80,6 +80,7 @@ impl Op {
             Op::Scatter(_) => ("masked.", "scatter", [first, second]),
             Op::CompressStore => ("masked.", "compressstore", [first, None]),
             Op::Assume => ("", "assume", [None, None]),
+            Op::Call(name) => return Some(name.to_string()),
             _ => return None,
         };
         let mut name = format!("llvm.{family}{stem}");

@@ -257,6 +257,9 @@ pub enum Op {
     CompressStore,
     /// `[address]`: `call ptr asm "", "=r,0"(ptr)`, the same address with its object hidden from LLVM.
     HideAddress,
+    /// `[arguments...]`: a call of the function of this name, which touches no memory and is safe for all arguments. The
+    /// printer declares it unless the module has. Only new code has this: a call that is read is [`Op::Opaque`].
+    Call(Arc<str>),
     /// `[condition]`: `llvm.assume`. With operand bundles it is an opaque hint.
     Assume,
     /// One operand for each of the instruction's blocks, which are the incoming edges.
@@ -306,7 +309,7 @@ impl Op {
         use Intrinsic::*;
         let latitude = Flags::FAST - Flags::NNAN - Flags::NINF;
         match self {
-            Op::Freeze | Op::Opaque(_) | Op::Intrinsic(FMulAdd) => false,
+            Op::Freeze | Op::Opaque(_) | Op::Call(_) | Op::Intrinsic(FMulAdd) => false,
             // Either zero, and either answer to a signalling NaN, will do.
             Op::Intrinsic(MinNum | MaxNum) | Op::Reduce(Reduce::FMin | Reduce::FMax) => false,
             // A library's scalar and vector functions, and a constant folder, all round in their own way.

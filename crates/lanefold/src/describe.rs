@@ -1,12 +1,15 @@
 //! Turns analyses and refusals into the plain data of a report.
 
 use itertools::Itertools;
-use lanefold_analysis::{Claim, DependenceKind, NodeId, Origin, Refusal};
+use lanefold_analysis::{Claim, DependenceKind, NodeId, Origin, PhiClass, Refusal};
 use lanefold_ir::{Block, Function, Inst, Module};
+use lanefold_vplan::outline::Outline;
+use lanefold_vplan::{Choices, Planner};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    AnalysedLoop, Detail, EdgeKind, GraphEdge, GraphNode, GraphView, LoopReport, PhiReport, Place, Reason,
+    AnalysedLoop, Detail, EdgeKind, GraphEdge, GraphNode, GraphView, LoopReport, PassContext, PhiReport,
+    Place, Reason, Snapshot, StrategyCost, StrategyReport,
 };
 
 /// Why a loop stays scalar, though no instruction is at fault.
@@ -116,12 +119,40 @@ pub(crate) fn analysed(analysed: &AnalysedLoop<'_>, detail: Detail) -> LoopRepor
     LoopReport { phis, checks, graph: Some(graph(analysed)), ..report }
 }
 
+pub(crate) fn outline(outline: &Outline<'_>) -> Snapshot {
+    let text = outline.to_string();
+    Snapshot { pass: "outline".to_owned(), text_with_costs: text.clone(), text, dot: outline.dot() }
+}
+
+pub(crate) fn strategies(
+    context: PassContext<'_>,
+    outline: &Outline<'_>,
+    planner: &Planner<'_>,
+    choices: &Choices,
+) -> Vec<StrategyReport> {
+    let mut reports = Vec::new();
+    for (id, recipe) in outline.recipes() {
+        let ranking = planner.ranking(choices, id);
+        reports.push(StrategyReport {
+            recipe: outline.line(id),
+            place: place(context.module, context.function, recipe.origin()),
+            taken: ranking[0].0,
+            costs: ranking
+                .into_iter()
+                .filter_map(|(name, cost)| Some(StrategyCost { name, cost: cost? }))
+                .collect(),
+        });
+    }
+    reports
+}
+
 fn phi(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>, id: NodeId) -> PhiReport {
-    let (node, recurrence) = (&analysis.body()[id], analysis.recurrence(id));
-    let kind = match analysis.cycle_of(id) {
-        Some(cycle) => cycle.name(),
-        None if node.formula.is_some() => "induction",
-        None => "first-order recurrence",
+    let node = &analysis.body()[id];
+    let recurrence = analysis.recurrence(id);
+    let kind = match analysis.phi_class(id) {
+        PhiClass::Induction(_) => "induction",
+        PhiClass::Recurrence(_) => "first-order recurrence",
+        PhiClass::Cycle(cycle) => cycle.name(),
     };
     let previous = recurrence
         .as_ref()

@@ -19,6 +19,7 @@ mod deprecated;
 mod describe;
 mod job;
 mod pipeline;
+mod planning;
 mod remedies;
 mod report;
 mod scalar_pass;
@@ -37,9 +38,10 @@ pub use lanefold_vplan as vplan;
 pub use analysed::AnalysedLoop;
 pub use lanefold_target::{Target, UnknownTarget};
 pub use lanefold_vplan::{ShapeError, Tail, Uf, Vf};
+pub use planning::PassContext;
 pub use report::{
     Candidate, EdgeKind, Fault, GraphEdge, GraphNode, GraphView, LoopReport, Outcome, PhiReport, Place,
-    Reason, Remedy, Report, Snapshot,
+    Reason, Remedy, Report, Snapshot, StrategyCost, StrategyReport,
 };
 pub use scalar_pass::ScalarPass;
 pub use vectorizer::{Detail, Vectorizer};
@@ -57,6 +59,9 @@ pub enum Error {
     /// A plan pass was to run after one that does not exist.
     #[error("there is no plan pass `{0}`; the passes are {names}", names = vplan::pass_names().join(", "))]
     NoSuchPlanPass(String),
+    /// A strategy that does not exist was preferred.
+    #[error("there is no strategy `{0}`; the built-in ones are {names}", names = vplan::strategy_names().join(", "))]
+    NoSuchStrategy(String),
     /// A scalar pass does not exist.
     #[error("there is no pass `{0}`; the passes are {names}", names = ScalarPass::ALL.iter().map(|pass| pass.name()).collect::<Vec<_>>().join(", "))]
     NoSuchScalarPass(String),

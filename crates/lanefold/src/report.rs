@@ -7,6 +7,7 @@ use std::fmt;
 use std::ops::Range;
 
 use lanefold_ir::SourceLocation;
+use lanefold_vplan::CostParts;
 
 /// The result of one run of the vectorizer.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +57,12 @@ pub struct LoopReport {
     pub candidates: Vec<Candidate>,
     /// Its dependence graph.
     pub graph: Option<GraphView>,
+    /// What it does, as typed recipes.
+    pub outline: Option<Snapshot>,
+    /// The strategy for each recipe of the outline, in the best shape.
+    pub strategies: Vec<StrategyReport>,
+    /// What the built-in cost model says that the finished plan's cost is made of.
+    pub cost_parts: Option<CostParts>,
     /// Its plan after each pass. The last is the finished plan.
     pub plans: Vec<Snapshot>,
 }
@@ -100,6 +107,30 @@ pub struct Candidate {
     pub uf: u32,
     /// Whether the last iterations run under a mask, and not in a remainder loop.
     pub folds_tail: bool,
+    /// The estimated cycles per scalar iteration.
+    pub cost: f64,
+}
+
+/// How one recipe of the outline is done.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StrategyReport {
+    /// The recipe's line in the outline.
+    pub recipe: String,
+    /// The instruction that it stands for.
+    pub place: Place,
+    /// The name of the strategy that is taken.
+    pub taken: &'static str,
+    /// If several apply, all of them, the one taken first.
+    pub costs: Vec<StrategyCost>,
+}
+
+/// What the loop would cost with one strategy for a recipe, and for those like it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StrategyCost {
+    /// The name of the strategy.
+    pub name: &'static str,
     /// The estimated cycles per scalar iteration.
     pub cost: f64,
 }
@@ -219,7 +250,7 @@ pub enum EdgeKind {
     Carried,
 }
 
-/// A plan as it stood after one pass.
+/// An outline, or a plan as it stood after one pass.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Snapshot {

@@ -7,11 +7,14 @@ use lanefold_analysis::MAX_WIDTH;
 use lanefold_ir::{Function, FunctionId, Module};
 use lanefold_target::Target;
 use lanefold_transforms::Rewrite;
-use lanefold_vplan::{CostModel, Plan, ShapeError, TableCostModel, Tail, Uf, Vf, pass_names};
+use lanefold_vplan::outline::Outline;
+use lanefold_vplan::{
+    CostModel, Idiom, Plan, ShapeError, Strategy, TableCostModel, Tail, Uf, Vf, pass_names, strategy_names,
+};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
-use crate::{Error, Report, job};
+use crate::{Error, PassContext, Report, job};
 
 /// How much a [`Report`] says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,8 +33,11 @@ pub enum Detail {
 pub(crate) struct UserPass {
     pub(crate) after: String,
     pub(crate) name: String,
-    pub(crate) run: Arc<dyn Fn(&mut Plan) + Send + Sync>,
+    pub(crate) run: Arc<PlanPass>,
 }
+
+type PlanPass = dyn Fn(&mut Plan, PassContext<'_>) + Send + Sync;
+type OutlinePass = dyn Fn(&mut Outline<'_>, PassContext<'_>) + Send + Sync;
 
 /// The vectorizer, with its options.
 #[derive(Clone)]
@@ -53,6 +59,10 @@ pub struct Vectorizer {
     pub(crate) cost_model: Arc<dyn CostModel>,
     pub(crate) passes: Vec<UserPass>,
     pub(crate) rewrites: Vec<Arc<dyn Rewrite>>,
+    pub(crate) outline_passes: Vec<(String, Arc<OutlinePass>)>,
+    pub(crate) idioms: Vec<Arc<dyn Idiom>>,
+    pub(crate) strategies: Vec<Arc<dyn Strategy>>,
+    pub(crate) preferred: Vec<String>,
 }
 
 impl Vectorizer {
@@ -75,6 +85,10 @@ impl Vectorizer {
             cost_model: Arc::new(TableCostModel::default()),
             passes: Vec::new(),
             rewrites: Vec::new(),
+            outline_passes: Vec::new(),
+            idioms: Vec::new(),
+            strategies: Vec::new(),
+            preferred: Vec::new(),
         }
     }
 
@@ -151,10 +165,20 @@ impl Vectorizer {
 
     /// Runs a pass of your own on every plan, after the point `after` of [`pass_names`]. The plan is verified after it.
     pub fn pass_after(
-        mut self,
+        self,
         after: &str,
         name: &str,
         pass: impl Fn(&mut Plan) + Send + Sync + 'static,
+    ) -> Vectorizer {
+        self.plan_pass(after, name, move |plan, _| pass(plan))
+    }
+
+    /// The same, for a pass that also sees the loop's analysis and the target.
+    pub fn plan_pass(
+        mut self,
+        after: &str,
+        name: &str,
+        pass: impl Fn(&mut Plan, PassContext<'_>) + Send + Sync + 'static,
     ) -> Vectorizer {
         self.passes.push(UserPass { after: after.to_owned(), name: name.to_owned(), run: Arc::new(pass) });
         self
@@ -163,6 +187,35 @@ impl Vectorizer {
     /// Offers each loop to a rewrite of your own, after the built-in ones. What it proposes is kept if it is cheaper.
     pub fn rewrite(mut self, rewrite: impl Rewrite + 'static) -> Vectorizer {
         self.rewrites.push(Arc::new(rewrite));
+        self
+    }
+
+    /// Runs a pass of your own on each loop's outline, before any plan is built. The outline is verified after it.
+    pub fn outline_pass(
+        mut self,
+        name: &str,
+        pass: impl Fn(&mut Outline<'_>, PassContext<'_>) + Send + Sync + 'static,
+    ) -> Vectorizer {
+        self.outline_passes.push((name.to_owned(), Arc::new(pass)));
+        self
+    }
+
+    /// Teaches it a kind of cycle. Idioms are asked in the order that they were added, and before the built-in ones.
+    pub fn idiom(mut self, idiom: impl Idiom + 'static) -> Vectorizer {
+        self.idioms.push(Arc::new(idiom));
+        self
+    }
+
+    /// Adds a way to do some recipes, which the cost model prices beside the built-in ones.
+    pub fn strategy(mut self, strategy: impl Strategy + 'static) -> Vectorizer {
+        self.strategies.push(Arc::new(strategy));
+        self
+    }
+
+    /// Takes the strategy of this name wherever it applies, whatever it costs, unless one that was preferred earlier
+    /// applies too. The names are [`strategy_names`] and those of your own.
+    pub fn prefer(mut self, strategy: &str) -> Vectorizer {
+        self.preferred.push(strategy.to_owned());
         self
     }
 
@@ -205,6 +258,11 @@ impl Vectorizer {
         }
         if let Some(pass) = self.passes.iter().find(|pass| !pass_names().contains(&pass.after.as_str())) {
             return Err(Error::NoSuchPlanPass(pass.after.clone()));
+        }
+        let own = self.strategies.iter().map(|it| it.name()).chain(self.idioms.iter().map(Strategy::name));
+        let known = Vec::from_iter(own.chain(strategy_names().iter().copied()));
+        if let Some(name) = self.preferred.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(Error::NoSuchStrategy(name.clone()));
         }
         let Some(name) = &self.function else { return Ok(module.functions().collect()) };
         Ok(vec![module.find_function(name.as_bytes()).ok_or_else(|| Error::NoSuchFunction(name.clone()))?])

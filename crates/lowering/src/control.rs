@@ -9,7 +9,8 @@ use crate::Lowering;
 impl Lowering<'_> {
     /// Makes every block with its phis, so that edges can go forward.
     pub(crate) fn create_blocks(&mut self) {
-        let (plan, preheader) = (self.plan, self.current);
+        let plan = self.plan;
+        let preheader = self.current;
         for (&block, at) in plan.blocks().iter().zip(0..) {
             if at > 0 {
                 self.continue_in(plan.name(block));
@@ -40,7 +41,7 @@ impl Lowering<'_> {
                     let condition = self.whole(recipe.operands[0]);
                     open.push(self.open_if(condition, ["when.if", "when.continue"]));
                 }
-                RecipeKind::EndRegion => open.pop().into_iter().for_each(|next| self.close_if(next)),
+                RecipeKind::EndRegion => self.close_if(open.pop().expect("a region is open")),
                 RecipeKind::BranchOnCond(to) => rest = self.branch(block, to, &recipe.operands, after),
                 RecipeKind::Jump(to) => {
                     self.pass(to, &recipe.operands);
@@ -49,7 +50,8 @@ impl Lowering<'_> {
                 RecipeKind::BranchOnCount(middle) => self.latch(block, middle, &recipe.operands),
                 RecipeKind::Resume => self.leave(self.plan.frame().header, &recipe.operands),
                 RecipeKind::Exit => {
-                    self.plan.frame().exit.into_iter().for_each(|exit| self.leave(exit, &recipe.operands))
+                    let exit = self.plan.frame().exit.expect("only a loop with an exit goes there");
+                    self.leave(exit, &recipe.operands);
                 }
                 _ => self.value(*id),
             }
@@ -64,7 +66,8 @@ impl Lowering<'_> {
         operands: &[RecipeId],
         after: &'r [RecipeId],
     ) -> &'r [RecipeId] {
-        let (plan, condition) = (self.plan, self.whole(operands[0]));
+        let plan = self.plan;
+        let condition = self.whole(operands[0]);
         self.pass(to, &operands[1..]);
         // A jump needs no block of its own, unless that is to be a preheader or tells two edges apart.
         if let [jump] = *after
@@ -94,21 +97,23 @@ impl Lowering<'_> {
     }
 
     fn start(&mut self, phi: RecipeId) -> Value {
-        let (ty, start) = (self.plan[phi].ty, self.plan[phi].operands[0]);
+        let ty = self.plan[phi].ty;
+        let start = self.plan[phi].operands[0];
         let value = self.whole(start);
         if self.plan[start].ty == ty {
             return value;
         }
         let poison = self.builder.function.constant(Constant::Poison(ty));
         let vector = self.insert_lane(poison, ty.lanes() - 1, value);
-        vector.inst().into_iter().for_each(|inst| self.builder.function.set_name(inst, "vector.recur.init"));
+        self.builder
+            .function
+            .set_name(vector.inst().expect("the builder folds nothing"), "vector.recur.init");
         vector
     }
 
     fn feed(&mut self, parameter: RecipeId, value: Value) {
-        if let Value::Inst(phi) = self.whole(parameter) {
-            self.builder.function[phi].add_incoming(self.current, value);
-        }
+        let phi = self.whole(parameter).inst().expect("a parameter is a phi");
+        self.builder.function[phi].add_incoming(self.current, value);
     }
 
     fn latch(&mut self, block: VpBlock, middle: VpBlock, operands: &[RecipeId]) {
@@ -116,7 +121,7 @@ impl Lowering<'_> {
             let next = self.whole(self.plan[phi].operands[1]);
             self.feed(phi, next);
         }
-        let (index, end) = (self.whole(operands[0]), self.whole(operands[1]));
+        let [index, end] = [0, 1].map(|at| self.whole(operands[at]));
         let is_done = self.builder.icmp(IntPredicate::Eq, index, end);
         let branch = self.builder.branch(is_done, self.start_of(middle), self.start_of(block));
         self.builder.function[branch].meta = self.builder.function[self.latch].meta.vectorized();
@@ -124,8 +129,9 @@ impl Lowering<'_> {
 
     /// Goes to a block of the scalar code, with a value for each of its phis.
     fn leave(&mut self, to: Block, values: &[RecipeId]) {
-        let (phis, preheader) = (self.builder.function.phis(to).collect_vec(), self.plan.frame().preheader);
-        for (phi, &value) in phis.into_iter().zip(values) {
+        let phis = self.builder.function.phis(to).collect_vec();
+        let preheader = self.plan.frame().preheader;
+        for (phi, &value) in phis.into_iter().zip_eq(values) {
             let value = self.whole(value);
             let data = &mut self.builder.function[phi];
             (data.blocks, data.operands) = data.incoming().filter(|&(from, _)| from != preheader).unzip();
@@ -143,18 +149,24 @@ impl Lowering<'_> {
             after[1..].iter().take_while(|&&id| plan[id].kind == RecipeKind::PredicatedPhi).count(),
         );
         for lane in 0..plan[mask].ty.lanes() {
-            let (condition, skipped) = (self.lane(mask, lane), self.current);
+            let condition = self.lane(mask, lane);
+            let skipped = self.current;
             let next = self.open_if(condition, ["pred.if", "pred.continue"]);
-            members.iter().for_each(|&member| self.replicate(member, lane));
+            for &member in members {
+                self.replicate(member, lane);
+            }
             let ran = self.current;
             self.close_if(next);
             for &phi in phis {
-                let (ty, value) = (plan[phi].ty.lane(), self.lane(plan[phi].operands[0], lane));
+                let ty = plan[phi].ty.lane();
+                let value = self.lane(plan[phi].operands[0], lane);
                 let poison = self.builder.function.constant(Constant::Poison(ty));
                 self.values[phi].lanes.push(self.builder.phi(ty, &[(skipped, poison), (ran, value)]).into());
             }
         }
-        phis.iter().for_each(|&phi| self.pack_if_needed(phi));
+        for &phi in phis {
+            self.pack_if_needed(phi);
+        }
         after
     }
 
@@ -173,7 +185,7 @@ impl Lowering<'_> {
     }
 
     fn start_of(&self, block: VpBlock) -> Block {
-        self.blocks[block].unwrap_or(self.current)
+        self.blocks[block].expect("every block is made before any edge")
     }
 
     fn continue_in(&mut self, name: &str) {
@@ -182,6 +194,7 @@ impl Lowering<'_> {
     }
 
     fn enter(&mut self, block: Block) {
-        (self.current, self.builder.position) = (block, Position::End(block));
+        self.current = block;
+        self.builder.position = Position::End(block);
     }
 }

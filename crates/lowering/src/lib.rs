@@ -7,7 +7,7 @@
 mod control;
 mod values;
 
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, SecondaryMap};
 use lanefold_ir::{Block, Builder, Cfg, Function, Inst, Position};
 use lanefold_vplan::{InvalidPlan, Plan, RecipeId, RecipeKind, VpBlock};
 
@@ -47,15 +47,13 @@ pub fn lower(plan: &Plan, function: &mut Function) -> Result<(), LowerError> {
         latch,
         blocks: SecondaryMap::new(),
         values: SecondaryMap::new(),
-        whole: SecondaryMap::new(),
+        whole: EntitySet::new(),
     };
-    let count = plan.all_recipes().max().map_or(0, |last| last.index() + 1);
-    lowering.values.resize(count);
-    lowering.blocks.resize(plan.blocks().iter().max().map_or(0, |last| last.index() + 1));
-    lowering.whole.resize(count);
-    plan.needed_whole().for_each(|id| lowering.whole[id] = true);
+    lowering.whole.extend(plan.needed_whole());
     lowering.create_blocks();
-    plan.blocks().iter().for_each(|&block| lowering.block(block));
+    for &block in plan.blocks() {
+        lowering.block(block);
+    }
     if !plan.all_recipes().rev().any(|id| matches!(plan[id].kind, RecipeKind::Resume)) {
         remove_scalar_loop(function, plan);
     }
@@ -71,13 +69,16 @@ struct Lowering<'a> {
     latch: Inst,
     blocks: SecondaryMap<VpBlock, Option<Block>>,
     values: SecondaryMap<RecipeId, Lowered>,
-    whole: SecondaryMap<RecipeId, bool>,
+    /// The values that something needs as a whole vector.
+    whole: EntitySet<RecipeId>,
 }
 
 /// The plan leaves only for the exit, so the scalar loop's blocks are those that its header reaches short of that.
 fn remove_scalar_loop(function: &mut Function, plan: &Plan) {
     let frame = plan.frame();
-    let (cfg, mut dead, mut pending) = (Cfg::new(function), EntitySet::new(), vec![frame.header]);
+    let cfg = Cfg::new(function);
+    let mut dead = EntitySet::new();
+    let mut pending = vec![frame.header];
     while let Some(block) = pending.pop() {
         if !cfg.is_reachable(block) && dead.insert(block) {
             pending.extend(function.successors(block));
@@ -87,5 +88,7 @@ fn remove_scalar_loop(function: &mut Function, plan: &Plan) {
         let data = &mut function[phi];
         (data.blocks, data.operands) = data.incoming().filter(|&(from, _)| !dead.contains(from)).unzip();
     }
-    dead.iter().for_each(|block| function.remove_block(block));
+    for block in dead.iter() {
+        function.remove_block(block);
+    }
 }

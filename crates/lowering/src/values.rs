@@ -16,9 +16,10 @@ pub(crate) struct Lowered {
 impl Lowering<'_> {
     pub(crate) fn value(&mut self, id: RecipeId) {
         let recipe = &self.plan[id];
-        let (ty, lanes) = (recipe.ty, recipe.ty.lanes());
-        let mut operands = SmallVec::<[Value; 3]>::new();
-        recipe.operands.iter().for_each(|&operand| operands.push(self.whole(operand)));
+        let ty = recipe.ty;
+        let lanes = ty.lanes();
+        let operands: SmallVec<[Value; 3]> =
+            recipe.operands.iter().map(|&operand| self.whole(operand)).collect();
         let value = match (&recipe.kind, &operands[..]) {
             (RecipeKind::Op(op), _) => {
                 if let Op::HideAddress = op {
@@ -29,15 +30,13 @@ impl Lowering<'_> {
             (&RecipeKind::Scratch(slot, align), _) => {
                 let one = self.builder.number(Type::I32, 1);
                 let function = &mut *self.builder.function;
-                let (slot, entry) = (
-                    function.create(InstData::new(Op::Alloca(slot, align), ty, &[one])),
-                    function.entry().unwrap_or(self.current),
-                );
+                let slot = function.create(InstData::new(Op::Alloca(slot, align), ty, &[one]));
+                let entry = function.entry().expect("a function with a loop has an entry");
                 let first = function.insts(entry).next();
                 function.place(slot, entry, first);
                 slot.into()
             }
-            (RecipeKind::Broadcast, _) if !self.whole[id] => return,
+            (RecipeKind::Broadcast, _) if !self.whole.contains(id) => return,
             (RecipeKind::Broadcast, &[scalar]) => {
                 let poison = self.builder.function.constant(Constant::Poison(ty));
                 let first = self.insert_lane(poison, 0, scalar);
@@ -55,10 +54,11 @@ impl Lowering<'_> {
                 self.values[id].lanes = scalars.collect();
                 self.pack(id)
             }
-            _ => {
-                self.values[id].lanes = operands.to_vec();
+            (RecipeKind::Pack, lanes) => {
+                self.values[id].lanes = lanes.to_vec();
                 return self.pack_if_needed(id);
             }
+            (kind, _) => unreachable!("{kind:?} has no lowering"),
         };
         self.define(id, value);
     }
@@ -74,7 +74,8 @@ impl Lowering<'_> {
 
     pub(crate) fn define(&mut self, id: RecipeId, value: Value) {
         self.values[id].whole = Some(value);
-        let (recipe, function) = (&self.plan[id], &mut *self.builder.function);
+        let recipe = &self.plan[id];
+        let function = &mut *self.builder.function;
         let own = recipe.origin.filter(|_| recipe.is_named()).and_then(|origin| function.inst_name(origin));
         let Value::Inst(inst) = value else { return };
         match (own, &recipe.kind) {
@@ -86,7 +87,6 @@ impl Lowering<'_> {
         }
     }
 
-    #[inline]
     pub(crate) fn whole(&mut self, id: RecipeId) -> Value {
         self.values[id].whole.unwrap_or_else(|| self.make_whole(id))
     }
@@ -138,31 +138,33 @@ impl Lowering<'_> {
         let goes_on = |pair: &&[RecipeId]| plan[pair[0]].effects().is_empty() && lanes_of(pair[1]) == lanes;
         let (run, rest) = recipes.split_at(1 + recipes.windows(2).take_while(goes_on).count());
         for lane in 0..lanes.unwrap_or(1) {
-            run.iter().for_each(|&id| self.replicate(id, lane));
+            for &id in run {
+                self.replicate(id, lane);
+            }
         }
-        run.iter().for_each(|&id| self.pack_if_needed(id));
+        for &id in run {
+            self.pack_if_needed(id);
+        }
         rest
     }
 
     /// Emits the next lane of a replicated recipe.
     pub(crate) fn replicate(&mut self, id: RecipeId, lane: u32) {
         let recipe = &self.plan[id];
-        let RecipeKind::Replicate(op) = &recipe.kind else { return };
+        let RecipeKind::Replicate(op) = &recipe.kind else {
+            unreachable!("a replicate region holds nothing else")
+        };
         self.builder.meta = self.builder.meta.location();
-        let mut operands = SmallVec::<[Value; 3]>::new();
-        recipe.operands.iter().for_each(|&operand| operands.push(self.lane(operand, lane)));
+        let operands: SmallVec<[Value; 3]> =
+            recipe.operands.iter().map(|&operand| self.lane(operand, lane)).collect();
         self.locate(id);
         let value = self.builder.op(op.clone(), recipe.ty.lane(), recipe.flags, &operands);
         self.builder.meta = self.builder.meta.location();
-        let lanes = &mut self.values[id].lanes;
-        if lanes.is_empty() {
-            lanes.reserve(recipe.ty.lanes() as usize);
-        }
-        lanes.push(value);
+        self.values[id].lanes.push(value);
     }
 
     pub(crate) fn pack_if_needed(&mut self, id: RecipeId) {
-        if self.whole[id] {
+        if self.whole.contains(id) {
             let vector = self.pack(id);
             self.define(id, vector);
         }
@@ -206,13 +208,14 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn insert_lane(&mut self, vector: Value, lane: u32, scalar: Value) -> Value {
-        let (ty, lane) = (self.builder.function.type_of(vector), self.builder.number(Type::I64, lane.into()));
+        let ty = self.builder.function.type_of(vector);
+        let lane = self.builder.number(Type::I64, lane.into());
         self.builder.op(Op::InsertElement, ty, Flags::empty(), &[vector, scalar, lane])
     }
 
     fn extract_lane(&mut self, vector: Value, lane: u32) -> Value {
-        let (ty, lane) =
-            (self.builder.function.type_of(vector).lane(), self.builder.number(Type::I64, lane.into()));
+        let ty = self.builder.function.type_of(vector).lane();
+        let lane = self.builder.number(Type::I64, lane.into());
         self.builder.op(Op::ExtractElement, ty, Flags::empty(), &[vector, lane])
     }
 }

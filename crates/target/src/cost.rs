@@ -21,7 +21,9 @@ pub enum Unit {
     Store,
 }
 
-const UNITS: usize = Unit::Store as usize + 1;
+const ALL_UNITS: [Unit; 6] =
+    [Unit::Scalar, Unit::Vector, Unit::Shuffle, Unit::Divider, Unit::Load, Unit::Store];
+const UNITS: usize = ALL_UNITS.len();
 
 macro_rules! classes {
     ($($(#[$doc:meta])* $variant:ident)*) => {
@@ -122,10 +124,17 @@ impl Cost {
         self.latency
     }
 
-    pub(crate) fn busiest_unit(self) -> f32 {
+    /// The unit that it keeps busy the longest, and for how many cycles.
+    pub(crate) fn busiest_unit(self) -> (Unit, f32) {
         // Shuffles run on some of the vector ports, at half the rate, so they count against those too.
         let shared = self.busy[Unit::Vector as usize] + self.busy[Unit::Shuffle as usize] / 2.0;
-        self.busy.into_iter().fold(shared, f32::max)
+        let mut busiest = (Unit::Vector, shared);
+        for (unit, cycles) in ALL_UNITS.into_iter().zip(self.busy) {
+            if cycles > busiest.1 {
+                busiest = (unit, cycles);
+            }
+        }
+        busiest
     }
 }
 

@@ -177,6 +177,12 @@ impl Target {
 
     /// The cycles that code of this cost needs when nothing waits for a result.
     pub fn throughput(&self, cost: Cost) -> f32 {
-        cost.busiest_unit().max(cost.uops() / self.issue_width)
+        cost.busiest_unit().1.max(cost.uops() / self.issue_width)
+    }
+
+    /// The unit that sets the [`throughput`](Self::throughput), unless the rate of issue does.
+    pub fn bottleneck(&self, cost: Cost) -> Option<Unit> {
+        let (unit, cycles) = cost.busiest_unit();
+        (cycles >= cost.uops() / self.issue_width).then_some(unit)
     }
 }

@@ -42,6 +42,11 @@ impl Target {
         (lane_bits(ty) * ty.lanes()).div_ceil(self.vector_bits)
     }
 
+    /// The cost of branching on one lane of a mask. Like any branch on data, it is often taken and at times mispredicted.
+    pub fn lane_test(&self) -> Cost {
+        self.timing(Class::Alu) + self.timing(Class::Branch) * 3.0
+    }
+
     /// The cost of an operation.
     pub fn cost(&self, operation: Operation<'_>) -> Cost {
         let Operation { result, operand, .. } = operation;
@@ -83,7 +88,7 @@ impl Target {
             Op::Intrinsic(I::SAddSat | I::SSubSat | I::BitReverse) => of(Class::Alu) * 4.0 + of(Class::Alu),
             Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::ExpandLoad => of(Class::Load),
             Op::Store(_) | Op::MaskedStore(_) | Op::Scatter(_) | Op::CompressStore => of(Class::Store),
-            Op::Opaque(_) => of(Class::Call),
+            Op::Opaque(_) | Op::Call(_) => of(Class::Call),
             // These fold into an address, a load or a register's name.
             Op::Gep(_) | Op::Freeze | Op::Phi | Op::HideAddress | Op::Assume | Op::Shuffle(_) => {
                 Cost::default()
@@ -128,6 +133,9 @@ impl Target {
             Op::Shuffle(mask) => self.shuffle_cost(mask, result, operand),
             Op::Load(_) => of(Class::VectorLoad) * results,
             Op::Store(_) => of(Class::VectorStore) * self.registers_for(operand) as f32,
+            _ if self.is_emulated(operation) => {
+                (self.scalar_cost(operation) + of(Class::Transfer) * 2.0 + self.lane_test()) * lanes
+            }
             Op::MaskedLoad(_) => of(Class::MaskedLoad) * results,
             Op::MaskedStore(_) | Op::CompressStore => {
                 of(Class::MaskedStore) * self.registers_for(operand) as f32
@@ -135,9 +143,22 @@ impl Target {
             Op::ExpandLoad => (of(Class::MaskedLoad) + of(Class::CrossShuffle)) * results,
             Op::Gather(_) => of(Class::GatherLane) * lanes,
             Op::Scatter(_) => of(Class::ScatterLane) * lanes,
+            Op::Call(_) => of(Class::Call) * registers,
             Op::Opaque(_) => return None,
             _ => alu * registers,
         })
+    }
+
+    /// Whether an access under a mask has no instruction, so that the back end tests each lane and branches around it.
+    fn is_emulated(&self, Operation { op, result, operand, .. }: Operation<'_>) -> bool {
+        let bits = lane_bits(if result == Type::Void { operand } else { result });
+        match op {
+            Op::MaskedLoad(_) | Op::MaskedStore(_) => !self.has_masked(bits),
+            Op::Gather(_) => !self.has(Features::GATHER) || bits < 32,
+            Op::Scatter(_) => !self.has(Features::SCATTER) || bits < 32,
+            Op::ExpandLoad | Op::CompressStore => !self.has(Features::COMPRESS) || bits < 32,
+            _ => false,
+        }
     }
 
     fn binary_cost(&self, op: BinaryOp, operation: Operation<'_>) -> Option<Cost> {

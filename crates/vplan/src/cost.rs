@@ -4,23 +4,26 @@
 //! over the trip count, which is taken to be long unless it is known to be short.
 
 mod chains;
-mod pass;
+mod fusion;
 mod recipes;
 mod scalar;
+mod vector_loop;
 
 use lanefold_analysis::LoopAnalysis;
 use lanefold_ir::Function;
-use lanefold_target::{Cost, Target};
+use lanefold_target::{Cost, Target, Unit};
 
 pub(crate) use recipes::Prices;
 
-use self::pass::LoopPass;
+use self::vector_loop::LoopCost;
 use crate::{Pace, Plan, Uf};
 
 /// The trip count of a loop about which nothing is known. It is a multiple of every likely VF×UF.
 const LONG: u128 = 1024;
 /// The trip count of one that is likely to end soon.
 const SHORT: u128 = 4;
+/// How much slower code is that runs once, and so has little to overlap with.
+const ALONE: f32 = 1.5;
 
 /// Estimates how fast code runs, in cycles per iteration of the scalar loop. The cheapest plan wins, if it is cheaper
 /// than the scalar loop.
@@ -40,10 +43,43 @@ pub trait CostModel: Send + Sync {
     }
 }
 
+/// What the cost of a plan is made of. Cycles are for one iteration of the scalar loop, unless they are spent once.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CostParts {
+    /// The cycles that the main loop needs when nothing waits for a result.
+    pub throughput: f64,
+    /// The unit that sets `throughput`. `None` means that the rate of issue does.
+    pub busiest_unit: Option<Unit>,
+    /// The cycles of the longest chain of latencies that the main loop carries.
+    pub carried_chain: f64,
+    /// The cycles spent once, outside the loops: checks, preheaders and results.
+    pub set_up: f64,
+    /// The micro-operations in all of the plan's code.
+    pub code_size: f64,
+}
+
 /// Lanefold's own model, which reads the target's table.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct TableCostModel {}
+
+impl TableCostModel {
+    /// The parts of a finished plan's cost, unless it has no loop.
+    pub fn parts(&self, plan: &Plan, target: &Target) -> Option<CostParts> {
+        let estimate = Estimate::new(plan, target);
+        let main = estimate.loops.iter().find(|it| it.region.pace != Pace::LookingBack)?;
+        let width = f64::from(main.region.vf * main.region.uf);
+        let code: Cost = estimate.loops.iter().map(|it| it.work(1)).chain([estimate.once]).sum();
+        Some(CostParts {
+            throughput: f64::from(main.throughput(1)) / width,
+            busiest_unit: target.bottleneck(main.work(1)),
+            carried_chain: f64::from(main.carried_chain(1)) / width,
+            set_up: (ALONE * target.throughput(estimate.once)).into(),
+            code_size: code.uops().into(),
+        })
+    }
+}
 
 impl CostModel for TableCostModel {
     fn plan_cost(&self, plan: &Plan, target: &Target, scalar: f64) -> f64 {
@@ -59,7 +95,7 @@ impl CostModel for TableCostModel {
 /// A plan with its loops priced.
 struct Estimate<'a> {
     plan: &'a Plan,
-    loops: Vec<LoopPass<'a>>,
+    loops: Vec<LoopCost<'a>>,
     /// The work outside them.
     once: Cost,
     target: &'a Target,
@@ -71,7 +107,7 @@ impl<'a> Estimate<'a> {
         let straight = plan.blocks().iter().filter(|&&block| plan.region(block).is_none());
         let once: Cost =
             straight.map(|&block| plan.recipes(block).iter().map(|&id| prices.of(id)).sum()).sum();
-        let loops = plan.loops().map(|(block, region)| LoopPass::new(plan, &prices, block, region)).collect();
+        let loops = plan.loops().map(|(block, region)| LoopCost::new(plan, &prices, block, region)).collect();
         Estimate { plan, loops, once, target }
     }
 
@@ -83,24 +119,26 @@ impl<'a> Estimate<'a> {
         let total = plan
             .trip_count()
             .unwrap_or((if plan.ends_soon { SHORT } else { LONG } + last).min(plan.trip_counts.1));
-        let (mut left, mut cycles, mut copies) = ((total - last) as f32, 0.0, copies.get());
+        let mut left = (total - last) as f32;
+        let mut cycles = 0.0;
         let mut once = self.once;
-        for pass in &self.loops {
-            if pass.region.pace == Pace::LookingBack {
-                cycles += 2.0 * pass.cycles(1);
+        let mut main_copies = Some(copies.get());
+        for vector_loop in &self.loops {
+            let region = vector_loop.region;
+            if region.pace == Pace::LookingBack {
+                cycles += 2.0 * vector_loop.cycles(1);
                 continue;
             }
-            let copies = std::mem::replace(&mut copies, 1);
-            let width = (pass.region.vf * pass.region.uf * copies) as f32;
+            let copies = main_copies.take().unwrap_or(1);
+            let width = (region.vf * region.uf * copies) as f32;
             let passes =
-                if pass.region.pace == Pace::Whole { (left / width).floor() } else { (left / width).ceil() };
-            cycles += passes * pass.cycles(copies);
-            once += pass.joining * (copies - 1) as f32;
+                if region.pace == Pace::Whole { (left / width).floor() } else { (left / width).ceil() };
+            cycles += passes * vector_loop.cycles(copies);
+            once += vector_loop.joining * (copies - 1) as f32;
             left = (left - passes * width).max(0.0);
         }
-        // Code that runs once has little to overlap with.
-        (f64::from(cycles + 1.5 * self.target.throughput(once)) + (f64::from(left) + last as f64) * scalar)
-            / total as f64
+        let in_vectors = f64::from(cycles + ALONE * self.target.throughput(once));
+        (in_vectors + (f64::from(left) + last as f64) * scalar) / total as f64
     }
 }
 

@@ -11,6 +11,8 @@ use itertools::Itertools;
 use lanefold_ir::{Function, Module};
 use lanefold_target::Target;
 
+pub(crate) use self::recipes::mnemonic;
+
 use self::layout::{Item, layout};
 use crate::Plan;
 
@@ -38,24 +40,23 @@ impl<'a> Dump<'a> {
 
     /// The plan as a Graphviz graph, with a cluster for each region.
     pub fn dot(&self) -> String {
-        let quote =
-            |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " ");
         let mut dot = format!(
             "digraph VPlan {{\n  graph [labelloc=t, fontname=monospace, label=\"{}\"]\n",
-            quote(&self.title())
+            quoted(&self.title())
         );
         dot.push_str("  node [shape=rect, fontname=monospace, fontsize=10]\n");
-        let (mut edges, (_, items)) = (String::new(), layout(self));
+        let mut edges = String::new();
+        let (_, items) = layout(self);
         for (at, item) in items.iter().enumerate() {
             _ = match item {
-                Item::Open(name) => writeln!(dot, "  subgraph cluster_{at} {{\n  label=\"{}\"", quote(name)),
+                Item::Open(name) => writeln!(dot, "  subgraph cluster_{at} {{\n  label=\"{}\"", quoted(name)),
                 Item::Close(_) => writeln!(dot, "  }}"),
                 Item::Block { name, lines, targets, .. } => {
-                    targets
-                        .iter()
-                        .for_each(|to| _ = writeln!(edges, "  \"{}\" -> \"{}\"", quote(name), quote(to)));
-                    let lines = lines.iter().map(|line| format!("  {}\\l", quote(line))).join("");
-                    writeln!(dot, "  \"{0}\" [label=\"{0}:\\l{lines}\"]", quote(name))
+                    for to in targets {
+                        _ = writeln!(edges, "  \"{}\" -> \"{}\"", quoted(name), quoted(to));
+                    }
+                    let lines = lines.iter().map(|line| format!("  {}\\l", quoted(line))).join("");
+                    writeln!(dot, "  \"{0}\" [label=\"{0}:\\l{lines}\"]", quoted(name))
                 }
             };
         }
@@ -72,12 +73,18 @@ impl<'a> Dump<'a> {
     }
 }
 
+/// Text that is safe between the quotes of a DOT file.
+pub(crate) fn quoted(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " ")
+}
+
 impl fmt::Display for Dump<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (live_ins, items) = layout(self);
         writeln!(f, "VPlan '{}' {{", self.title())?;
         live_ins.iter().try_for_each(|live_in| writeln!(f, "Live-in {live_in}"))?;
-        let (mut indent, mut is_first) = (String::new(), live_ins.is_empty());
+        let mut indent = String::new();
+        let mut is_first = live_ins.is_empty();
         let successors = |names: &[String]| {
             if names.is_empty() {
                 "No successors".to_owned()

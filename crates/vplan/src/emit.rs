@@ -1,9 +1,11 @@
 //! Adds recipes to the end of a block. Scalars are broadcast where they meet vectors, and what is trivial is folded.
 
-use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Inst, Int, IntPredicate, Intrinsic, Op, Type, inline};
+use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Inst, Int, IntPredicate, Intrinsic, Op, Reduce, Type};
+use smallvec::SmallVec;
 
 use crate::fold::fold;
-use crate::{Plan, Recipe, RecipeId, RecipeKind, Role, VpBlock};
+use crate::recipe::Fusion;
+use crate::{PhiKind, Plan, Recipe, RecipeId, RecipeKind, Role, VpBlock};
 
 /// A cursor that adds recipes to a plan.
 #[derive(Debug)]
@@ -12,11 +14,12 @@ pub struct Emitter<'a> {
     pub(crate) block: VpBlock,
     pub(crate) role: Role,
     pub(crate) origin: Option<Inst>,
+    pub(crate) fusion: Option<Fusion>,
 }
 
 impl<'a> Emitter<'a> {
     pub(crate) fn new(plan: &'a mut Plan, block: VpBlock) -> Emitter<'a> {
-        Emitter { plan, block, role: Role::Emit, origin: None }
+        Emitter { plan, block, role: Role::Emit, origin: None, fusion: None }
     }
 
     pub(crate) fn for_recipe(plan: &'a mut Plan, block: VpBlock, id: RecipeId) -> Emitter<'a> {
@@ -44,7 +47,6 @@ impl<'a> Emitter<'a> {
     }
 
     /// Adds a recipe as it is, unless it folds to a value that exists.
-    #[inline]
     pub fn insert(&mut self, recipe: Recipe) -> RecipeId {
         if let Some(folded) = fold(self.plan, &recipe) {
             return folded.into_value(self.plan, recipe.ty);
@@ -67,10 +69,7 @@ impl<'a> Emitter<'a> {
 
     /// The number `value` in an integer or float type, in every lane.
     pub fn number(&mut self, ty: Type, value: i128) -> RecipeId {
-        match ty.int_bits() {
-            Some(bits) => self.plan.int(Int::new(bits, value), ty),
-            None => self.plan.constant(Constant::number(ty.lane(), value), ty),
-        }
+        self.plan.constant(Constant::number(ty.lane(), value), ty)
     }
 
     /// Adds a binary operator with no flags.
@@ -104,10 +103,14 @@ impl<'a> Emitter<'a> {
     }
 
     pub(crate) fn recipe(&self, kind: RecipeKind, ty: Type, operands: &[RecipeId]) -> Recipe {
-        Recipe { role: self.role, origin: self.origin, ..Recipe::new(kind, ty, operands) }
+        Recipe {
+            role: self.role,
+            origin: self.origin,
+            fusion: self.fusion,
+            ..Recipe::new(kind, ty, operands)
+        }
     }
 
-    #[inline]
     pub(crate) fn lanewise_recipe(
         &mut self,
         op: Op,
@@ -122,7 +125,7 @@ impl<'a> Emitter<'a> {
             Op::Select => at == 0,
             _ => matches!(op, Op::Gep(_)),
         };
-        let mut operands = inline(operands);
+        let mut operands = SmallVec::<[_; 3]>::from(operands);
         if let Some(lanes) = lanes {
             for (at, operand) in operands.iter_mut().enumerate() {
                 if !self.ty(*operand).is_vector() && !stays_scalar(at) {
@@ -131,11 +134,17 @@ impl<'a> Emitter<'a> {
             }
         }
         let ty = lanes.map_or(lane.lane(), |lanes| lane.vector(lanes));
-        Recipe { kind: RecipeKind::Op(op), ty, operands, flags, role: self.role, origin: self.origin }
+        Recipe { flags, ..self.recipe(RecipeKind::Op(op), ty, &operands) }
     }
 
     pub(crate) fn with_role(mut self, role: Role) -> Emitter<'a> {
         self.role = role;
+        self
+    }
+
+    /// Says that a back end makes one instruction of what is added from here on.
+    pub(crate) fn fused(mut self, fusion: Fusion) -> Emitter<'a> {
+        self.fusion = Some(fusion);
         self
     }
 
@@ -165,7 +174,8 @@ impl<'a> Emitter<'a> {
         self.icmp(predicate, left, right)
     }
 
-    pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, operands: &[RecipeId]) -> RecipeId {
+    /// Adds a lane-wise intrinsic whose result has the type of its first operand.
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, operands: &[RecipeId]) -> RecipeId {
         self.lanewise(Op::Intrinsic(intrinsic), self.ty(operands[0]), Flags::empty(), operands)
     }
 
@@ -205,7 +215,8 @@ impl<'a> Emitter<'a> {
         self.lanewise(op, self.ty(value), Flags::empty(), &[value, amount])
     }
 
-    pub(crate) fn shuffle(
+    /// Adds a shuffle. `lanes` picks from `left` and then `right`, which have one type, laid end to end.
+    pub fn shuffle(
         &mut self,
         left: RecipeId,
         right: Option<RecipeId>,
@@ -221,7 +232,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// One lane of a vector. A scalar is the same in all.
-    pub(crate) fn lane(&mut self, value: RecipeId, lane: u32) -> RecipeId {
+    pub fn lane(&mut self, value: RecipeId, lane: u32) -> RecipeId {
         let lane = self.number(Type::I32, lane.into());
         self.lane_at(value, lane)
     }
@@ -235,21 +246,78 @@ impl<'a> Emitter<'a> {
         self.lane(value, self.ty(value).lanes() - 1)
     }
 
-    pub(crate) fn pack(&mut self, lanes: &[RecipeId]) -> RecipeId {
+    /// A vector of these scalars.
+    pub fn pack(&mut self, lanes: &[RecipeId]) -> RecipeId {
         self.emit(RecipeKind::Pack, self.ty(lanes[0]).vector(lanes.len() as u32), lanes)
     }
 
     /// Whether any lane of a mask is set.
     pub(crate) fn any(&mut self, mask: RecipeId) -> RecipeId {
-        self.op(Op::Reduce(lanefold_ir::Reduce::Or), Type::I1, &[mask])
+        self.op(Op::Reduce(Reduce::Or), Type::I1, &[mask])
     }
 
     pub(crate) fn jump(&mut self, to: VpBlock, arguments: &[RecipeId]) {
         self.emit(RecipeKind::Jump(to), Type::Void, arguments);
     }
 
-    pub(crate) fn branch(&mut self, condition: RecipeId, to: VpBlock, arguments: &[RecipeId]) {
-        let branch = self.emit(RecipeKind::BranchOnCond(to), Type::Void, &[condition]);
-        arguments.iter().for_each(|&argument| self.plan[branch].operands.push(argument));
+    pub(crate) fn branch(&mut self, condition: RecipeId, to: VpBlock, arguments: &[RecipeId]) -> RecipeId {
+        self.emit(RecipeKind::BranchOnCond(to), Type::Void, &[&[condition], arguments].concat())
+    }
+
+    /// Adds what runs only if a scalar `condition` holds. It can give no value.
+    pub(crate) fn when(&mut self, condition: RecipeId, then: impl FnOnce(&mut Emitter<'_>)) {
+        self.emit(RecipeKind::BranchOnMask, Type::Void, &[condition]);
+        then(self);
+        self.emit(RecipeKind::EndRegion, Type::Void, &[]);
+    }
+
+    /// A vector with `value` in one lane.
+    pub(crate) fn with_lane(&mut self, vector: RecipeId, lane: u32, value: RecipeId) -> RecipeId {
+        let lane = self.number(Type::I32, lane.into());
+        self.op(Op::InsertElement, self.ty(vector), &[vector, value, lane])
+    }
+
+    /// A mask as an integer, with lane 0 in bit 0.
+    pub(crate) fn mask_bits(&mut self, mask: RecipeId) -> RecipeId {
+        let mask = if self.plan.is_little_endian { mask } else { self.reverse(mask) };
+        self.op(Op::Cast(CastOp::BitCast), Type::int(self.ty(mask).lanes()), &[mask])
+    }
+
+    /// The number of lanes that a mask sets.
+    pub(crate) fn population(&mut self, mask: RecipeId, ty: Type) -> RecipeId {
+        let bits = self.mask_bits(mask);
+        let count = self.intrinsic(Intrinsic::CtPop, &[bits]);
+        self.resize(count, ty, false)
+    }
+
+    /// The vector `current`, delayed by `distance` lanes, which come from the end of `earlier`.
+    pub fn splice(&mut self, earlier: RecipeId, current: RecipeId, distance: u32) -> RecipeId {
+        self.emit(RecipeKind::Splice(distance), self.ty(current), &[earlier, current])
+    }
+
+    /// Adds a call of a pure function that gives a `ty`. The output declares it, unless the module has.
+    pub fn call(&mut self, name: &str, ty: Type, arguments: &[RecipeId]) -> RecipeId {
+        self.op(Op::Call(name.into()), ty, arguments)
+    }
+
+    /// Adds a phi to the header of the loop that this block is. `start` comes from before the loop, and if it is a scalar
+    /// and `ty` a vector, goes into the last lane. The phi needs [`set_backedge`](Self::set_backedge) too.
+    pub fn header_phi(&mut self, kind: PhiKind, ty: Type, start: RecipeId) -> RecipeId {
+        let phi =
+            self.plan.create(self.recipe(RecipeKind::HeaderPhi { kind, per_part: false }, ty, &[start]));
+        self.plan.parameters_mut(self.block).push(phi);
+        phi
+    }
+
+    /// Gives a header phi the value that it takes in the next pass.
+    ///
+    /// # Panics
+    ///
+    /// If `phi` is no header phi, or has one already.
+    pub fn set_backedge(&mut self, phi: RecipeId, value: RecipeId) {
+        let phi = &mut self.plan[phi];
+        assert!(matches!(phi.kind, RecipeKind::HeaderPhi { .. }), "only a header phi has a backedge");
+        assert_eq!(phi.operands.len(), 1, "a header phi has one backedge");
+        phi.operands.push(value);
     }
 }

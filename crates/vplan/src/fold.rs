@@ -44,6 +44,7 @@ fn fold_lanes(plan: &Plan, recipe: &Recipe) -> Option<Folded> {
             Folded::Constant(Constant::Vector(lanes))
         }
         (RecipeKind::JoinParts, &[only]) if plan[only].ty == recipe.ty => Folded::Value(only),
+        (RecipeKind::Splice(0), &[_, current]) => Folded::Value(current),
         (RecipeKind::Splice(distance), &[earlier, _]) if *distance == recipe.ty.lanes() => {
             Folded::Value(earlier)
         }

@@ -1,9 +1,9 @@
 //! The passes that finish a plan. Each is a named function from a valid plan to a valid plan.
 
 mod cleanup;
+mod form_regions;
 mod hoist;
 mod narrow;
-mod regions;
 mod reload;
 mod simplify;
 mod skip;
@@ -54,7 +54,7 @@ passes! {
     "narrow" => narrow::narrow,
     "hoist" => hoist::hoist,
     "merge-common" => cleanup::merge_common,
-    "form-regions" => regions::form_regions,
+    "form-regions" => form_regions::form_regions,
     "skip-idle" => skip::skip_idle,
     "unroll" => unroll::unroll,
     "reload-splices" => reload::reload_splices,

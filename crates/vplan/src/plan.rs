@@ -3,19 +3,17 @@
 //! A block may leave in mid-course, and passes values as arguments, so no pass ever splits a block or mends a phi.
 //! Blocks are listed so that each comes after all that dominate it.
 
-use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
-use bitflags::bitflags;
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use hashbrown::HashTable;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use lanefold_analysis::Frame;
 use lanefold_ir::{Constant, Int, Type, Value};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Emitter, Recipe, RecipeId, RecipeKind};
+use crate::outline::Outline;
+use crate::{Emitter, Recipe, RecipeId, RecipeKind, traits};
 
 /// A block of a [`Plan`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,17 +54,6 @@ pub struct LoopRegion {
     pub round_trip: Option<u32>,
 }
 
-bitflags! {
-    /// What a pass need not look for. Changing any recipe forgets it all.
-    #[derive(Clone, Copy, Debug)]
-    pub(crate) struct Tidiness: u8 {
-        /// No recipe folds.
-        const FOLDED = 1;
-        /// No recipe is dead.
-        const LIVE = 1 << 1;
-    }
-}
-
 type Parameters = SmallVec<[RecipeId; 4]>;
 
 #[derive(Clone, Debug)]
@@ -83,14 +70,14 @@ pub struct Plan {
     recipes: PrimaryMap<RecipeId, Recipe>,
     blocks: PrimaryMap<VpBlock, BlockData>,
     order: Vec<VpBlock>,
-    leaves: HashTable<RecipeId>,
+    leaves: FxHashMap<(RecipeKind, Type), RecipeId>,
     frame: Frame,
     /// The least and the most iterations that the loop may run.
     pub(crate) trip_counts: (u128, u128),
     /// Whether it is likely to end within a few iterations, whatever it may do.
     pub(crate) ends_soon: bool,
-    pub(crate) has_checks: bool,
-    pub(crate) tidiness: Tidiness,
+    has_checks: bool,
+    pub(crate) is_little_endian: bool,
 }
 
 /// The recipes that use each value, as they were when it was made.
@@ -105,18 +92,21 @@ impl Index<RecipeId> for Users {
 }
 
 impl Plan {
-    /// An empty plan, with room for about this many recipes in its loops.
-    pub(crate) fn new(frame: Frame, trip_counts: (u128, u128), recipes: usize) -> Plan {
+    /// An empty plan for a loop.
+    pub(crate) fn new(outline: &Outline<'_>) -> Plan {
+        let analysis = outline.analysis;
+        let (least, most) = analysis.exprs().unsigned_range(analysis.iterations().backedges);
+        let least = if outline.has_search() { 0 } else { least };
         Plan {
-            recipes: PrimaryMap::with_capacity((recipes * 3 / 2 + 96).max(184)),
-            ends_soon: false,
-            blocks: PrimaryMap::with_capacity(16),
-            order: Vec::with_capacity(16),
-            leaves: HashTable::with_capacity(56),
-            frame,
-            trip_counts,
-            has_checks: false,
-            tidiness: Tidiness::empty(),
+            recipes: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            order: Vec::new(),
+            leaves: FxHashMap::default(),
+            frame: analysis.frame(),
+            trip_counts: (least.saturating_add(1), most.saturating_add(1)),
+            ends_soon: traits::ends_soon(analysis),
+            has_checks: !analysis.assumptions().is_empty(),
+            is_little_endian: outline.module.is_little_endian(),
         }
     }
 
@@ -135,32 +125,12 @@ impl Plan {
         self.has_checks
     }
 
-    /// A side table with a slot for every recipe, so that filling it never grows it.
-    pub(crate) fn table<T: Clone + Default>(&self) -> SecondaryMap<RecipeId, T> {
-        let mut table = SecondaryMap::new();
-        table.resize(self.recipes.len());
-        table
-    }
-
-    pub(crate) fn block_table<T: Clone + Default>(&self) -> SecondaryMap<VpBlock, T> {
-        let mut table = SecondaryMap::new();
-        table.resize(self.blocks.len());
-        table
-    }
-
     /// Takes the recipes that fail a test out of their blocks.
     pub(crate) fn retain(&mut self, is_kept: impl Fn(RecipeId) -> bool) {
         for block in self.blocks.values_mut() {
             block.parameters.retain(|&mut id| is_kept(id));
             block.recipes.retain(|&id| is_kept(id));
         }
-    }
-
-    /// A side table that is true for some recipes.
-    pub(crate) fn marked(&self, ids: impl Iterator<Item = RecipeId>) -> SecondaryMap<RecipeId, bool> {
-        let mut marks = self.table();
-        ids.for_each(|id| marks[id] = true);
-        marks
     }
 
     /// The blocks, in order. The first continues the scalar loop's preheader.
@@ -193,9 +163,9 @@ impl Plan {
         self.order.iter().flat_map(|&block| self.contents(block))
     }
 
-    /// Whether some recipe in a block passes a test. It is quick when none does.
+    /// Whether some recipe in a block passes a test.
     pub(crate) fn has(&self, test: impl Fn(&Recipe) -> bool) -> bool {
-        self.recipes.values().any(&test) && self.all_recipes().any(|id| test(&self[id]))
+        self.all_recipes().any(|id| test(&self[id]))
     }
 
     /// The loop that a block is, if it is one.
@@ -215,9 +185,12 @@ impl Plan {
 
     /// The def-use chains.
     pub fn users(&self) -> Users {
-        let mut users = Users(self.table());
-        self.all_recipes()
-            .for_each(|user| self[user].operands.iter().for_each(|&value| users.0[value].push(user)));
+        let mut users = Users(SecondaryMap::new());
+        for user in self.all_recipes() {
+            for &value in &self[user].operands {
+                users.0[value].push(user);
+            }
+        }
         users
     }
 
@@ -228,37 +201,16 @@ impl Plan {
 
     /// A constant of type `ty`. A scalar constant is repeated in every lane of a vector type.
     pub fn constant(&mut self, constant: Constant, ty: Type) -> RecipeId {
-        match constant {
-            Constant::Int(int) => self.int(int, ty),
-            _ => self.leaf(RecipeKind::Constant(constant), ty),
-        }
-    }
-
-    /// Most leaves are integers, and this finds one without making a recipe to compare.
-    #[inline]
-    pub(crate) fn int(&mut self, int: Int, ty: Type) -> RecipeId {
-        let is_same = |&id: &RecipeId| {
-            matches!(self[id].kind, RecipeKind::Constant(Constant::Int(other)) if other == int)
-                && self[id].ty == ty
-        };
-        match self.leaves.find(hash_int(int, ty), is_same) {
-            Some(&id) => id,
-            None => self.leaf(RecipeKind::Constant(int.into()), ty),
-        }
+        self.leaf(RecipeKind::Constant(constant), ty)
     }
 
     /// The scalar constant that a value is, or that fills all its lanes.
-    #[inline]
     pub fn as_constant(&self, value: RecipeId) -> Option<&Constant> {
-        match &self[value].kind {
-            RecipeKind::Constant(constant @ Constant::Int(_)) => Some(constant),
-            RecipeKind::Constant(constant) => constant.splat_lane(),
-            _ => None,
-        }
+        let RecipeKind::Constant(constant) = &self[value].kind else { return None };
+        constant.splat_lane()
     }
 
     /// The integer that a value is, or that fills all its lanes.
-    #[inline]
     pub fn as_int(&self, value: RecipeId) -> Option<Int> {
         self.as_constant(value)?.as_int()
     }
@@ -289,11 +241,9 @@ impl Plan {
     /// Visits every recipe in order. `visit` may emit new recipes, which land before the one visited, and may return
     /// a value to take its place.
     pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Emitter<'_>, RecipeId) -> Option<RecipeId>) {
-        let (mut replaced, mut old) = (Replacements::new(self), Vec::with_capacity(self.recipes.len()));
-        for at in 0..self.order.len() {
-            let block = self.order[at];
-            old.append(self.recipes_mut(block));
-            for id in old.drain(..) {
+        let mut replaced = Replacements::default();
+        for block in self.order.clone() {
+            for id in self.take_recipes(block) {
                 replaced.apply(&mut self[id]);
                 match visit(&mut Emitter::for_recipe(self, block, id), id) {
                     Some(new) if new != id => replaced.insert(id, new),
@@ -305,20 +255,11 @@ impl Plan {
     }
 
     fn leaf(&mut self, kind: RecipeKind, ty: Type) -> RecipeId {
-        let hash = |kind: &RecipeKind, ty: Type| match kind {
-            RecipeKind::Constant(Constant::Int(int)) => hash_int(*int, ty),
-            _ => FxBuildHasher.hash_one(kind),
-        };
-        let recipes = &self.recipes;
-        let is_same = |&id: &RecipeId| recipes[id].ty == ty && recipes[id].kind == kind;
-        let entry =
-            self.leaves.entry(hash(&kind, ty), is_same, |&id| hash(&recipes[id].kind, recipes[id].ty));
-        *entry.or_insert_with(|| self.recipes.push(Recipe::new(kind, ty, &[]))).get()
+        let entry = self.leaves.entry((kind, ty));
+        *entry.or_insert_with_key(|(kind, _)| self.recipes.push(Recipe::new(kind.clone(), ty, &[])))
     }
 
-    #[inline(always)]
     pub(crate) fn create(&mut self, recipe: Recipe) -> RecipeId {
-        self.tidiness -= Tidiness::LIVE;
         self.recipes.push(recipe)
     }
 
@@ -328,13 +269,22 @@ impl Plan {
         name: &'static str,
         parameters: impl IntoIterator<Item = Type>,
     ) -> VpBlock {
-        let recipes = Vec::with_capacity(16);
-        let block = self.blocks.push(BlockData { name, parameters: SmallVec::new(), recipes, region: None });
+        let block = self.blocks.push(BlockData {
+            name,
+            parameters: SmallVec::new(),
+            recipes: Vec::new(),
+            region: None,
+        });
         for ty in parameters {
-            let parameter = self.create(Recipe::new(RecipeKind::Parameter, ty, &[]));
-            self.parameters_mut(block).push(parameter);
+            self.add_parameter(block, ty);
         }
         block
+    }
+
+    pub(crate) fn add_parameter(&mut self, block: VpBlock, ty: Type) -> RecipeId {
+        let parameter = self.create(Recipe::new(RecipeKind::Parameter, ty, &[]));
+        self.parameters_mut(block).push(parameter);
+        parameter
     }
 
     pub(crate) fn blocks_mut(&mut self) -> &mut Vec<VpBlock> {
@@ -351,8 +301,7 @@ impl Plan {
 
     /// Empties a block, for a pass to fill again.
     pub(crate) fn take_recipes(&mut self, block: VpBlock) -> Vec<RecipeId> {
-        let room = Vec::with_capacity(self.recipes(block).len());
-        std::mem::replace(self.recipes_mut(block), room)
+        std::mem::take(self.recipes_mut(block))
     }
 
     pub(crate) fn region_mut(&mut self, block: VpBlock) -> &mut Option<LoopRegion> {
@@ -363,15 +312,15 @@ impl Plan {
     pub(crate) fn append(&mut self, block: VpBlock, id: RecipeId) {
         let is_finished = self.recipes(block).last().is_some_and(|&last| self[last].is_terminator());
         let recipes = self.recipes_mut(block);
-        recipes.push(id);
-        if let (true, [.., terminator, new]) = (is_finished, &mut recipes[..]) {
-            std::mem::swap(terminator, new);
-        }
+        recipes.insert(recipes.len() - usize::from(is_finished), id);
     }
 }
 
-fn hash_int(int: Int, ty: Type) -> u64 {
-    FxBuildHasher.hash_one((int.unsigned(), int.bits(), ty.lanes()))
+/// The set of some recipes.
+pub(crate) fn set_of(ids: impl IntoIterator<Item = RecipeId>) -> EntitySet<RecipeId> {
+    let mut set = EntitySet::new();
+    set.extend(ids);
+    set
 }
 
 impl Index<RecipeId> for Plan {
@@ -383,19 +332,15 @@ impl Index<RecipeId> for Plan {
 
 impl IndexMut<RecipeId> for Plan {
     fn index_mut(&mut self, id: RecipeId) -> &mut Recipe {
-        self.tidiness = Tidiness::empty();
         &mut self.recipes[id]
     }
 }
 
 /// Values that a pass has replaced, on its way forward through a plan.
+#[derive(Default)]
 pub(crate) struct Replacements(SecondaryMap<RecipeId, PackedOption<RecipeId>>);
 
 impl Replacements {
-    pub(crate) fn new(plan: &Plan) -> Replacements {
-        Replacements(plan.table())
-    }
-
     pub(crate) fn insert(&mut self, old: RecipeId, new: RecipeId) {
         self.0[old] = new.into();
     }
@@ -404,17 +349,18 @@ impl Replacements {
         self.0[value].expand().unwrap_or(value)
     }
 
-    /// Mends a recipe's operands, and says whether any changed.
-    #[inline]
-    pub(crate) fn apply(&self, recipe: &mut Recipe) -> bool {
-        let mend = |operand: &mut RecipeId| self.0[*operand].map(|new| *operand = new).is_some();
-        recipe.operands.iter_mut().map(mend).fold(false, |any, changed| any | changed)
+    pub(crate) fn apply(&self, recipe: &mut Recipe) {
+        for operand in &mut recipe.operands {
+            *operand = self.get(*operand);
+        }
     }
 
     /// Header phis come before their backedge values, so they are mended last.
     pub(crate) fn apply_to_phis(&self, plan: &mut Plan) {
-        for block in &plan.order {
-            plan.blocks[*block].parameters.iter().for_each(|&phi| _ = self.apply(&mut plan.recipes[phi]));
+        for &block in &plan.order {
+            for &phi in &plan.blocks[block].parameters {
+                self.apply(&mut plan.recipes[phi]);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 //! A recipe's [`RecipeKind`] says exactly what it computes. Its [`Role`] only says why it is there.
 
 use cranelift_entity::entity_impl;
-use lanefold_ir::{Constant, Effects, Flags, Inst, Op, Type, Value, inline};
+use lanefold_ir::{Constant, Effects, Flags, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::VpBlock;
@@ -130,8 +130,19 @@ pub enum Role {
     Serial,
 }
 
+/// A sequence of recipes that back ends match as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fusion {
+    /// `reduce.add` of extended bytes: `psadbw` against zero, or `uaddlv`.
+    ByteSum,
+    /// The sum of the absolute differences of extended bytes: `psadbw`.
+    AbsoluteDifferences,
+    /// Products of 16-bit factors, with each even lane added to the next: `pmaddwd`.
+    PairedProducts,
+}
+
 /// One step of a plan.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Recipe {
     /// What it computes.
@@ -146,21 +157,22 @@ pub struct Recipe {
     pub role: Role,
     /// The instruction that it stands for or serves, whose source location it keeps.
     pub origin: Option<Inst>,
-}
-
-// `SmallVec::clone` goes item by item.
-impl Clone for Recipe {
-    #[inline]
-    fn clone(&self) -> Recipe {
-        Recipe { kind: self.kind.clone(), operands: inline(&self.operands), ..*self }
-    }
+    /// The instruction that a back end makes of it and its neighbours, if their strategy knows of one.
+    pub(crate) fusion: Option<Fusion>,
 }
 
 impl Recipe {
     /// A recipe with no flags and no origin.
-    #[inline]
     pub fn new(kind: RecipeKind, ty: Type, operands: &[RecipeId]) -> Recipe {
-        Recipe { kind, ty, operands: inline(operands), flags: Flags::empty(), role: Role::Emit, origin: None }
+        Recipe {
+            kind,
+            ty,
+            operands: operands.into(),
+            flags: Flags::empty(),
+            role: Role::Emit,
+            origin: None,
+            fusion: None,
+        }
     }
 
     /// Whether it is a phi that each unrolled part has to itself.
@@ -174,7 +186,6 @@ impl Recipe {
     }
 
     /// The block that it may go to, and what it passes there.
-    #[inline]
     pub fn edge(&self) -> Option<(VpBlock, &[RecipeId])> {
         match self.kind {
             RecipeKind::BranchOnCond(to) => Some((to, self.operands.get(1..)?)),
@@ -198,7 +209,6 @@ impl Recipe {
     }
 
     /// The worst that it may do besides giving a value.
-    #[inline]
     pub fn effects(&self) -> Effects {
         use RecipeKind::*;
         match &self.kind {
@@ -206,7 +216,15 @@ impl Recipe {
             LiveIn(_) | Constant(_) | Scratch(..) | Broadcast | Pack | Permute | Splice(_) | JoinParts
             | SplitParts => Effects::empty(),
             PredicatedPhi => Effects::TRAPS,
-            _ => Effects::PINNED,
+            Parameter
+            | HeaderPhi { .. }
+            | BranchOnMask
+            | EndRegion
+            | BranchOnCond(_)
+            | BranchOnCount(_)
+            | Jump(_)
+            | Resume
+            | Exit => Effects::PINNED,
         }
     }
 }

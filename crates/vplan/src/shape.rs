@@ -98,3 +98,48 @@ impl fmt::Display for Tail {
         f.write_str(TAILS[*self as usize].1)
     }
 }
+
+/// Which plan to build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PlanOptions {
+    pub(crate) vf: Vf,
+    pub(crate) uf: Uf,
+    pub(crate) folds_tail: bool,
+    pub(crate) has_epilogues: bool,
+    pub(crate) replicates_predicated: bool,
+    pub(crate) reduces_in_loop: bool,
+}
+
+impl PlanOptions {
+    /// One vector loop of this shape, followed by the scalar loop.
+    pub fn new(vf: Vf, uf: Uf) -> PlanOptions {
+        PlanOptions {
+            vf,
+            uf,
+            folds_tail: false,
+            has_epilogues: false,
+            replicates_predicated: false,
+            reduces_in_loop: false,
+        }
+    }
+
+    /// Whether the last pass runs under a mask. It is ignored unless [`Traits::can_fold_tail`](crate::Traits::can_fold_tail).
+    pub fn fold_tail(self, folds_tail: bool) -> PlanOptions {
+        PlanOptions { folds_tail, ..self }
+    }
+
+    /// Whether narrower vector loops take what the main one leaves.
+    pub fn vector_epilogues(self, has_epilogues: bool) -> PlanOptions {
+        PlanOptions { has_epilogues, ..self }
+    }
+
+    /// Whether the strategy `replicate-region` is preferred, to masked intrinsics and safe divisors.
+    pub fn replicate_predicated(self, replicates_predicated: bool) -> PlanOptions {
+        PlanOptions { replicates_predicated, ..self }
+    }
+
+    /// Whether the strategy `reduce-in-loop` is preferred, which folds each vector of a reduction into a scalar.
+    pub fn reduce_in_loop(self, reduces_in_loop: bool) -> PlanOptions {
+        PlanOptions { reduces_in_loop, ..self }
+    }
+}

@@ -39,9 +39,9 @@ impl Plan {
     pub fn verify(&self) -> Result<(), InvalidPlan> {
         let mut verifier = Verifier {
             plan: self,
-            defined: self.table(),
-            entered_from: self.block_table(),
-            dominator: Vec::with_capacity(self.blocks().len()),
+            defined: SecondaryMap::new(),
+            entered_from: SecondaryMap::new(),
+            dominator: Vec::new(),
         };
         self.blocks().iter().try_for_each(|&block| verifier.block(block))
     }
@@ -57,13 +57,18 @@ struct Verifier<'a> {
 
 impl Verifier<'_> {
     fn block(&mut self, block: VpBlock) -> Result<(), InvalidPlan> {
-        let (plan, index, is_loop) =
-            (self.plan, self.dominator.len() as u32, self.plan.region(block).is_some());
+        let plan = self.plan;
+        let index = self.dominator.len() as u32;
+        let is_loop = plan.region(block).is_some();
         self.dominator.push(self.entered_from[block]);
-        let (mut regions, mut closed) = (Vec::<(bool, Vec<RecipeId>)>::new(), Vec::new());
-        let (parameters, count) = (plan.parameters(block).len() as u32, plan.contents(block).count() as u32);
+        // The open regions, each with whether it replicates and its members, and the members of the one just closed.
+        let mut regions = Vec::<(bool, Vec<RecipeId>)>::new();
+        let mut closed = Vec::new();
+        let parameters = plan.parameters(block).len() as u32;
+        let count = plan.contents(block).count() as u32;
         for (at, id) in (0..).zip(plan.contents(block)) {
-            let (recipe, edge) = (&plan[id], plan[id].edge());
+            let recipe = &plan[id];
+            let edge = recipe.edge();
             let is_phi = matches!(recipe.kind, RecipeKind::HeaderPhi { .. });
             let is_in_place = match recipe.kind {
                 _ if at < parameters => is_phi == is_loop && (is_phi || recipe.kind == RecipeKind::Parameter),
@@ -91,7 +96,9 @@ impl Verifier<'_> {
                     .try_for_each(|&value| self.uses(id, value, (index, if is_phi { 0 } else { at })))?;
             }
             self.defined[id] = Some((index, at));
-            regions.last_mut().into_iter().for_each(|(_, members)| members.push(id));
+            if let Some((_, members)) = regions.last_mut() {
+                members.push(id);
+            }
             match (&recipe.kind, edge) {
                 (RecipeKind::BranchOnMask, _) => {
                     regions.push((plan[recipe.operands[0]].ty.is_vector(), Vec::new()))
@@ -119,7 +126,7 @@ impl Verifier<'_> {
         let mut dominators = std::iter::successors(Some(at), |point| self.dominator[point.0 as usize]);
         let dominates = self.defined[value]
             .is_some_and(|def| dominators.any(|point| point.0 == def.0 && def.1 < point.1));
-        (dominates || self.plan.is_leaf(value)).then_some(()).ok_or(InvalidPlan::Undefined(user, value))
+        if dominates || self.plan.is_leaf(value) { Ok(()) } else { Err(InvalidPlan::Undefined(user, value)) }
     }
 
     fn meet(&self, other: Option<Point>, mut point: Point) -> Point {
@@ -139,9 +146,10 @@ impl Verifier<'_> {
     }
 
     fn is_well_typed(&self, recipe: &Recipe) -> bool {
-        let mut types = SmallVec::<[Type; 4]>::new();
-        recipe.operands.iter().for_each(|&operand| types.push(self.plan[operand].ty));
-        let (ty, is_mask) = (recipe.ty, |ty: Type| ty.lane() == Type::I1);
+        let types: SmallVec<[Type; 4]> =
+            recipe.operands.iter().map(|&operand| self.plan[operand].ty).collect();
+        let ty = recipe.ty;
+        let is_mask = |ty: Type| ty.lane() == Type::I1;
         match (&recipe.kind, &types[..]) {
             (RecipeKind::HeaderPhi { .. }, &[start, backedge]) => {
                 backedge == ty && (start == ty || start == ty.lane())

@@ -6,9 +6,10 @@ use std::fmt;
 use itertools::Itertools;
 use lanefold::Target;
 use lanefold::check::generate::{self, Features, Sample};
+use lanefold::vplan::strategy_names;
 use lanefold_tests::Options;
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{select, subsequence};
 use proptest::test_runner::{RngSeed, TestRunner};
 
 /// A loop, and how to vectorize it. It prints as a file for `files/regressions`.
@@ -22,7 +23,10 @@ pub(crate) struct Case {
 impl Case {
     pub(crate) fn options(&self) -> Options {
         let options = Options::new(&self.flags);
-        Options { checker: options.checker.inputs(12).fuel(100_000).seed(self.seed), ..options }
+        Options {
+            checker: options.checker.inputs(12).in_place(true).fuel(100_000).seed(self.seed),
+            ..options
+        }
     }
 }
 
@@ -53,9 +57,13 @@ pub(crate) fn cases(
     let switches = ["--replicate-predicated", "--reduce-in-loop", "--reassociate"].map(switch);
     let targets = Target::NAMES.iter().copied().filter(|&name| name != "native").collect_vec();
     let tails = select(&["epilogue", "fold", "auto"]);
-    (samples, factors, tails, select(targets), switches, any::<u64>().no_shrink()).prop_map(
-        |(sample, factors, tail, target, switches, seed)| {
-            let flags = format!("{factors} --tail {tail} --target {target} {}", switches.join(" "));
+    let preferred = subsequence(strategy_names(), 0..strategy_names().len()).prop_shuffle();
+    (samples, factors, tails, select(targets), switches, preferred, any::<u64>().no_shrink()).prop_map(
+        |(sample, factors, tail, target, switches, preferred, seed)| {
+            let mut flags = format!("{factors} --tail {tail} --target {target} {}", switches.join(" "));
+            if !preferred.is_empty() {
+                flags += &format!(" --strategy {}", preferred.join(","));
+            }
             Case { flags: flags.split_whitespace().join(" "), seed, sample }
         },
     )

@@ -9,4 +9,5 @@ mod planted;
 mod pragmas;
 mod sinking;
 mod stability;
+mod strategies;
 mod targets;

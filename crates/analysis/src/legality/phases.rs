@@ -6,7 +6,7 @@ use lanefold_ir::Op;
 
 use super::{Frame, LoopAnalysis, Permissions, last};
 use crate::body::{Addressed, Invariants, flatten};
-use crate::cycle::Classifier;
+use crate::cycle::{Classifier, Idioms};
 use crate::iterations::is_false;
 use crate::memory::{self, Checks, Group, InPlace};
 use crate::scope::Scope;
@@ -16,10 +16,10 @@ use crate::{
     MemoryAccess, NodeId, Operand, Refusal, Variance, blockers, set_of,
 };
 
-pub(super) fn analyse(scope: Scope<'_>, permissions: Permissions) -> LoopAnalysis {
+pub(super) fn analyse(scope: Scope<'_>, permissions: Permissions, idioms: Idioms<'_>) -> LoopAnalysis {
     let (mut phases, addresses) = Phases::flattened(scope, permissions);
     let in_memory = phases.find_distances(addresses);
-    phases.classify_cycles();
+    phases.classify_cycles(idioms);
     let ordering = phases.schedule(&in_memory);
     phases.derive_checks(&ordering);
     LoopAnalysis { exprs: phases.evolution.exprs, ..phases.found }
@@ -96,13 +96,13 @@ impl<'a> Phases<'a> {
         edges
     }
 
-    fn classify_cycles(&mut self) {
+    fn classify_cycles(&mut self, idioms: Idioms<'_>) {
         let LoopAnalysis { body, accesses, iterations, graph, refusals, cycles, cycle_of, frame, .. } =
             &mut self.found;
         let final_stores =
             &set_of(accesses.iter().filter(|access| access.is_overwritten).map(|access| access.node));
         let (function, permissions, live_outs) = (self.scope.function, self.permissions, &self.live_outs);
-        let classifier = Classifier { function, body, permissions, final_stores, live_outs };
+        let classifier = Classifier { function, body, permissions, idioms, final_stores, live_outs };
         *cycles = classifier.cycles(graph, refusals);
         *cycle_of = owners(cycles.iter().map(|cycle| cycle.nodes.iter().copied()));
         for access in accesses.iter_mut() {

@@ -1,9 +1,10 @@
 //! A report as JSON. Within one `version`, fields are only ever added.
 
-use lanefold::{Candidate, LoopReport, Outcome, PhiReport, Place, Reason, Report};
+use lanefold::vplan::CostParts;
+use lanefold::{Candidate, LoopReport, Outcome, PhiReport, Place, Reason, Report, StrategyReport};
 use serde_json::{Value, json};
 
-use super::{Sources, chosen_shape};
+use super::{Sources, busiest_unit, chosen_shape};
 
 pub(super) fn render(report: &Report, sources: &Sources) -> String {
     let faults =
@@ -41,6 +42,8 @@ fn a_loop(report: &LoopReport, sources: &Sources) -> Value {
         "phis": array(&report.phis, |each| phi(each, sources)),
         "checks": report.checks,
         "candidates": array(&report.candidates, candidate),
+        "strategies": array(&report.strategies, |each| strategy(each, sources)),
+        "cost_parts": report.cost_parts.map(cost_parts),
         "pieces": array(report.pieces(), |each| a_loop(each, sources)),
     })
 }
@@ -60,6 +63,25 @@ fn phi(phi: &PhiReport, sources: &Sources) -> Value {
         "place": place(&phi.place, sources),
         "previous": phi.previous.as_ref().map(|previous| place(previous, sources)),
         "sunk": array(&phi.sunk, |each| place(each, sources)),
+    })
+}
+
+fn strategy(strategy: &StrategyReport, sources: &Sources) -> Value {
+    json!({
+        "recipe": strategy.recipe,
+        "place": place(&strategy.place, sources),
+        "taken": strategy.taken,
+        "costs": array(&strategy.costs, |each| json!({ "name": each.name, "cost": each.cost })),
+    })
+}
+
+fn cost_parts(parts: CostParts) -> Value {
+    json!({
+        "throughput": parts.throughput,
+        "busiest_unit": busiest_unit(parts),
+        "carried_chain": parts.carried_chain,
+        "set_up": parts.set_up,
+        "code_size": parts.code_size,
     })
 }
 

@@ -2,10 +2,11 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level};
 use itertools::Itertools;
-use lanefold::{Candidate, LoopReport, Outcome, PhiReport, Place, Reason};
+use lanefold::vplan::CostParts;
+use lanefold::{Candidate, LoopReport, Outcome, PhiReport, Place, Reason, StrategyReport};
 
 use super::sources::{Sources, View};
-use super::{title, verdict, with_pieces};
+use super::{busiest_unit, title, verdict, with_pieces};
 use crate::excerpt::{self, Mark};
 
 /// The most instructions that one diagnostic lists. `--format json` has them all.
@@ -86,6 +87,14 @@ fn notes(report: &LoopReport) -> Vec<String> {
     if !report.candidates.is_empty() {
         notes.push(costs(report));
     }
+    // Naming the only way to add two vectors would bury the rest.
+    let chosen =
+        report.strategies.iter().filter(|it| !["widen", "wide"].contains(&it.taken) || !it.costs.is_empty());
+    let chosen = chosen.map(strategy).collect_vec();
+    if !chosen.is_empty() {
+        notes.push(list("strategies, with the loop's cycles under each that applies:", chosen.into_iter()));
+    }
+    notes.extend(report.cost_parts.map(cost_parts));
     notes
 }
 
@@ -99,6 +108,23 @@ fn phi(phi: &PhiReport) -> String {
             phi.sunk.iter().map(|place| place.text.clone()),
         ),
     }
+}
+
+fn strategy(strategy: &StrategyReport) -> String {
+    let mut costs = strategy.costs.iter().map(|each| format!("{} {:.2}", each.name, each.cost));
+    let taken = costs.next().unwrap_or(strategy.taken.to_owned());
+    let others =
+        if strategy.costs.is_empty() { String::new() } else { format!(", over {}", costs.format(", ")) };
+    format!("{}\n    {taken}{others}", strategy.recipe)
+}
+
+fn cost_parts(parts: CostParts) -> String {
+    let CostParts { throughput, carried_chain, set_up, code_size, .. } = parts;
+    format!(
+        "each iteration takes {throughput:.2} cycles of throughput ({}) and {carried_chain:.2} of carried latency;\n\
+         the set-up takes {set_up:.0} cycles, and the code has {code_size:.0} micro-operations",
+        busiest_unit(parts)
+    )
 }
 
 fn list(heading: &str, items: impl Iterator<Item = String>) -> String {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use lanefold::check::generate::{self, Features, Sample};
 use lanefold::check::{Checker, Verdict};
 use lanefold::ir::Module;
-use lanefold::{Tail, Target, Uf, Vf};
+use lanefold::{Tail, Target, Uf, Vf, vplan};
 use proptest::prelude::{BoxedStrategy, Rng, Strategy};
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
@@ -124,8 +124,9 @@ impl<'a> Case<'a> {
     }
 
     fn flags(&self) -> String {
-        let Options { vf, uf, tail, target, reassociate, replicate_predicated, no_read_ahead, .. } =
-            &self.options;
+        let Options {
+            vf, uf, tail, target, reassociate, replicate_predicated, strategy, no_read_ahead, ..
+        } = &self.options;
         let switch = |is_on: &bool, name: &str| is_on.then(|| name.to_owned());
         let transform = match &self.args.passes[..] {
             [] => vec![
@@ -133,6 +134,7 @@ impl<'a> Case<'a> {
                 uf.map(|uf| format!("--uf {uf}")),
                 tail.map(|tail| format!("--tail {tail}")),
                 switch(replicate_predicated, "--replicate-predicated"),
+                (!strategy.is_empty()).then(|| format!("--strategy {}", strategy.join(","))),
                 switch(no_read_ahead, "--no-read-ahead"),
             ],
             passes => vec![Some(format!("--passes {}", passes.iter().map(|pass| pass.name()).join(",")))],
@@ -174,12 +176,19 @@ fn draw_options(given: &Options, rng: &mut TestRng) -> Options {
     let targets = Target::NAMES.iter().filter(|&&name| name != "native").collect_vec();
     let (vf, uf) = ([2, 2, 4, 4, 4, 8, 16, 1][below(8)], [1, 1, 2, 3][below(4)]);
     let is_forced = below(8) > 0;
+    // With all of them in a random order, every way to do a recipe is as likely as any other, whatever it costs.
+    let mut strategy = given.strategy.clone();
+    if below(4) > 0 {
+        let drawn = vplan::strategy_names().iter().sorted_by_cached_key(|_| below(1 << 30));
+        strategy.extend(drawn.map(|name| name.to_string()));
+    }
     Options {
         vf: given.vf.or(Vf::new(vf).ok().filter(|_| is_forced)),
         uf: given.uf.or(Uf::new(if vf == 1 { uf + 1 } else { uf }).ok().filter(|_| is_forced)),
         tail: given.tail.or(Some([Tail::Auto, Tail::Epilogue, Tail::Fold][below(3)])),
         target: given.target.clone().or(Some(targets[below(targets.len())].to_string())),
         replicate_predicated: given.replicate_predicated | (below(4) == 0),
+        strategy,
         ..given.clone()
     }
 }

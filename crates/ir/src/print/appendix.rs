@@ -55,9 +55,16 @@ impl<'m> Appendix<'m> {
         {
             declared.out.put("declare ");
             declared.ty(result);
-            write!(declared.out, " @{name}(");
+            declared.out.put(" @");
+            declared.out.name(name.as_bytes());
+            declared.out.put("(");
             declared.list(params, Printer::ty);
-            declared.out.put(")\n");
+            // LLVM knows the attributes of its own intrinsics.
+            declared.out.put(if name.starts_with("llvm.") {
+                ")\n"
+            } else {
+                ") nounwind readnone willreturn\n"
+            });
         }
         for section in [self.tables, declared.out, self.groups, self.nodes]
             .iter()

@@ -92,6 +92,7 @@ impl FunctionPrinter<'_, '_> {
             (
                 Op::Intrinsic(_)
                 | Op::Reduce(_)
+                | Op::Call(_)
                 | Op::Assume
                 | Op::MaskedLoad(_)
                 | Op::MaskedStore(_)
@@ -180,7 +181,7 @@ impl FunctionPrinter<'_, '_> {
         let masked = data.op.clone().masked_access().map(|(access, address)| (access.align, address));
         self.printer.ty(data.ty);
         self.put(" @");
-        self.put(&name);
+        self.printer.out.name(name.as_bytes());
         self.put("(");
         for (index, &value) in data.operands.iter().enumerate() {
             if index > 0 {

@@ -134,6 +134,7 @@ pub(super) fn check(
             value.is_vector() && address == address_type(&data.op, value) && on == mask(value) && is_void,
             "a masked store needs a vector, and an address and a mask that fit it",
         ),
+        (Op::Call(name), _) => (!name.is_empty(), "a call needs a name"),
         (Op::HideAddress, &[address]) => {
             (address == Type::PTR && ty == Type::PTR, "only a pointer can be hidden")
         }

@@ -29,13 +29,15 @@ pub(super) fn lengths<Id: EntityRef, Operands: Iterator<Item = Id>>(
     carried: impl Iterator<Item = (Id, Id)> + Clone,
     steps: impl Iterator<Item = (Id, f32, Operands)>,
 ) -> impl Iterator<Item = (Id, f32)> {
-    let (mut since, key) = (SecondaryMap::<Id, Since>::new(), |phi: Id| phi.index() as u32 + 1);
-    since.resize(carried.clone().map(|(phi, next)| phi.index().max(next.index()) + 1).max().unwrap_or(0));
-    carried.clone().for_each(|(phi, _)| since[phi].note(key(phi), 0.0));
+    let mut since = SecondaryMap::<Id, Since>::new();
+    let key = |phi: Id| phi.index() as u32 + 1;
+    for (phi, _) in carried.clone() {
+        since[phi].note(key(phi), 0.0);
+    }
     for (id, latency, operands) in steps {
         let mut own = since[id];
-        for operand in operands {
-            since[operand].chains().for_each(|(phi, length)| own.note(phi, length + latency));
+        for (phi, length) in operands.flat_map(|operand| since[operand].chains()) {
+            own.note(phi, length + latency);
         }
         if own.chains().next().is_some() {
             since[id] = own;

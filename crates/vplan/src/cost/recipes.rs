@@ -1,9 +1,11 @@
 //! The price of each recipe, weighted by how often it runs.
 
-use cranelift_entity::SecondaryMap;
-use lanefold_ir::{BinaryOp, CastOp, IntPredicate, Op, Reduce, Scalar, Type};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use lanefold_ir::{BinaryOp, CastOp, Constant, IntPredicate, Op, Reduce, Scalar, Type};
 use lanefold_target::{Class, Cost, Features, Operation, Target};
 
+use super::fusion;
+use crate::plan::set_of;
 use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
 
 /// The chance that two integers are equal. Any other comparison is taken to be even.
@@ -16,48 +18,28 @@ pub(crate) struct Prices<'a> {
     /// For a mask, the width of the lanes that it was computed from, and the chance that a lane is set.
     masks: SecondaryMap<RecipeId, Option<(u32, f32)>>,
     /// Values that something needs as a whole vector.
-    whole: SecondaryMap<RecipeId, bool>,
+    whole: EntitySet<RecipeId>,
 }
 
 impl<'a> Prices<'a> {
     pub(crate) fn new(plan: &'a Plan, target: &'a Target) -> Prices<'a> {
-        let mut this = Prices {
-            plan,
-            target,
-            prices: plan.table(),
-            masks: plan.table(),
-            whole: plan.marked(plan.needed_whole()),
-        };
-        let mut frequency = vec![1.0];
-        plan.all_recipes().for_each(|id| {
-            let (recipe, often) = (&plan[id], frequency[frequency.len() - 1]);
+        let whole = set_of(plan.needed_whole());
+        let mut this =
+            Prices { plan, target, prices: SecondaryMap::new(), masks: SecondaryMap::new(), whole };
+        // How often each open region runs.
+        let mut frequencies = Vec::new();
+        for id in plan.all_recipes() {
+            let recipe = &plan[id];
+            let frequency = frequencies.last().copied().unwrap_or(1.0);
             this.masks[id] = (recipe.ty.lane() == Type::I1).then(|| this.mask(recipe));
-            this.prices[id] = this.price(id, recipe) * often;
-            if recipe.role == Role::PartialReduce {
-                this.absorb_differences(id);
+            this.prices[id] = this.price(id, recipe) * frequency;
+            if recipe.kind == RecipeKind::BranchOnMask {
+                frequencies.push(frequency * this.chance(recipe.operands[0]));
+            } else if recipe.kind == RecipeKind::EndRegion {
+                frequencies.pop();
             }
-            match recipe.kind {
-                RecipeKind::BranchOnMask => frequency.push(often * this.chance(recipe.operands[0])),
-                RecipeKind::EndRegion => frequency.truncate((frequency.len() - 1).max(1)),
-                _ => {}
-            }
-        });
+        }
         this
-    }
-
-    /// One instruction takes the absolute differences of a register of bytes, and sums them.
-    fn absorb_differences(&mut self, sum: RecipeId) {
-        let (plan, target) = (self.plan, self.target);
-        let operands = |id: RecipeId, op: Op| (plan[id].op() == Some(&op)).then(|| &plan[id].operands[..]);
-        let Some(&[_, distance]) = operands(sum, Op::Binary(BinaryOp::Add)) else { return };
-        let Some(&[difference, _]) = operands(distance, Op::Intrinsic(lanefold_ir::Intrinsic::Abs)) else {
-            return;
-        };
-        let Some(&[a, b]) = operands(difference, Op::Binary(BinaryOp::Sub)) else { return };
-        let registers = target.registers_for(Type::I8.vector(plan[sum].ty.lanes())) as f32;
-        [difference, a, b].into_iter().for_each(|id| self.prices[id] = Cost::default());
-        self.prices[distance] = target.timing(Class::VectorMultiply) * registers;
-        self.prices[sum] = target.timing(Class::VectorAlu) * registers;
     }
 
     pub(crate) fn of(&self, id: RecipeId) -> Cost {
@@ -66,7 +48,7 @@ impl<'a> Prices<'a> {
 
     /// The vector registers that a value takes.
     pub(super) fn registers(&self, id: RecipeId) -> u32 {
-        if self.plan[id].ty.is_vector() && self.whole[id] {
+        if self.plan[id].ty.is_vector() && self.whole.contains(id) {
             self.target.registers_for(self.physical(id))
         } else {
             0
@@ -74,14 +56,15 @@ impl<'a> Prices<'a> {
     }
 
     fn price(&self, id: RecipeId, recipe: &Recipe) -> Cost {
-        let (plan, target) = (self.plan, self.target);
-        let (lanes, registers) =
-            (recipe.ty.lanes() as f32, || target.registers_for(self.physical(id)) as f32);
-        let packing = || target.timing(Class::Shuffle) * if self.whole[id] { lanes } else { 0.0 };
+        let Prices { plan, target, .. } = *self;
+        let lanes = recipe.ty.lanes() as f32;
+        let registers = || target.registers_for(self.physical(id)) as f32;
+        let packing = || target.timing(Class::Shuffle) * if self.whole.contains(id) { lanes } else { 0.0 };
         match &recipe.kind {
             RecipeKind::Op(_) if recipe.role == Role::VectorPointer => Cost::default(),
             RecipeKind::Op(op) => {
-                self.fused(id, recipe).unwrap_or_else(|| target.cost(self.operation(id, op)))
+                let in_context = fusion::price(plan, target, recipe).or_else(|| self.in_context(id, recipe));
+                in_context.unwrap_or_else(|| target.cost(self.operation(id, op)))
             }
             RecipeKind::Replicate(op) | RecipeKind::MaskedReplicate(op) => {
                 let lanes =
@@ -91,7 +74,8 @@ impl<'a> Prices<'a> {
                     .iter()
                     .filter(|&&operand| plan[operand].ty.is_vector() && !plan.has_scalar_lanes(operand));
                 let mut lane = self.operation(id, op);
-                (lane.result, lane.operand) = (lane.result.lane(), lane.operand.lane());
+                lane.result = lane.result.lane();
+                lane.operand = lane.operand.lane();
                 // A store takes its value straight from a lane.
                 let extracts = extracts.skip(usize::from(
                     matches!(op, Op::Store(_)) && !plan.has_scalar_lanes(recipe.operands[0]),
@@ -101,6 +85,10 @@ impl<'a> Prices<'a> {
             }
             RecipeKind::Pack | RecipeKind::PredicatedPhi => packing(),
             RecipeKind::Broadcast => target.timing(Class::CrossShuffle),
+            // These go through memory.
+            RecipeKind::Permute if !target.has(Features::BLEND) => {
+                target.timing(Class::Transfer) * (3.0 * lanes)
+            }
             RecipeKind::Permute if recipe.ty == Type::I8.vector(8) => {
                 target.timing(Class::Transfer) * (2.0 * lanes)
             }
@@ -117,19 +105,33 @@ impl<'a> Prices<'a> {
             RecipeKind::Splice(_) => {
                 (target.timing(Class::CrossShuffle) + target.timing(Class::Shuffle)) * (0.8 * registers())
             }
-            RecipeKind::BranchOnMask => {
-                target.timing(Class::Branch) * (2 * plan[recipe.operands[0]].ty.lanes()) as f32
+            RecipeKind::BranchOnMask if plan[recipe.operands[0]].ty.is_vector() => {
+                target.lane_test() * plan[recipe.operands[0]].ty.lanes() as f32
             }
+            RecipeKind::BranchOnMask => target.timing(Class::Branch) * 2.0,
             RecipeKind::BranchOnCond(_) | RecipeKind::BranchOnCount(_) => target.timing(Class::Branch),
-            _ => Cost::default(),
+            // These only name registers, addresses or places in the code.
+            RecipeKind::LiveIn(_)
+            | RecipeKind::Constant(_)
+            | RecipeKind::Parameter
+            | RecipeKind::HeaderPhi { .. }
+            | RecipeKind::Scratch(..)
+            | RecipeKind::JoinParts
+            | RecipeKind::SplitParts
+            | RecipeKind::EndRegion
+            | RecipeKind::Jump(_)
+            | RecipeKind::Resume
+            | RecipeKind::Exit => Cost::default(),
         }
     }
 
-    /// Recipes that the back end matches together with their neighbours.
-    fn fused(&self, id: RecipeId, recipe: &Recipe) -> Option<Cost> {
-        let (plan, target) = (self.plan, self.target);
+    /// The price of an operation whose flags or operands make it other than the target's table says.
+    fn in_context(&self, id: RecipeId, recipe: &Recipe) -> Option<Cost> {
+        let Prices { plan, target, .. } = *self;
         let first = *recipe.operands.first()?;
         let registers = || target.registers_for(self.physical(id)) as f32;
+        let is_zero =
+            |id: RecipeId| plan.as_constant(id).is_some_and(|it| *it == Constant::number(it.ty(), 0));
         let is_load = |id: RecipeId| matches!(plan[id].op(), Some(Op::Load(_)));
         let is_extended =
             |&id: &RecipeId| matches!(plan[id].op(), Some(Op::Cast(CastOp::ZExt | CastOp::SExt)));
@@ -140,13 +142,6 @@ impl<'a> Prices<'a> {
                 || plan[*id].kind == RecipeKind::Broadcast
         };
         Some(match (recipe.op()?, recipe.role) {
-            // A sum of bytes: one instruction for each register of them.
-            (Op::Cast(CastOp::ZExt), Role::Reduce) if recipe.ty.is_vector() => Cost::default(),
-            (Op::Reduce(Reduce::Add), Role::Reduce) if plan[first].op() == Some(&Op::Cast(CastOp::ZExt)) => {
-                let bytes = target.registers_for(Type::I8.vector(plan[first].ty.lanes())) as f32;
-                (target.timing(Class::VectorMultiply) + target.timing(Class::VectorAlu)) * bytes
-                    + target.timing(Class::Transfer) * 4.0
-            }
             (Op::Reduce(Reduce::FAdd), Role::Reduce) if recipe.flags.is_empty() => {
                 (0..plan[recipe.operands[1]].ty.lanes()).map(|_| target.timing(Class::FloatAdd)).sum::<Cost>()
             }
@@ -154,11 +149,18 @@ impl<'a> Prices<'a> {
                 target.timing(Class::VectorAlu) * (target.registers_for(self.physical(first)) - 1) as f32
                     + target.timing(Class::Transfer)
             }
-            // A multiplication and the sum of each pair of products are one instruction, on half-width operands.
-            (Op::Binary(BinaryOp::Mul), Role::PartialReduce) => {
-                target.timing(Class::VectorMultiply) * (registers() / 2.0)
+            (Op::Binary(BinaryOp::Mul), _)
+                if recipe.ty.is_vector()
+                    && plan.as_int(recipe.operands[1]).is_some_and(|it| it.unsigned().is_power_of_two()) =>
+            {
+                target.cost(self.operation(id, &Op::Binary(BinaryOp::Shl)))
             }
-            // So is a 64-bit product of 32-bit factors.
+            // A shift of bytes brings in zeros for free.
+            (Op::Shuffle(lanes), _) if is_zero(recipe.operands[1]) => {
+                let own = lanes.iter().map(|lane| lane.filter(|&lane| lane < plan[first].ty.lanes()));
+                target.cost(self.operation(id, &Op::Shuffle(own.collect())))
+            }
+            // A 64-bit product of 32-bit factors is one instruction.
             (Op::Binary(BinaryOp::Mul), _)
                 if recipe.ty.is_vector()
                     && recipe.ty.lane() == Type::I64
@@ -167,7 +169,6 @@ impl<'a> Prices<'a> {
             {
                 target.timing(Class::VectorMultiply) * registers()
             }
-            (Op::Shuffle(_), Role::PartialReduce) => Cost::default(),
             (Op::Cast(CastOp::ZExt | CastOp::SExt), _) if recipe.ty.is_vector() && is_load(first) => {
                 target.timing(Class::Shuffle) * registers()
             }
@@ -182,12 +183,12 @@ impl<'a> Prices<'a> {
     }
 
     fn operation<'b>(&self, id: RecipeId, op: &'b Op) -> Operation<'b> {
-        let (plan, operands) = (self.plan, &self.plan[id].operands);
-        let mut operation = Operation::new(
-            op,
-            self.physical(id),
-            operands.first().map_or(Type::Void, |&first| self.physical(first)),
-        );
+        let plan = self.plan;
+        let operands = &plan[id].operands;
+        // A float reduction takes its scalar start first.
+        let main = if let Op::Reduce(_) = op { operands.last() } else { operands.first() };
+        let mut operation =
+            Operation::new(op, self.physical(id), main.map_or(Type::Void, |&it| self.physical(it)));
         operation.by_constant = operands.last().is_some_and(|&last| plan.as_constant(last).is_some());
         operation.by_uniform = operation.by_constant
             || operands.last().is_some_and(|&last| matches!(plan[last].kind, RecipeKind::Broadcast));

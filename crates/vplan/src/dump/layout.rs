@@ -34,8 +34,10 @@ impl Names {
 
 /// The live-ins, and the blocks.
 pub(super) fn layout(dump: &Dump<'_>) -> (Vec<String>, Vec<Item>) {
-    let (plan, mut names) = (dump.plan, Names::default());
-    let (mut blocks, mut outer) = (SecondaryMap::new(), SecondaryMap::new());
+    let plan = dump.plan;
+    let mut names = Names::default();
+    let mut blocks = SecondaryMap::new();
+    let mut outer = SecondaryMap::new();
     for &block in plan.blocks() {
         blocks[block] = names.unique(plan.name(block));
         outer[block] =
@@ -47,30 +49,34 @@ pub(super) fn layout(dump: &Dump<'_>) -> (Vec<String>, Vec<Item>) {
         .filter(|&id| matches!(plan[id].kind, RecipeKind::LiveIn(_)))
         .map(|id| printer.value(id))
         .collect();
-    let mut layout = Layout { printer, names, outer, items: Vec::new() };
-    plan.blocks().iter().for_each(|&block| layout.block(dump, block));
+    let mut layout = Drawing { printer, names, outer, items: Vec::new() };
+    for &block in plan.blocks() {
+        layout.block(dump, block);
+    }
     (live_ins, layout.items)
 }
 
-struct Layout<'a> {
+struct Drawing<'a> {
     printer: Printer<'a>,
     names: Names,
     outer: SecondaryMap<VpBlock, String>,
     items: Vec<Item>,
 }
 
-impl Layout<'_> {
+impl Drawing<'_> {
     fn block(&mut self, dump: &Dump<'_>, block: VpBlock) {
-        let (plan, name) = (dump.plan, self.printer.blocks[block].clone());
+        let plan = dump.plan;
+        let name = self.printer.blocks[block].clone();
         if plan.region(block).is_some() {
             self.items.push(Item::Open(format!("<x1> {}", self.outer[block])));
         }
         self.start(name.clone());
-        plan.parameters(block)
-            .iter()
-            .enumerate()
-            .for_each(|(at, &id)| self.line(self.printer.parameter(block, at, id)));
-        let (mut regions, mut is_closing, recipes) = (Vec::new(), false, plan.recipes(block));
+        for (at, &id) in plan.parameters(block).iter().enumerate() {
+            self.line(self.printer.parameter(block, at, id));
+        }
+        let recipes = plan.recipes(block);
+        let mut regions = Vec::new();
+        let mut is_closing = false;
         for (at, &id) in recipes.iter().enumerate() {
             let recipe = &plan[id];
             if recipe.kind != RecipeKind::PredicatedPhi && std::mem::take(&mut is_closing) {
@@ -105,7 +111,8 @@ impl Layout<'_> {
                 }
                 (RecipeKind::Resume, _) => self.edge(Some(&in_ir(frame.header)), &in_ir(frame.header)),
                 (RecipeKind::Exit, _) => {
-                    frame.exit.map(in_ir).into_iter().for_each(|exit| self.edge(Some(&exit), &exit))
+                    let exit = in_ir(frame.exit.expect("only a loop with an exit goes there"));
+                    self.edge(Some(&exit), &exit);
                 }
                 _ => {}
             }
@@ -118,7 +125,9 @@ impl Layout<'_> {
         let members =
             recipes.iter().map(|&id| &plan[id]).take_while(|recipe| recipe.kind != RecipeKind::EndRegion);
         let guarded = members.filter_map(|recipe| match &recipe.kind {
-            RecipeKind::Replicate(op) | RecipeKind::Op(op) if !op.effects().is_empty() => Some(mnemonic(op)),
+            RecipeKind::Replicate(op) | RecipeKind::Op(op) if !op.effects().is_empty() => {
+                Some(mnemonic(dump.module, op))
+            }
             _ => None,
         });
         let is_replicated = plan[plan[recipes[0]].operands[0]].ty.is_vector();
@@ -129,7 +138,8 @@ impl Layout<'_> {
         self.items.push(Item::Open(format!("{count} {name}")));
         self.start(entry);
         self.line(self.printer.recipe(recipes[0]));
-        [&then, &next].into_iter().for_each(|to| self.edge(Some(to), to));
+        self.edge(Some(&then), &then);
+        self.edge(Some(&next), &next);
         self.start(then);
         name
     }

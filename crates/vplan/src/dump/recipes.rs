@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
-use lanefold_ir::{Flags, Op, Type};
+use lanefold_ir::{Flags, Module, Op, Type};
 
 use super::Dump;
 use super::layout::Names;
@@ -20,12 +20,17 @@ pub(super) struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub(super) fn new(dump: Dump<'a>, blocks: SecondaryMap<VpBlock, String>) -> Printer<'a> {
-        let (plan, mut names, mut numbers) = (dump.plan, Names::default(), 0..);
-        let (mut values, mut edges) = (SecondaryMap::new(), SecondaryMap::<_, Vec<_>>::new());
+        let plan = dump.plan;
+        let mut names = Names::default();
+        let mut numbers = 0..;
+        let mut values = SecondaryMap::new();
+        let mut edges = SecondaryMap::<_, Vec<_>>::new();
         for (block, id) in
             plan.blocks().iter().flat_map(|&block| plan.contents(block).map(move |id| (block, id)))
         {
-            plan[id].edge().into_iter().for_each(|(to, _)| edges[to].push((block, id)));
+            if let Some((to, _)) = plan[id].edge() {
+                edges[to].push((block, id));
+            }
             values[id] = match plan[id].origin.filter(|_| plan[id].is_named()) {
                 _ if plan[id].ty == Type::Void => continue,
                 Some(inst) => {
@@ -65,7 +70,8 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn recipe(&self, id: RecipeId) -> String {
-        let (Dump { plan, module, function, .. }, recipe) = (self.dump, &self.dump.plan[id]);
+        let Dump { plan, module, function, .. } = self.dump;
+        let recipe = &plan[id];
         let mut operands = recipe.operands.iter().map(|&operand| self.value(operand)).collect_vec();
         let action = match &recipe.kind {
             RecipeKind::HeaderPhi { .. } => "phi".to_owned(),
@@ -83,9 +89,9 @@ impl<'a> Printer<'a> {
                 let is_exit = recipe.kind == RecipeKind::Exit;
                 let phis =
                     function.phis(plan.frame().exit.filter(|_| is_exit).unwrap_or(plan.frame().header));
-                phis.zip(&mut operands).for_each(|(phi, value)| {
-                    *value = format!("{} = {value}", module.display_value(function, phi.into()))
-                });
+                for (phi, value) in phis.zip(&mut operands) {
+                    *value = format!("{} = {value}", module.display_value(function, phi.into()));
+                }
                 if is_exit { "exit" } else { "resume" }.to_owned()
             }
             RecipeKind::Scratch(..) => "scratch".to_owned(),
@@ -139,7 +145,7 @@ impl<'a> Printer<'a> {
         } else {
             recipe.flags.iter_names().map(|(name, _)| name.to_lowercase()).collect()
         };
-        [mnemonic(op)].into_iter().chain(flags).join(" ")
+        [mnemonic(self.dump.module, op)].into_iter().chain(flags).join(" ")
     }
 
     fn title(&self, recipe: &Recipe) -> &'static str {
@@ -177,7 +183,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-pub(super) fn mnemonic(op: &Op) -> String {
+pub(crate) fn mnemonic(module: &Module, op: &Op) -> String {
     let word = match op {
         Op::Binary(op) => op.keyword(),
         Op::Cast(op) => op.keyword(),
@@ -199,6 +205,10 @@ pub(super) fn mnemonic(op: &Op) -> String {
         Op::ExpandLoad => "expandload",
         Op::CompressStore => "compressstore",
         Op::HideAddress => "hide-address",
+        Op::Call(name) => return format!("call @{name}"),
+        Op::Opaque(opaque) if let Some(callee) = opaque.callee => {
+            return format!("call @{}", String::from_utf8_lossy(&module[callee].name));
+        }
         _ => "call",
     };
     word.to_owned()

@@ -15,6 +15,7 @@ use lanefold_target::Target;
 use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 
+use crate::plan::set_of;
 use crate::{Emitter, Plan, Recipe, RecipeId, RecipeKind, Role};
 
 const ALL_BITS: u32 = 128;
@@ -26,16 +27,17 @@ pub(super) fn narrow(plan: &mut Plan, _: &Target) {
     if !plan.has(is_extension) {
         return;
     }
-    let mut members = Vec::with_capacity(32);
-    plan.all_recipes().filter(|&id| data_type(plan, &plan[id]).is_some()).for_each(|id| members.push(id));
-    let intervals = Intervals::new(plan, &members);
+    let members = Vec::from_iter(plan.all_recipes().filter(|&id| data_type(plan, &plan[id]).is_some()));
+    let intervals = Intervals::new(plan);
     let widths = widths(plan, &members, &intervals);
     plan.rewrite(|emit, id| {
         if let (Some(Op::Cast(CastOp::Trunc)), &[wide]) = (emit.plan[id].op(), &emit.plan[id].operands[..]) {
             return extended(emit.plan, wide).map(|_| resized(emit, wide, emit.ty(id)));
         }
-        let ((width, is_signed), recipe) = (widths[id]?, emit.plan[id].clone());
-        let (lane, wide) = (Type::int(width), data_type(emit.plan, &recipe)?);
+        let (width, is_signed) = widths[id]?;
+        let recipe = emit.plan[id].clone();
+        let lane = Type::int(width);
+        let wide = data_type(emit.plan, &recipe)?;
         let operands = recipe
             .operands
             .iter()
@@ -57,22 +59,12 @@ pub(super) fn narrow(plan: &mut Plan, _: &Target) {
 struct Intervals(SecondaryMap<RecipeId, Option<Interval>>);
 
 impl Intervals {
-    /// Those of `wanted`, and of what they are computed from.
-    fn new(plan: &Plan, wanted: &[RecipeId]) -> Intervals {
-        let (mut is_wanted, mut backwards) = (plan.marked(wanted.iter().copied()), Vec::with_capacity(64));
-        plan.all_recipes().rev().for_each(|id| {
-            if is_wanted[id] && plan[id].ty.is_int() {
-                backwards.push(id);
-                if matches!(plan[id].kind, RecipeKind::Op(_) | RecipeKind::Broadcast) {
-                    plan[id].operands.iter().for_each(|&operand| is_wanted[operand] = true);
-                }
-            }
-        });
-        let (mut known, mut operands) = (Intervals(plan.table()), Vec::new());
-        for id in backwards.into_iter().rev() {
+    fn new(plan: &Plan) -> Intervals {
+        let mut known = Intervals(SecondaryMap::new());
+        for id in plan.all_recipes().filter(|&id| plan[id].ty.is_int()) {
             let recipe = &plan[id];
-            operands.clear();
-            operands.extend(recipe.operands.iter().map(|&operand| known.of(plan, operand)));
+            let operands: SmallVec<[_; 3]> =
+                recipe.operands.iter().map(|&operand| known.of(plan, operand)).collect();
             known.0[id] = match &recipe.kind {
                 RecipeKind::Op(op) => recipe
                     .operands
@@ -114,22 +106,25 @@ fn widths(
     intervals: &Intervals,
 ) -> SecondaryMap<RecipeId, Option<(u32, bool)>> {
     let count = members.iter().map(|id| id.as_u32() as usize + 1).max().unwrap_or(0);
-    let (mut components, mut demanded, mut needed) =
-        (UnionFind::<u32>::new(count), plan.table(), plan.table());
+    let mut components = UnionFind::<u32>::new(count);
+    let mut demanded = SecondaryMap::new();
+    let mut needed = SecondaryMap::new();
     let raise = |map: &mut SecondaryMap<RecipeId, u32>, id: RecipeId, bits: u32| map[id] = map[id].max(bits);
-    let is_member = plan.marked(members.iter().copied());
-    plan.all_recipes().filter(|&id| !is_member[id]).map(|id| &plan[id]).for_each(|other| {
-        let is_data = |&&operand: &&RecipeId| is_member[operand] && plan[operand].ty.lane() != Type::I1;
+    let is_member = set_of(members.iter().copied());
+    for other in plan.all_recipes().filter(|&id| !is_member.contains(id)).map(|id| &plan[id]) {
+        let is_data =
+            |&&operand: &&RecipeId| is_member.contains(operand) && plan[operand].ty.lane() != Type::I1;
         for &operand in other.operands.iter().filter(is_data) {
             let truncates = matches!(other.op(), Some(Op::Cast(CastOp::Trunc)));
             let bits = other.ty.int_bits().filter(|_| truncates).unwrap_or(ALL_BITS);
             raise(&mut demanded, operand, bits);
             raise(&mut needed, operand, bits.min(fit(intervals.of(plan, operand))));
         }
-    });
-    let mut signed_bits = plan.table();
+    }
+    let mut signed_bits = SecondaryMap::new();
     for &id in members.iter().rev() {
-        let (recipe, ty) = (&plan[id], data_type(plan, &plan[id]));
+        let recipe = &plan[id];
+        let ty = data_type(plan, recipe);
         let data: SmallVec<[_; 2]> =
             recipe.operands.iter().copied().filter(|&operand| Some(plan[operand].ty) == ty).collect();
         let ranges: SmallVec<[_; 2]> = data.iter().map(|&operand| intervals.of(plan, operand)).collect();
@@ -141,7 +136,7 @@ fn widths(
         signed_bits[id] = ranges.iter().map(|range| range.signed_bits()).max().unwrap_or(0);
         for (&operand, demand) in data.iter().zip(demands) {
             raise(&mut demanded, operand, demand);
-            if is_member[operand] {
+            if is_member.contains(operand) {
                 components.union(id.as_u32(), operand.as_u32());
             } else if !is_uniform(operand) && extended(plan, operand).is_none() {
                 raise(&mut needed, id, ALL_BITS);
@@ -149,11 +144,11 @@ fn widths(
         }
     }
     let mut joint = vec![8; count];
-    members.iter().for_each(|&id| {
+    for &id in members {
         let root = components.find_mut(id.as_u32()) as usize;
         joint[root] = joint[root].max(needed[id].next_power_of_two());
-    });
-    let mut widths = plan.table();
+    }
+    let mut widths = SecondaryMap::new();
     for &id in members {
         let width = joint[components.find_mut(id.as_u32()) as usize];
         let is_narrower = data_type(plan, &plan[id]).and_then(Type::int_bits) > Some(width);

@@ -26,8 +26,11 @@ pub(super) fn reload_splices(plan: &mut Plan, target: &Target) {
             return None;
         };
         let are_neighbours = earlier != current && plan[earlier].origin == plan[current].origin;
-        reloadable_bits(plan, target, earlier).filter(|_| are_neighbours)?;
-        let (bits, load) = (reloadable_bits(plan, target, current)?, plan[current].clone());
+        if !are_neighbours || reloadable_bits(plan, target, earlier).is_none() {
+            return None;
+        }
+        let bits = reloadable_bits(plan, target, current)?;
+        let load = plan[current].clone();
         emit.role = Role::VectorPointer;
         let back = emit.number(Type::I32, -i128::from(distance * bits / 8));
         let address = emit.advance(load.operands[0], back);

@@ -12,14 +12,13 @@ use lanefold_target::Target;
 use smallvec::SmallVec;
 
 use crate::fold::fold;
-use crate::plan::{Replacements, Tidiness};
+use crate::plan::Replacements;
 use crate::{Plan, RecipeId, RecipeKind, VpBlock};
 
 pub(super) fn simplify(plan: &mut Plan, _: &Target) {
-    let was_folded = plan.tidiness.contains(Tidiness::FOLDED);
-    let (keeps_parameters, mut old) = (blocks_with_unseen_edges(plan), Vec::with_capacity(64));
-    let (mut replaced, mut incoming) =
-        (Replacements::new(plan), plan.block_table::<SmallVec<[RecipeId; 4]>>());
+    let keeps_parameters = blocks_with_unseen_edges(plan);
+    let mut replaced = Replacements::default();
+    let mut incoming = SecondaryMap::<VpBlock, SmallVec<[RecipeId; 4]>>::new();
     for block in std::mem::take(plan.blocks_mut()) {
         if incoming[block].is_empty() && !plan.blocks().is_empty() {
             continue;
@@ -28,9 +27,8 @@ pub(super) fn simplify(plan: &mut Plan, _: &Target) {
         if !keeps_parameters[block] && !plan.parameters(block).is_empty() {
             drop_agreed_parameters(plan, block, &incoming[block], &mut replaced);
         }
-        old.append(plan.recipes_mut(block));
-        for id in old.drain(..) {
-            let may_fold = replaced.apply(&mut plan[id]) || !was_folded;
+        for id in plan.take_recipes(block) {
+            replaced.apply(&mut plan[id]);
             if let RecipeKind::BranchOnCond(to) = plan[id].kind {
                 match plan.as_int(plan[id].operands[0]) {
                     Some(condition) if condition.is_zero() => continue,
@@ -41,13 +39,15 @@ pub(super) fn simplify(plan: &mut Plan, _: &Target) {
                     _ => {}
                 }
             }
-            if may_fold && let Some(folded) = fold(plan, &plan[id]) {
+            if let Some(folded) = fold(plan, &plan[id]) {
                 let ty = plan[id].ty;
                 replaced.insert(id, folded.into_value(plan, ty));
                 continue;
             }
             plan.recipes_mut(block).push(id);
-            plan[id].edge().into_iter().for_each(|(to, _)| incoming[to].push(id));
+            if let Some((to, _)) = plan[id].edge() {
+                incoming[to].push(id);
+            }
             if plan[id].is_terminator() {
                 break;
             }
@@ -58,7 +58,8 @@ pub(super) fn simplify(plan: &mut Plan, _: &Target) {
 
 /// Loops, the targets of backward edges, and the targets of edges that unrolling will multiply.
 fn blocks_with_unseen_edges(plan: &Plan) -> SecondaryMap<VpBlock, bool> {
-    let (mut seen, mut found) = (plan.block_table(), plan.block_table());
+    let mut seen = SecondaryMap::<VpBlock, bool>::new();
+    let mut found = SecondaryMap::new();
     for &block in plan.blocks() {
         let is_loop = plan.region(block).is_some();
         seen[block] = true;

@@ -14,11 +14,12 @@ pub(super) fn skip_idle(plan: &mut Plan, _: &Target) {
     if !plan.has(|recipe| matches!(recipe.kind, RecipeKind::BranchOnMask)) {
         return;
     }
-    // A folded loop was chosen to be small, and two lanes are tested as fast one by one.
+    // A tail is folded to keep the code small, and two lanes are tested as fast one by one.
     for (block, _) in
         plan.loops().filter(|(_, region)| region.pace != Pace::Folded && region.vf > 2).collect_vec()
     {
-        let (recipes, mut is_skipping) = (plan.take_recipes(block), false);
+        let recipes = plan.take_recipes(block);
+        let mut is_skipping = false;
         for (at, &id) in recipes.iter().enumerate() {
             let emit = &mut Emitter::for_recipe(plan, block, id);
             if let (RecipeKind::BranchOnMask, &[mask]) = (&emit.plan[id].kind, &emit.plan[id].operands[..]) {

@@ -17,14 +17,15 @@ use crate::{Emitter, LoopRegion, Plan, RecipeId, RecipeKind, VpBlock};
 
 pub(super) fn unroll(plan: &mut Plan, _: &Target) {
     for (block, region) in plan.loops().filter(|(_, region)| !region.is_unrolled).collect_vec() {
-        let (phis, Some(latch)) = (plan.parameters(block).to_vec(), plan.recipes_mut(block).pop()) else {
-            continue;
-        };
+        let phis = plan.parameters(block).to_vec();
+        let latch = plan.recipes_mut(block).pop().expect("a loop ends in its latch");
         let parts = copy_body(plan, block, region.uf, &phis);
         plan.recipes_mut(block).push(latch);
         let last = &parts[parts.len() - 1];
         for phi in phis {
-            let &[start, backedge] = &plan[phi].operands[..] else { continue };
+            let &[start, backedge] = &plan[phi].operands[..] else {
+                unreachable!("a header phi has two operands")
+            };
             if !plan[phi].is_per_part() {
                 plan[phi].operands[1] = last.get(backedge);
                 continue;
@@ -48,17 +49,22 @@ pub(super) fn unroll(plan: &mut Plan, _: &Target) {
             .skip_while(|&&other| other != block)
             .skip(1)
             .flat_map(|&other| plan.contents(other));
-        later.chain([latch]).collect_vec().into_iter().for_each(|id| _ = last.apply(&mut plan[id]));
-        joins.into_iter().for_each(|(id, parts)| plan[id].operands = parts);
+        for id in later.chain([latch]).collect_vec() {
+            last.apply(&mut plan[id]);
+        }
+        for (id, parts) in joins {
+            plan[id].operands = parts;
+        }
         *plan.region_mut(block) = Some(LoopRegion { is_unrolled: true, ..region });
     }
 }
 
 /// Appends parts 1 and up, and gives each part's names for the first part's values.
 fn copy_body(plan: &mut Plan, block: VpBlock, count: u32, phis: &[RecipeId]) -> Vec<Replacements> {
-    let (body, mut parts) = (plan.recipes(block).to_vec(), vec![Replacements::new(plan)]);
+    let body = plan.recipes(block).to_vec();
+    let mut parts = vec![Replacements::default()];
     for _ in 1..count {
-        let mut part = Replacements::new(plan);
+        let mut part = Replacements::default();
         for &phi in phis {
             if plan[phi].is_per_part() {
                 let copy = plan.create(plan[phi].clone());

@@ -78,7 +78,8 @@ impl Weaver<'_, '_> {
     }
 
     fn leaf(&mut self, fields: &[RecipeId]) -> Option<RecipeId> {
-        let (plan, places) = (self.emit.plan(), self.places(fields.len()));
+        let plan = self.emit.plan();
+        let places = self.places(fields.len());
         let ty = Some(plan[fields[0]].ty).filter(|ty| ty.is_vector())?.vector(self.order.len() as u32);
         let loaded = fields.iter().map(|&field| match plan[field].op() {
             Some(Op::Shuffle(lanes)) if plan[field].role == Role::Interleave => Some(lanes.clone()),
@@ -128,8 +129,9 @@ impl Weaver<'_, '_> {
         let is_mixed = !ops.iter().all_equal();
         let op = if is_mixed { Op::Binary(BinaryOp::FAdd) } else { ops[0].clone() };
         let has_one_type = rows.iter().map(|row| row.first().map(|&first| plan[first].ty)).all_equal();
-        (has_one_type && ops.iter().zip(&subtracts).all(|(own, &subtracts)| *own == op || subtracts))
-            .then_some(())?;
+        if !has_one_type || !ops.iter().zip(&subtracts).all(|(own, &subtracts)| *own == op || subtracts) {
+            return None;
+        }
         let model = subtracts.iter().position(|&subtracts| subtracts).unwrap_or(0);
         let wanted = source(plan, rows[model][0]);
         for (row, _) in rows.iter_mut().zip(&ops).filter(|(_, op)| commutes(op)) {
@@ -157,10 +159,8 @@ impl Weaver<'_, '_> {
             if fields[field] { Int::signed_min(bits) } else { Int::new(bits, 0) }.into()
         };
         let signs = Constant::Vector(self.places(fields.len()).map(sign).collect());
-        let (signs, raw) = (
-            self.emit.plan.constant(signs.clone(), signs.ty()),
-            self.emit.cast(CastOp::BitCast, records, signs.ty()),
-        );
+        let raw = self.emit.cast(CastOp::BitCast, records, signs.ty());
+        let signs = self.emit.plan.constant(signs.clone(), signs.ty());
         let flipped = self.emit.binary(BinaryOp::Xor, raw, signs);
         self.emit.cast(CastOp::BitCast, flipped, ty)
     }

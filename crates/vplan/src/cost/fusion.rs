@@ -1,0 +1,43 @@
+//! The price of a recipe that its strategy has marked as part of one instruction.
+
+use lanefold_ir::{BinaryOp, CastOp, Intrinsic, Op, Type};
+use lanefold_target::{Class, Cost, Family, Target};
+
+use crate::recipe::Fusion;
+use crate::{Plan, Recipe};
+
+/// `None` if the recipe costs what it would alone, as all do where the target lacks the instruction.
+pub(super) fn price(plan: &Plan, target: &Target, recipe: &Recipe) -> Option<Cost> {
+    let fusion = recipe.fusion?;
+    let has_instruction = match target.family() {
+        Family::X86 => true,
+        Family::Neon => fusion == Fusion::ByteSum,
+        _ => false,
+    };
+    if !has_instruction {
+        return None;
+    }
+    let lanes = plan[recipe.operands[0]].ty.lanes();
+    let for_each_register =
+        |class, lane: Type| target.timing(class) * target.registers_for(lane.vector(lanes)) as f32;
+    Some(match (fusion, recipe.op()?) {
+        (Fusion::ByteSum | Fusion::AbsoluteDifferences, Op::Cast(CastOp::ZExt))
+        | (Fusion::AbsoluteDifferences, Op::Binary(BinaryOp::Sub))
+        | (Fusion::PairedProducts, Op::Shuffle(_)) => Cost::default(),
+        (Fusion::ByteSum, Op::Reduce(_)) => {
+            let sums = for_each_register(Class::VectorMultiply, Type::I8)
+                + for_each_register(Class::VectorAlu, Type::I8);
+            sums + target.timing(Class::Transfer) * 4.0
+        }
+        (Fusion::AbsoluteDifferences, Op::Intrinsic(Intrinsic::Abs)) => {
+            for_each_register(Class::VectorMultiply, Type::I8)
+        }
+        (Fusion::AbsoluteDifferences, Op::Binary(BinaryOp::Add)) => {
+            for_each_register(Class::VectorAlu, Type::I8)
+        }
+        (Fusion::PairedProducts, Op::Binary(BinaryOp::Mul)) => {
+            for_each_register(Class::VectorMultiply, Type::I16)
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,121 @@
+//! The cycles that one pass of a vector loop takes, kept in parts so that they can be told for more copies of its body too.
+
+use cranelift_entity::EntitySet;
+use lanefold_target::{Class, Cost, Target};
+
+use super::{Prices, blend, chains};
+use crate::passes::reloadable_bits;
+use crate::plan::set_of;
+use crate::{LoopRegion, Plan, RecipeId, RecipeKind, VpBlock};
+
+/// The cycles that a taken branch adds to each pass of a loop, whatever else there is to do.
+const PASS_OVERHEAD: f32 = 0.4;
+/// The cycles from a vector load, through some arithmetic and a store, to the load of what was stored.
+const ROUND_TRIP: f32 = 12.0;
+
+pub(super) struct LoopCost<'a> {
+    target: &'a Target,
+    pub(super) region: LoopRegion,
+    body: Cost,
+    /// The work of each further copy of the body.
+    copy: Cost,
+    /// The phis that each copy has to itself.
+    own: Carried,
+    /// The phis that copies hand on, with the registers that the body's own values take.
+    shared: Carried,
+    /// The work after the loop that each further copy brings: its accumulators join the others.
+    pub(super) joining: Cost,
+}
+
+/// What some header phis cost.
+#[derive(Clone, Copy, Default)]
+struct Carried {
+    /// The longest chain of latencies through one of them.
+    latency: f32,
+    registers: u32,
+}
+
+impl<'a> LoopCost<'a> {
+    pub(super) fn new(plan: &Plan, prices: &Prices<'a>, block: VpBlock, region: LoopRegion) -> LoopCost<'a> {
+        let target = prices.target;
+        let phis = plan.parameters(block);
+        let recipes = plan.recipes(block);
+        let price_in_copy = |id: RecipeId| match (&plan[id].kind, &plan[id].operands[..]) {
+            (RecipeKind::BranchOnCount(_), _) => Cost::default(),
+            (RecipeKind::Splice(_), &[_, current]) if reloadable_bits(plan, target, current).is_some() => {
+                prices.of(current)
+            }
+            _ => prices.of(id),
+        };
+        let mut own = Carried::default();
+        let mut shared = Carried { latency: 0.0, registers: 1 + peak(plan, prices, recipes) };
+        for &phi in phis {
+            let carried = if plan[phi].is_per_part() { &mut own } else { &mut shared };
+            carried.registers += prices.registers(phi);
+        }
+        let backedges = phis.iter().map(|&phi| (phi, plan[phi].operands[1]));
+        let steps =
+            recipes.iter().map(|&id| (id, prices.of(id).latency(), plan[id].operands.iter().copied()));
+        for (phi, length) in chains::lengths(backedges, steps) {
+            let carried = if plan[phi].is_per_part() { &mut own } else { &mut shared };
+            carried.latency = carried.latency.max(length);
+        }
+        let mut joining = Cost::default();
+        if own.registers > 0 {
+            let (middle, _) = plan[recipes[recipes.len() - 1]].edge().expect("a loop ends in its latch");
+            for &id in plan.recipes(middle).iter().filter(|&&id| plan[id].ty.is_vector()) {
+                joining += prices.of(id) + target.timing(Class::VectorAlu) * prices.registers(id) as f32;
+            }
+        }
+        let body = recipes.iter().map(|&id| prices.of(id)).sum();
+        let copy = recipes.iter().map(|&id| price_in_copy(id)).sum();
+        LoopCost { target, region, body, copy, own, shared, joining }
+    }
+
+    /// The cycles of one pass, with `copies` of the body.
+    pub(super) fn cycles(&self, copies: u32) -> f32 {
+        blend(self.throughput(copies), self.carried_chain(copies)) + PASS_OVERHEAD
+    }
+
+    /// The work of one pass, with the spills of the values that find no register.
+    pub(super) fn work(&self, copies: u32) -> Cost {
+        let target = self.target;
+        let spilled =
+            (self.own.registers * copies + self.shared.registers).saturating_sub(target.registers());
+        let spills = (target.timing(Class::VectorLoad) + target.timing(Class::VectorStore)) * spilled as f32;
+        self.body + self.copy * (copies - 1) as f32 + spills
+    }
+
+    pub(super) fn throughput(&self, copies: u32) -> f32 {
+        let stalls = self.region.stalls.min(1) * self.region.uf * copies;
+        self.target.throughput(self.work(copies))
+            + self.target.timing(Class::ForwardingStall).latency() * stalls as f32
+    }
+
+    pub(super) fn carried_chain(&self, copies: u32) -> f32 {
+        let width = (self.region.vf * self.region.uf * copies) as f32;
+        let in_memory = self.region.round_trip.map_or(0.0, |distance| ROUND_TRIP * width / distance as f32);
+        self.own.latency.max(self.shared.latency * copies as f32).max(in_memory)
+    }
+}
+
+/// The most registers that a body's own values take at once. An invariant can be read from memory by its user, and a
+/// wide value is mostly made and used piece by piece.
+fn peak(plan: &Plan, prices: &Prices<'_>, body: &[RecipeId]) -> u32 {
+    let is_inside = set_of(body.iter().copied());
+    let mut is_live = EntitySet::new();
+    let mut count = 0;
+    let mut peak = 0;
+    for &id in body.iter().rev() {
+        if is_live.contains(id) {
+            count -= prices.registers(id).min(2);
+        }
+        for &operand in &plan[id].operands {
+            if is_inside.contains(operand) && is_live.insert(operand) {
+                count += prices.registers(operand).min(2);
+            }
+        }
+        peak = peak.max(count);
+    }
+    peak
+}

@@ -1,0 +1,202 @@
+//! The outline of a loop: what it does, one typed recipe for each thing that happens.
+//!
+//! An outline is built once for a loop, and knows no width and no processor. How each recipe becomes vector code is up
+//! to a [`Strategy`](crate::Strategy). This is the outline of `out[i] = sum += in[i]`:
+//!
+//! ```text
+//! LOAD %x = consecutive %in
+//! SCAN %sum = add of %x, from 0; next %sum.next
+//! STORE %sum.next, consecutive %out
+//! ```
+//!
+//! Recipes stand in the order in which a vector loop runs them. Values that need no recipe stand in no order: constants,
+//! live-ins, invariants, and inductions, which are formulas of the iteration.
+
+mod construct;
+mod cycles;
+mod dump;
+mod edit;
+mod recipe;
+mod verify;
+
+use std::ops::Index;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
+use lanefold_analysis::{Affine, Interval, LoopAnalysis};
+use lanefold_ir::{Constant, Function, Inst, Int, Module, Type, Value};
+use rustc_hash::FxHashMap;
+
+pub use cycles::{
+    CounterRecipe, CycleRecipe, ExtremumRecipe, FoldRecipe, IdiomRecipe, LinearRecipe, SumOfSumsRecipe,
+};
+pub(crate) use cycles::{Follower, LastStep};
+pub use edit::OutlineEditor;
+pub use recipe::{
+    AccessRecipe, CompressRecipe, ExclusiveRecipe, ForwardRecipe, InterleaveRecipe, OpRecipe, OutlineRecipe,
+    SearchRecipe, SpliceRecipe, WidenPhi,
+};
+pub use verify::InvalidOutline;
+
+use crate::Traits;
+
+/// A recipe of an [`Outline`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct OutlineId(u32);
+entity_impl!(OutlineId, "step");
+
+/// A value of an [`Outline`]. It has one lane for each iteration, however many of those run side by side.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ValueId(u32);
+entity_impl!(ValueId, "value");
+
+/// Where a value comes from.
+#[derive(Clone, Debug)]
+pub(crate) enum Definition {
+    Constant(Constant),
+    /// From before the loop.
+    LiveIn(Value),
+    /// The same in every iteration, and so computed before the loop.
+    Invariant(Box<OpRecipe>),
+    Induction(Affine),
+    /// From a recipe.
+    Recipe,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ValueData {
+    pub(crate) definition: Definition,
+    pub(crate) ty: Type,
+    /// What an integer can be.
+    pub(crate) interval: Interval,
+    /// The instruction whose name it goes by.
+    pub(crate) inst: Option<Inst>,
+}
+
+/// What one loop does.
+#[derive(Clone, Debug)]
+pub struct Outline<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) function: &'a Function,
+    pub(crate) analysis: &'a LoopAnalysis,
+    pub(crate) traits: Traits,
+    /// Each invariant comes after its operands.
+    pub(crate) values: PrimaryMap<ValueId, ValueData>,
+    recipes: PrimaryMap<OutlineId, OutlineRecipe>,
+    order: Vec<OutlineId>,
+    /// Each phi of the scalar loop's header, with its start.
+    pub(crate) header: Vec<(ValueId, ValueId)>,
+    /// What each phi of the exit takes from the latch.
+    pub(crate) live_outs: Vec<ValueId>,
+    /// The invariants, by the instructions that formulas know them as.
+    pub(crate) hoisted: FxHashMap<Value, ValueId>,
+    producers: SecondaryMap<ValueId, PackedOption<OutlineId>>,
+    /// The values that are read outside the recipe that gives them.
+    used: EntitySet<ValueId>,
+}
+
+impl<'a> Outline<'a> {
+    /// The analysis that it was made from.
+    pub fn analysis(&self) -> &'a LoopAnalysis {
+        self.analysis
+    }
+
+    /// The recipes, in order.
+    pub fn recipes(&self) -> impl DoubleEndedIterator<Item = (OutlineId, &OutlineRecipe)> + '_ {
+        self.order.iter().map(|&id| (id, &self[id]))
+    }
+
+    /// The type of a value in one iteration.
+    pub fn ty(&self, value: ValueId) -> Type {
+        self.values[value].ty
+    }
+
+    /// The integer constant that a value is, if it is one.
+    pub fn as_int(&self, value: ValueId) -> Option<Int> {
+        let Definition::Constant(constant) = &self.values[value].definition else { return None };
+        constant.as_int()
+    }
+
+    /// Whether a value is the same in every iteration.
+    pub fn is_invariant(&self, value: ValueId) -> bool {
+        !matches!(self.values[value].definition, Definition::Induction(_) | Definition::Recipe)
+    }
+
+    /// The one operation that gives a value, if it is on no cycle.
+    pub fn operation(&self, value: ValueId) -> Option<&OpRecipe> {
+        match &self.values[value].definition {
+            Definition::Invariant(operation) => Some(operation),
+            _ => self[self.producer(value)?].operation(),
+        }
+    }
+
+    /// The formula of an induction.
+    pub(crate) fn formula(&self, value: ValueId) -> Option<&Affine> {
+        let Definition::Induction(formula) = &self.values[value].definition else { return None };
+        Some(formula)
+    }
+
+    pub(crate) fn interval(&self, value: ValueId) -> Interval {
+        self.values[value].interval
+    }
+
+    pub(crate) fn producer(&self, value: ValueId) -> Option<OutlineId> {
+        self.producers[value].expand()
+    }
+
+    pub(crate) fn is_used(&self, value: ValueId) -> bool {
+        self.used.contains(value)
+    }
+
+    /// Whether the loop may leave on data, in the middle of a vector.
+    pub(crate) fn has_search(&self) -> bool {
+        !self.analysis.iterations().searches.is_empty()
+    }
+
+    /// The header's phis that are no inductions, each with its start.
+    pub(crate) fn carried(&self) -> impl Iterator<Item = (ValueId, ValueId)> + '_ {
+        self.header.iter().copied().filter(|&(phi, _)| self.formula(phi).is_none())
+    }
+
+    /// The recipes that `values` are computed from, in this iteration or an earlier one.
+    pub(crate) fn slice(&self, values: impl IntoIterator<Item = ValueId>) -> EntitySet<OutlineId> {
+        let mut found = EntitySet::new();
+        let mut pending = Vec::from_iter(values);
+        while let Some(value) = pending.pop() {
+            if let Some(id) = self.producer(value)
+                && found.insert(id)
+            {
+                pending.extend(self[id].operands());
+            }
+        }
+        found
+    }
+
+    /// Whether `values` would be the same if the loop computed them a second time.
+    pub(crate) fn is_repeatable(&self, values: impl IntoIterator<Item = ValueId>) -> bool {
+        self.slice(values)
+            .iter()
+            .flat_map(|id| self[id].operations())
+            .all(|operation| operation.is_repeatable)
+    }
+
+    /// Brings `producers` and `used` up to date with the recipes.
+    fn index_values(&mut self) {
+        self.producers.clear();
+        self.used.clear();
+        self.used.extend(self.live_outs.iter().copied());
+        for &id in &self.order {
+            for result in self.recipes[id].results() {
+                self.producers[result] = id.into();
+            }
+            self.used.extend(self.recipes[id].operands());
+        }
+    }
+}
+
+impl Index<OutlineId> for Outline<'_> {
+    type Output = OutlineRecipe;
+    fn index(&self, id: OutlineId) -> &OutlineRecipe {
+        &self.recipes[id]
+    }
+}

@@ -1,0 +1,85 @@
+//! The facts about a loop that decide which plans are worth building.
+
+use itertools::Itertools;
+use lanefold_analysis::{CycleKind, LoopAnalysis, NodeId, Origin, PhiClass, Speculation, Variance};
+use lanefold_ir::{IntPredicate, Module, Op, Scalar, Type};
+
+/// What a loop's plans have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traits {
+    /// The bits in the narrowest type that it loads, stores or carries.
+    pub narrowest_bits: u32,
+    /// The bits in the widest.
+    pub widest_bits: u32,
+    /// Whether its tail can run under a mask.
+    pub can_fold_tail: bool,
+    /// Whether it pays a fixed price for each vector, however long: a test, a stall, a count or a sum across the lanes.
+    pub likes_long_vectors: bool,
+    /// Whether it reads past an exit, within a page.
+    pub reads_ahead: bool,
+    /// Whether an iteration that runs a second time can be made to do no harm.
+    pub(crate) can_repeat: bool,
+}
+
+impl Traits {
+    /// The traits of a loop.
+    pub fn new(module: &Module, analysis: &LoopAnalysis) -> Traits {
+        let body = analysis.body();
+        let searches = !analysis.iterations().searches.is_empty();
+        let bits = |ty: Type| match ty.scalar()? {
+            Scalar::Int(1) => None,
+            Scalar::Int(bits) => Some(bits.next_power_of_two().max(8)),
+            _ => Some(module.store_size(ty)? as u32 * 8),
+        };
+        let carried =
+            || body.phis().filter(|&phi| !matches!(analysis.phi_class(phi), PhiClass::Induction(_)));
+        let moving =
+            analysis.accesses().iter().filter(|access| body[access.node].variance == Variance::Varying);
+        let widths = moving.map(|access| access.ty).chain(carried().map(|phi| body[phi].ty)).filter_map(bits);
+        let (narrowest_bits, widest_bits) = widths.minmax().into_option().unwrap_or((32, 32));
+        let is_reduction = |phi| {
+            analysis
+                .cycle_of(phi)
+                .is_some_and(|cycle| matches!(cycle.kind, CycleKind::Fold(_)) && !cycle.is_observed)
+        };
+        let finds_last =
+            analysis.cycles().iter().any(|cycle| cycle.kind == CycleKind::KeepLast && !cycle.is_observed);
+        let stalls = analysis
+            .accesses()
+            .iter()
+            .any(|access| !access.is_store && analysis.exclusive_stores(access.node).is_some());
+        Traits {
+            narrowest_bits,
+            widest_bits,
+            can_fold_tail: analysis.frame().exit.is_some(),
+            likes_long_vectors: searches
+                || finds_last
+                || stalls
+                || narrowest_bits == 8 && carried().any(is_reduction),
+            reads_ahead: analysis
+                .accesses()
+                .iter()
+                .any(|access| access.speculation == Speculation::WithinPage),
+            can_repeat: !searches
+                && analysis.assumptions_for_repeating().is_some()
+                && carried().all(is_reduction),
+        }
+    }
+}
+
+/// A search with no bound that stops at the first greater or lesser element, as sorts and decoders have, is short.
+pub(crate) fn ends_soon(analysis: &LoopAnalysis) -> bool {
+    let body = analysis.body();
+    let is_ordering = |test: NodeId| {
+        let inward = std::iter::successors(body.def(body[test].operands[0]), |mask| {
+            body.def(*mask.operands.first()?).filter(|_| mask.origin == Origin::Mask)
+        });
+        inward.last().is_some_and(|compare| match compare.op {
+            Op::ICmp(predicate) => !matches!(predicate, IntPredicate::Eq | IntPredicate::Ne),
+            _ => matches!(compare.op, Op::FCmp(_)),
+        })
+    };
+    !analysis.iterations().is_bounded
+        && body.nodes().filter(|&node| body[node].op == Op::Branch).any(is_ordering)
+}
