@@ -13,7 +13,7 @@ use std::ops::Index;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use lanefold_ir::{Block, Effects, Flags, Function, Inst, Int, Op, Type, Value};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use flatten::{Addressed, flatten};
@@ -198,23 +198,13 @@ impl Body {
         if let [inner, Operand::Bool(true)] = node.operands[..] { Some(inner) } else { None }
     }
 
-    /// An empty body, with room for the nodes of this many instructions.
-    fn with_room(insts: usize) -> Body {
-        Body {
-            nodes: PrimaryMap::with_capacity(insts + 4),
-            results: FxHashMap::with_capacity_and_hasher(insts, FxBuildHasher),
-            intervals: Vec::with_capacity(insts + 4),
-            ..Body::default()
-        }
-    }
-
     pub(crate) fn capacity(&self) -> usize {
         self.nodes.len()
     }
 
     fn push(&mut self, function: &Function, node: BodyNode) -> NodeId {
-        let mut operands = SmallVec::<[_; 3]>::new();
-        node.operands.iter().for_each(|&operand| operands.push(self.interval(function, operand)));
+        let operands: SmallVec<[_; 3]> =
+            node.operands.iter().map(|&operand| self.interval(function, operand)).collect();
         let first = node.operands.first().map_or(Type::Void, |&operand| self.type_of(function, operand));
         self.intervals.push(Interval::of(&node.op, node.ty, first, &operands));
         self.nodes.push(node)
@@ -230,9 +220,10 @@ impl Body {
                 pending.extend(self.nodes[node].inputs());
             }
         }
-        self.users.resize(self.nodes.len());
         for (id, node) in self.nodes.iter().filter(|(id, _)| self.live.contains(*id)) {
-            node.inputs().for_each(|input| self.users[input].push(id));
+            for input in node.inputs() {
+                self.users[input].push(id);
+            }
         }
     }
 

@@ -77,9 +77,10 @@ fn node(index: NodeIndex) -> NodeId {
 impl DependenceGraph {
     /// The graph of uses, guards and backedges.
     pub(crate) fn of_registers(body: &Body) -> DependenceGraph {
-        let mut graph =
-            DependenceGraph { graph: DiGraph::with_capacity(body.capacity(), 2 * body.capacity()) };
-        (0..body.capacity()).for_each(|_| _ = graph.graph.add_node(()));
+        let mut graph = DependenceGraph::default();
+        for _ in 0..body.capacity() {
+            graph.graph.add_node(());
+        }
         for to in body.nodes() {
             let is_phi = body[to].op == Op::Phi;
             let kind = if is_phi { DependenceKind::Carried } else { DependenceKind::Use };
@@ -155,10 +156,12 @@ impl DependenceGraph {
     pub(crate) fn order(&self, body: &Body, width: u32) -> Option<Vec<NodeId>> {
         let is_near = |edge: &Dependence| edge.distance < width.into();
         let mut waiting = vec![0u32; body.capacity()];
-        self.edges().filter(is_near).for_each(|edge| waiting[edge.to.index()] += 1);
+        for edge in self.edges().filter(is_near) {
+            waiting[edge.to.index()] += 1;
+        }
         let mut ready: BinaryHeap<_> =
             body.nodes().filter(|node| waiting[node.index()] == 0).map(Reverse).collect();
-        let mut order = Vec::with_capacity(body.capacity());
+        let mut order = Vec::new();
         while let Some(Reverse(next)) = ready.pop() {
             order.push(next);
             for edge in self.outgoing(next).filter(is_near) {

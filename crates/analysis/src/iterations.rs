@@ -27,7 +27,9 @@ pub struct Iterations {
 impl Iterations {
     pub(crate) fn new(scope: Scope<'_>, evolution: &mut Evolution<'_>) -> Iterations {
         let pointer_bits = scope.module.pointer_bits();
-        let (mut counts, mut searches, mut residues) = (Vec::new(), Vec::new(), Vec::new());
+        let mut counts = Vec::new();
+        let mut searches = Vec::new();
+        let mut residues = Vec::new();
         for block in scope.exiting().unique_with_hasher(FxBuildHasher) {
             let whole = evolution.exit_count(block).map(|exit| (exit, None));
             let found =
@@ -66,7 +68,9 @@ impl Iterations {
             assumptions: Vec::new(),
         };
         for exit in counts {
-            exit.requires.iter().for_each(|&holds| iterations.assume(&evolution.exprs, Claim::NoWrap, holds));
+            for &holds in &exit.requires {
+                iterations.assume(&evolution.exprs, Claim::NoWrap, holds);
+            }
             for holds in conditions(evolution, &exit.needs, backedges) {
                 iterations.assume(&evolution.exprs, Claim::NoWrap, holds);
             }
@@ -97,7 +101,9 @@ impl Iterations {
         if is_hopeless || !self.is_bounded && !conditions.is_empty() {
             return None;
         }
-        conditions.into_iter().for_each(|holds| self.assume(&evolution.exprs, Claim::NoWrap, holds));
+        for holds in conditions {
+            self.assume(&evolution.exprs, Claim::NoWrap, holds);
+        }
         Some(affine)
     }
 

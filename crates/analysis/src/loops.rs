@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use itertools::Itertools;
-use lanefold_ir::{Block, Cfg, Dominators, Function, Op, inline};
+use lanefold_ir::{Block, Cfg, Dominators, Function, Op};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -147,7 +147,9 @@ impl LoopForest {
     fn lay_out(&mut self, function: &Function, order: &[Block], outermost_first: &[Loop]) {
         let in_loops = order.iter().filter_map(|&block| Some((block, self.innermost(block)?))).collect_vec();
         let mut sizes = SecondaryMap::<Loop, usize>::new();
-        in_loops.iter().for_each(|&(_, id)| sizes[id] += 1);
+        for &(_, id) in in_loops.iter() {
+            sizes[id] += 1;
+        }
         for &id in outermost_first.iter().rev() {
             if let Some(parent) = self.loops[id].parent {
                 sizes[parent] += sizes[id];
@@ -166,7 +168,7 @@ impl LoopForest {
             let member = self.loops[id].members.end;
             self.loops[id].members.end += 1;
             self.members[member] = block;
-            let successors = inline(function.successors(block));
+            let successors = function.successors(block).into();
             self.blocks[block] = BlockData { innermost: Some(id), rank, member: Some(member), successors };
         }
     }

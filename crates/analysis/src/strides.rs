@@ -44,7 +44,8 @@ pub(crate) fn versioned<'a>(scope: Scope<'a>, invariants: &Invariants) -> (Evolu
     }
     for (stride, one) in ones {
         let exprs = &mut evolution.exprs;
-        let (value, one) = (exprs.value(stride, one.ty()), exprs.int(one));
+        let value = exprs.value(stride, one.ty());
+        let one = exprs.int(one);
         let is_one = exprs.icmp(IntPredicate::Eq, value, one);
         iterations.assume(exprs, Claim::UnitStride(stride), is_one);
     }

@@ -45,7 +45,9 @@ type Conditions = SmallVec<[Expr; 1]>;
 impl Evolution<'_> {
     /// The count for the exits from one block, if the block runs in every iteration and they are countable.
     pub fn exit_count(&mut self, exiting: Block) -> Option<ExitCount> {
-        self.always_tests(exiting).then_some(())?;
+        if !self.always_tests(exiting) {
+            return None;
+        }
         let tests = self.tests(exiting)?;
         let is_only_way_out = tests.len() == 1 && self.is_only_way_out(exiting);
         let (first, rest) = tests.split_first()?;
@@ -55,7 +57,8 @@ impl Evolution<'_> {
             let ExitCount { count, needs, requires } = self.count(test, false)?;
             let bits = self.exprs.bits(count).max(self.exprs.bits(all.count));
             let count = self.exprs.freeze(count);
-            let (a, b) = (self.exprs.zext(all.count, bits), self.exprs.zext(count, bits));
+            let a = self.exprs.zext(all.count, bits);
+            let b = self.exprs.zext(count, bits);
             all.count = self.exprs.umin(a, b);
             all.needs.extend(needs);
             all.requires.extend(requires.into_iter().map(|condition| self.exprs.freeze(condition)));
@@ -124,7 +127,8 @@ impl Evolution<'_> {
     }
 
     fn is_only_way_out(&self, exiting: Block) -> bool {
-        let (function, loops) = (self.function, &self.info.loops);
+        let function = self.function;
+        let loops = &self.info.loops;
         let may_leave = |inst: Inst| match &function[inst].op {
             Op::Opaque(op) => op.effects.contains(Effects::PINNED) && !op.is_hint,
             _ => false,
@@ -135,7 +139,8 @@ impl Evolution<'_> {
 
     fn count(&mut self, test: Test, is_only_way_out: bool) -> Option<ExitCount> {
         use IntPredicate::*;
-        let (left, right) = (self.side(test.left, is_only_way_out)?, self.side(test.right, is_only_way_out)?);
+        let left = self.side(test.left, is_only_way_out)?;
+        let right = self.side(test.right, is_only_way_out)?;
         let gap = self.minus(&left.line, &right.line);
         let mut requires = Conditions::new();
         let count = match test.predicate {
@@ -203,9 +208,10 @@ impl Evolution<'_> {
         let zero = exprs.number(bits, 0);
         let Some(step) = exprs.as_int(gap.step) else {
             let falls = exprs.icmp(IntPredicate::Slt, gap.step, zero);
-            let (ahead, back) = (exprs.sub(zero, gap.start), exprs.sub(zero, gap.step));
-            let (distance, pace) =
-                (exprs.select(falls, gap.start, ahead), exprs.select(falls, back, gap.step));
+            let ahead = exprs.sub(zero, gap.start);
+            let back = exprs.sub(zero, gap.step);
+            let distance = exprs.select(falls, gap.start, ahead);
+            let pace = exprs.select(falls, back, gap.step);
             let count = exprs.udiv(distance, pace);
             let covered = exprs.mul(count, pace);
             requires.push(exprs.icmp(IntPredicate::Eq, covered, distance));
@@ -233,14 +239,21 @@ impl Evolution<'_> {
     ) -> Expr {
         use IntPredicate::*;
         let exprs = &mut self.exprs;
-        let (signed, inclusive) = (predicate.is_signed(), matches!(predicate, Ule | Sle));
+        let signed = predicate.is_signed();
+        let inclusive = matches!(predicate, Ule | Sle);
         let (less, at_most) = if signed { (Slt, Sle) } else { (Ult, Ule) };
         let bits = exprs.bits(low.line.start);
         let (least, greatest) = extremes(bits, signed);
-        let (least, greatest, zero) = (exprs.int(least), exprs.int(greatest), exprs.number(bits, 0));
-        let (rise, fall) = (low.line.step, exprs.sub(zero, high.line.step));
-        let (rises, falls) = (!exprs.is_zero(rise), !exprs.is_zero(fall));
-        let (mut from, mut to, pace) = (low.line.start, high.line.start, exprs.add(rise, fall));
+        let least = exprs.int(least);
+        let greatest = exprs.int(greatest);
+        let zero = exprs.number(bits, 0);
+        let rise = low.line.step;
+        let fall = exprs.sub(zero, high.line.step);
+        let rises = !exprs.is_zero(rise);
+        let falls = !exprs.is_zero(fall);
+        let mut from = low.line.start;
+        let mut to = high.line.start;
+        let pace = exprs.add(rise, fall);
 
         // The last step must fit between the limit and the end of the numbers. A counter that cannot wrap needs
         // no check if its step is a power of two, as the rounding below then cannot overflow either.
@@ -266,7 +279,8 @@ impl Evolution<'_> {
         }
 
         // A guard often shows that the test would have passed one step earlier, so the start is not far past.
-        let (earlier_from, earlier_to) = (exprs.sub(from, rise), exprs.add(to, fall));
+        let earlier_from = exprs.sub(from, rise);
+        let earlier_to = exprs.add(to, fall);
         if rises && falls || !exprs.proves(less, earlier_from, earlier_to) {
             match (rises, signed) {
                 (true, true) => to = exprs.smax(from, to),
@@ -275,7 +289,8 @@ impl Evolution<'_> {
                 (false, false) => from = exprs.umin(from, to),
             }
         }
-        let (distance, rounding) = (exprs.sub(to, from), exprs.offset(pace, -1));
+        let distance = exprs.sub(to, from);
+        let rounding = exprs.offset(pace, -1);
         let rounded = exprs.add(distance, rounding);
         exprs.udiv(rounded, pace)
     }

@@ -104,6 +104,7 @@ impl fmt::Debug for Printout<'_> {
 }
 
 /// The same as `SmallVec::from_slice`.
+#[deprecated(note = "use `SmallVec::from_slice`")]
 pub fn inline<T: Copy, const N: usize>(items: &[T]) -> SmallVec<[T; N]>
 where
     [T; N]: smallvec::Array<Item = T>,

@@ -63,6 +63,7 @@ pub use cfg::{Cfg, Dominators};
 pub use constant::{Constant, Text};
 pub use contract::{Contract, MemoryUse, Promise};
 #[doc(hidden)]
+#[allow(deprecated)]
 pub use deprecated::inline;
 #[allow(deprecated)]
 pub use deprecated::{Draft, Printout, Threads};

@@ -2,13 +2,14 @@
 //! only when the caller puts a lowered function back.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use lanefold_analysis::{FunctionInfo, LoopAnalysis, Permissions, Refusal};
+use lanefold_analysis::{Body, Cycle, FunctionInfo, IdiomMatch, LoopAnalysis, Permissions, Refusal};
 use lanefold_ir::{Block, Function, Inst, Module};
 use lanefold_lowering::{LowerError, lower};
 use lanefold_target::Target;
 use lanefold_transforms::canonicalize_loop;
-use lanefold_vplan::{PASSES, Plan, PlanError, PlanOptions};
+use lanefold_vplan::{Idiom, PASSES, Plan, PlanError, PlanOptions};
 
 use crate::version::{Change, Version};
 
@@ -54,7 +55,8 @@ impl<'a> AnalysedLoop<'a> {
         header: Block,
         permissions: Permissions,
     ) -> Result<Self, Refusal> {
-        Self::with_info(module, function.clone(), &FunctionInfo::new(function), header, permissions)
+        let (function, info) = canonical_copy(function, &FunctionInfo::new(function), header)?;
+        Self::of_canonical(module, Cow::Owned(function), Cow::Owned(info), header, permissions, &[])
     }
 
     /// Borrows the version if the loop is canonical there.
@@ -63,27 +65,20 @@ impl<'a> AnalysedLoop<'a> {
         Version { function, info, canonical }: &'a Version,
         header: Block,
         permissions: Permissions,
+        idioms: &[Arc<dyn Idiom>],
     ) -> Result<Self, Refusal> {
         if canonical.contains(header) {
-            Self::of_canonical(module, Cow::Borrowed(function), Cow::Borrowed(info), header, permissions)
-        } else {
-            Self::with_info(module, function.clone(), info, header, permissions)
+            return Self::of_canonical(
+                module,
+                Cow::Borrowed(function),
+                Cow::Borrowed(info),
+                header,
+                permissions,
+                idioms,
+            );
         }
-    }
-
-    fn with_info(
-        module: &'a Module,
-        mut function: Function,
-        info: &FunctionInfo,
-        header: Block,
-        permissions: Permissions,
-    ) -> Result<Self, Refusal> {
-        let id = info.loops.with_header(header).ok_or_else(|| beyond(&function, header))?;
-        let blocks = function.block_capacity();
-        canonicalize_loop(&mut function, info, id).map_err(|_| beyond(&function, header))?;
-        let info =
-            if function.block_capacity() == blocks { info.clone() } else { FunctionInfo::new(&function) };
-        Self::of_canonical(module, Cow::Owned(function), Cow::Owned(info), header, permissions)
+        let (function, info) = canonical_copy(function, info, header)?;
+        Self::of_canonical(module, Cow::Owned(function), Cow::Owned(info), header, permissions, idioms)
     }
 
     fn of_canonical(
@@ -92,9 +87,15 @@ impl<'a> AnalysedLoop<'a> {
         info: Cow<'a, FunctionInfo>,
         header: Block,
         permissions: Permissions,
+        idioms: &[Arc<dyn Idiom>],
     ) -> Result<Self, Refusal> {
         let id = info.loops.with_header(header).ok_or_else(|| beyond(&function, header))?;
-        let analysis = LoopAnalysis::new(module, &function, &info, id, permissions)?;
+        let classify = |cycle: &Cycle, body: &Body| {
+            idioms.iter().find_map(|idiom| {
+                Some(IdiomMatch { name: idiom.name(), inputs: idiom.classify(cycle, body, &function)? })
+            })
+        };
+        let analysis = LoopAnalysis::with_idioms(module, &function, &info, id, permissions, &classify)?;
         Ok(AnalysedLoop { module, function, info, analysis })
     }
 
@@ -115,7 +116,9 @@ impl<'a> AnalysedLoop<'a> {
     /// Builds a plan and runs every built-in pass on it.
     pub fn plan(&self, target: &Target, options: PlanOptions) -> Result<Plan, PlanError> {
         let mut plan = Plan::build(self.module, &self.function, &self.analysis, target, options)?;
-        PASSES.iter().for_each(|pass| pass.run(&mut plan, target));
+        for pass in PASSES {
+            pass.run(&mut plan, target);
+        }
         Ok(plan)
     }
 
@@ -132,6 +135,20 @@ impl<'a> AnalysedLoop<'a> {
             Cow::Owned(_) => Change::Function(self.lower(&plan)?.into()),
         })
     }
+}
+
+/// A copy of a function in which the loop at `header` is canonical.
+fn canonical_copy(
+    function: &Function,
+    info: &FunctionInfo,
+    header: Block,
+) -> Result<(Function, FunctionInfo), Refusal> {
+    let id = info.loops.with_header(header).ok_or_else(|| beyond(function, header))?;
+    let mut copy = function.clone();
+    canonicalize_loop(&mut copy, info, id).map_err(|_| beyond(function, header))?;
+    let has_new_blocks = copy.block_capacity() > function.block_capacity();
+    let info = if has_new_blocks { FunctionInfo::new(&copy) } else { info.clone() };
+    Ok((copy, info))
 }
 
 fn beyond(function: &Function, header: Block) -> Refusal {

@@ -52,7 +52,8 @@ impl Obstacle {
 }
 
 fn place(module: &Module, function: &Function, inst: Inst) -> Place {
-    let (meta, has_value) = (&function[inst].meta, function[inst].ty != lanefold_ir::Type::Void);
+    let meta = &function[inst].meta;
+    let has_value = function[inst].ty != lanefold_ir::Type::Void;
     let name = if has_value { module.display_value(function, inst.into()) } else { String::new() };
     Place {
         name,
@@ -172,8 +173,8 @@ fn phi(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>, id: N
 
 pub(crate) fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, claim: Claim) -> String {
     let access = |inst: Inst| {
-        let (data, verb) =
-            (&function[inst], if function[inst].operands.len() > 1 { "store to" } else { "load from" });
+        let data = &function[inst];
+        let verb = if function[inst].operands.len() > 1 { "store to" } else { "load from" };
         format!(
             "the {verb} {}",
             data.operands.last().map(|&address| module.display_value(function, address)).unwrap_or_default()
@@ -194,7 +195,8 @@ pub(crate) fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, cl
 }
 
 fn graph(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>) -> GraphView {
-    let (body, graph) = (analysis.body(), analysis.graph());
+    let body = analysis.body();
+    let graph = analysis.graph();
     let index: FxHashMap<NodeId, usize> = body.nodes().zip(0..).collect();
     let mut nodes = body
         .nodes()
@@ -207,7 +209,9 @@ fn graph(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>) -> 
         })
         .collect_vec();
     for (cycle, members) in graph.cycles(analysis.max_width().saturating_add(1)).into_iter().enumerate() {
-        members.iter().for_each(|id| nodes[index[id]].cycle = Some(cycle));
+        for id in members.iter() {
+            nodes[index[id]].cycle = Some(cycle);
+        }
     }
     let edges = graph.edges().map(|edge| {
         let kind = match edge.kind {

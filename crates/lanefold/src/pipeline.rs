@@ -55,7 +55,7 @@ impl<'a> Pipeline<'a> {
     where
         'a: 'v,
     {
-        AnalysedLoop::in_version(self.module, current, header, permissions)
+        AnalysedLoop::in_version(self.module, current, header, permissions, &self.options.idioms)
     }
 
     /// Rewrites the nests that gain by it, and gives the headers of the innermost loops that it left alone.

@@ -288,12 +288,9 @@ impl<'a> Search<'a> {
     }
 
     /// Reports the choice, and turns its plan into a change.
-    fn finish(&self, analysed: AnalysedLoop<'_>, choice: Choice) -> Result<Attempt, LowerError> {
+    fn finish(&self, analysed: AnalysedLoop<'_>, mut choice: Choice) -> Result<Attempt, LowerError> {
         let mut report = describe::analysed(&analysed, self.pipeline.options.detail);
-        report.scalar_cost = Some(choice.scalar_cost);
-        report.notes = choice.notes;
-        report.candidates = choice.candidates;
-        report.plans = choice.snapshots;
+        choice.explain(&mut report);
         match choice.verdict {
             Ok((candidate, plan)) => {
                 report.outcome = Outcome::Vectorized(candidate);

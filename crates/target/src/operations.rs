@@ -104,9 +104,11 @@ impl Target {
     /// `None` if the back end would run the lanes one by one.
     fn vector_cost(&self, operation: Operation<'_>) -> Option<Cost> {
         let Operation { op, result, operand, .. } = operation;
-        let (bits, lanes) = (lane_bits(result), result.lanes().max(operand.lanes()) as f32);
+        let bits = lane_bits(result);
+        let lanes = result.lanes().max(operand.lanes()) as f32;
         let registers = self.registers_for(result).max(self.registers_for(operand)) as f32;
-        let (results, of) = (self.registers_for(result) as f32, |class| self.timing(class));
+        let results = self.registers_for(result) as f32;
+        let of = |class| self.timing(class);
         let alu = of(Class::VectorAlu);
         Some(match op {
             Op::Binary(binary) => self.binary_cost(*binary, operation)? * registers,
@@ -164,7 +166,8 @@ impl Target {
     fn binary_cost(&self, op: BinaryOp, operation: Operation<'_>) -> Option<Cost> {
         use BinaryOp::*;
         let Operation { result, by_constant, by_uniform, .. } = operation;
-        let (bits, is_x86) = (lane_bits(result), self.family == Family::X86);
+        let bits = lane_bits(result);
+        let is_x86 = self.family == Family::X86;
         let [alu, shift, multiply] =
             [Class::VectorAlu, Class::Shuffle, Class::VectorMultiply].map(|c| self.timing(c));
         Some(match op {
@@ -237,7 +240,8 @@ impl Target {
 
     /// The shuffles that change the width of every lane.
     fn resize(&self, to: Type, from: Type) -> Cost {
-        let (to_registers, from_registers) = (self.registers_for(to) as f32, self.registers_for(from) as f32);
+        let to_registers = self.registers_for(to) as f32;
+        let from_registers = self.registers_for(from) as f32;
         match lane_bits(to).cmp(&lane_bits(from)) {
             std::cmp::Ordering::Equal => Cost::default(),
             std::cmp::Ordering::Greater => self.timing(Class::CrossShuffle) * to_registers * 0.75,

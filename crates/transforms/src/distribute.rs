@@ -99,7 +99,7 @@ pub(crate) fn split(original: &Original<'_>) -> Result<Proposal, DistributeError
     let partition = Partition::new(&unsplit)?;
     let width = strips::widest(module, function, partition.buffered())
         .map_err(|inst| DistributeError::Unbuffered { inst })?;
-    let checks = Checks::new(&unsplit, width)?;
+    let checks = Checks::new(&unsplit, width, partition.loads_after_storing(function))?;
     let claims = checks.claims.iter().copied().map(Check::Assumed).collect();
     let mut editor = original.edit();
     let headers = emit::emit(&unsplit, editor.function(), &partition, checks);

@@ -52,16 +52,13 @@ fn fold_lanes(plan: &Plan, recipe: &Recipe) -> Option<Folded> {
     })
 }
 
-/// The integer in every lane of the result, if the operands are constants and it is the arithmetic of counts and masks.
+/// The integer in every lane of the result, if the operands are constants.
 fn evaluate(plan: &Plan, op: &Op, recipe: &Recipe) -> Option<Int> {
-    use BinaryOp::*;
     match op {
         Op::ExtractElement => plan.as_int(*recipe.operands.first()?),
-        Op::Binary(Add | Sub | Mul | And | Or | Xor | Shl | URem)
-        | Op::Cast(CastOp::Trunc | CastOp::SExt | CastOp::ZExt)
-        | Op::Intrinsic(Intrinsic::UMin)
-        | Op::ICmp(_)
-        | Op::Freeze => {
+        // A bitcast may change the number of lanes.
+        Op::Cast(CastOp::BitCast) => None,
+        Op::Binary(_) | Op::Cast(_) | Op::Intrinsic(_) | Op::ICmp(_) | Op::Freeze if recipe.ty.is_int() => {
             let mut operands = SmallVec::<[_; 2]>::new();
             for &operand in &recipe.operands {
                 operands.push(Some(plan.as_constant(operand)?));

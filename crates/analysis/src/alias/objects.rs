@@ -40,13 +40,12 @@ fn sources(data: &InstData) -> Option<&[Value]> {
 
 /// The objects that `address` may point into, sorted.
 pub(super) fn underlying(module: &Module, function: &Function, address: Value) -> Objects {
-    let (mut objects, mut pending) = (Objects::new(), SmallVec::<[Value; 8]>::from_slice(&[address]));
-    let mut seen = FxHashSet::with_capacity_and_hasher(7, Default::default());
+    let mut objects = Objects::new();
+    let mut pending = SmallVec::<[Value; 8]>::from_slice(&[address]);
+    let mut seen = FxHashSet::default();
     while let Some(pointer) = pending.pop() {
         match function.def(pointer).and_then(sources) {
-            Some(sources) => {
-                sources.iter().filter(|&&source| seen.insert(source)).for_each(|&source| pending.push(source))
-            }
+            Some(sources) => pending.extend(sources.iter().copied().filter(|&source| seen.insert(source))),
             None => objects.push(origin(module, function, pointer)),
         }
         if seen.len() > MAX_VISITS {

@@ -30,8 +30,7 @@ pub(crate) fn flatten<'a>(
     evolution: &mut Evolution<'a>,
     iterations: &mut Iterations,
 ) -> (Body, Vec<Addressed>) {
-    let (blocks, edges, addresses, merged) = Default::default();
-    let body = Body::with_room(scope.insts().count());
+    let (body, blocks, edges, addresses, merged) = Default::default();
     let mut this =
         Flattener { scope, invariants, evolution, iterations, body, blocks, edges, addresses, merged };
     this.body.rejoins = rejoins(scope);
@@ -215,7 +214,8 @@ impl Flattener<'_, '_> {
         else {
             return (mask, None);
         };
-        let (other, ty) = (self.body.drop_store(twin.node), self.body.type_of(self.scope.function, *value));
+        let other = self.body.drop_store(twin.node);
+        let ty = self.body.type_of(self.scope.function, *value);
         *value = self.derived(inst, Origin::Merge, Op::Select, ty, &[mask, *value, other]);
         let arms = self.body.joined([twin.arms, vec![mask]].concat());
         (self.any(inst, arms.clone()), Some(arms))
@@ -331,12 +331,14 @@ impl Flattener<'_, '_> {
     fn derived(&mut self, inst: Inst, origin: Origin, op: Op, ty: Type, operands: &[Operand]) -> Operand {
         let is_invariant = operands.iter().all(|&operand| self.body.is_invariant(operand));
         let variance = if is_invariant { Variance::Invariant } else { Variance::Varying };
-        let (flags, effects) = (Flags::empty(), Effects::empty());
+        let flags = Flags::empty();
+        let effects = Effects::empty();
         self.push(BodyNode { op, ty, origin, variance, flags, effects, ..self.node(inst, operands, ALL) })
     }
 
     pub(super) fn node(&self, inst: Inst, operands: &[Operand], mask: Operand) -> BodyNode {
-        let (data, effects) = (&self.scope.function[inst], self.scope.function.effects(inst));
+        let data = &self.scope.function[inst];
+        let effects = self.scope.function.effects(inst);
         BodyNode {
             op: data.op.clone(),
             ty: data.ty,

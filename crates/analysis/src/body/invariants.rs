@@ -28,7 +28,8 @@ impl Invariants {
             let always_runs =
                 scope.exiting().chain([scope.latch]).all(|end| scope.info.dominators.dominates(block, end));
             for inst in function.insts(block) {
-                let (data, effects) = (&function[inst], function.effects(inst));
+                let data = &function[inst];
+                let effects = function.effects(inst);
                 if let Op::Store(_) = data.op {
                     stores_so_far += 1;
                 }

@@ -38,7 +38,8 @@ impl Flattener<'_, '_> {
             // The arm that is not taken may be poison under `nuw`. `nsw` always holds for extended operands.
             <[Operand; 2]>::try_from(&node.operands[..]).ok().filter(|_| !node.flags.contains(Flags::NUW))
         };
-        let ([a, b], compare) = (difference(first)?, body.def(condition)?);
+        let [a, b] = difference(first)?;
+        let compare = body.def(condition)?;
         let Op::ICmp(predicate) = compare.op else { return None };
         let extension = Op::Cast(if predicate.is_signed() { CastOp::SExt } else { CastOp::ZExt });
         let source = |wide| body.def(wide).filter(|node| node.op == extension)?.operands.first().copied();
@@ -56,13 +57,17 @@ impl Flattener<'_, '_> {
     fn short_counter(&mut self, inst: Inst, counter: Operand) -> Option<Operand> {
         let node =
             self.body.def(counter).filter(|node| node.ty == Type::I64 && self.iterations.is_bounded)?;
-        let (line, exprs) = (node.formula.as_deref()?.clone(), &mut self.evolution.exprs);
+        let line = node.formula.as_deref()?.clone();
+        let exprs = &mut self.evolution.exprs;
         let fits = exprs.stays_within(&line, self.iterations.backedges, Int::signed_max(32).unsigned())?;
         // A start that is not known may well be negative, and a check that fails costs the whole loop.
-        (exprs.signed_range(line.start).0 >= 0 && !is_false(exprs, fits)).then_some(())?;
+        if exprs.signed_range(line.start).0 < 0 || is_false(exprs, fits) {
+            return None;
+        }
         self.iterations.assume(exprs, Claim::NoWrap, fits);
         let formula = Some(Box::new(self.evolution.truncated(&line, 32)));
-        let (op, flags) = (Op::Cast(CastOp::Trunc), Flags::empty());
+        let op = Op::Cast(CastOp::Trunc);
+        let flags = Flags::empty();
         let short = BodyNode {
             op,
             ty: Type::I32,

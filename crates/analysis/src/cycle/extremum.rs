@@ -59,7 +59,8 @@ impl Classifier<'_> {
     }
 
     fn extremum(self, leader: &Cycle) -> Option<Cycle> {
-        let (body, best) = (self.body, Operand::Node(leader.phi()));
+        let body = self.body;
+        let best = Operand::Node(leader.phi());
         let Update { conditions, value } = self.update(leader.phi())?;
         let (own, guards): (Vec<_>, Vec<_>) =
             conditions.into_iter().partition(|&(mask, _)| leader.holds(mask));
@@ -91,14 +92,18 @@ impl Classifier<'_> {
             let own = self
                 .wins(mask, sense, new, best)
                 .filter(|own| Operator::of_comparison(own) == Some(operator))?;
-            (*wins.get_or_insert_with(|| own.clone()) == own
-                && guards.iter().all(|guard| conditions.contains(guard)))
-            .then_some(())?;
+            let agrees = *wins.get_or_insert_with(|| own.clone()) == own;
+            if !agrees || !guards.iter().all(|guard| conditions.contains(guard)) {
+                return None;
+            }
             values.push(value);
         }
-        let (wins, phis) = (wins?, [leader.phi()].into_iter().chain(phis).collect());
+        let wins = wins?;
+        let phis = [leader.phi()].into_iter().chain(phis).collect();
         let lets_nan_win = ordered(&wins) != wins;
-        (!lets_nan_win || self.only_reads()).then_some(())?;
+        if lets_nan_win && !self.only_reads() {
+            return None;
+        }
         let wins = ordered(&wins);
         let takes_ties = {
             use {FloatPredicate::*, IntPredicate as I};
@@ -129,12 +134,15 @@ impl Classifier<'_> {
 
     /// Everything that depends on `phi` but final stores, sorted, unless some of it has effects or there is much of it.
     fn dependents(self, phi: NodeId) -> Option<Vec<NodeId>> {
-        let (mut seen, mut pending) = (FxHashSet::from_iter([phi]), vec![phi]);
+        let mut seen = FxHashSet::from_iter([phi]);
+        let mut pending = vec![phi];
         while let Some(node) = pending.pop() {
             let data = &self.body[node];
             let can_wait = matches!(data.op, Op::Load(_)) && data.operands.is_empty() && self.only_reads();
-            (seen.len() <= MAX_NODES && (data.op == Op::Phi || data.effects.is_empty() || can_wait))
-                .then_some(())?;
+            let is_pure = data.op == Op::Phi || data.effects.is_empty();
+            if seen.len() > MAX_NODES || !(is_pure || can_wait) {
+                return None;
+            }
             let users = self.body.users(node).iter().filter(|&&user| !self.final_stores.contains(user));
             pending.extend(users.filter(|&&user| seen.insert(user)));
         }

@@ -39,7 +39,8 @@ pub struct Counter {
 impl Classifier<'_> {
     pub(super) fn linear(self, cycle: &Cycle) -> Option<Linear> {
         use BinaryOp::*;
-        let (body, ty) = (self.body, self.body[cycle.phi()].ty);
+        let body = self.body;
+        let ty = self.body[cycle.phi()].ty;
         let mut linear = Linear { has_invariant_factor: true, has_invariant_term: true, resets: false };
         let mut common = Flags::all();
         for node in cycle.links().map(|node| &body[node]) {
@@ -67,7 +68,9 @@ impl Classifier<'_> {
             linear.has_invariant_factor &= !node.operands[..factors].iter().any(varies);
             linear.has_invariant_term &= !node.operands.iter().any(varies);
             if ty.is_float() && node.op != Op::Select {
-                self.allows(node, Flags::REASSOC | Flags::NSZ).then_some(())?;
+                if !self.allows(node, Flags::REASSOC | Flags::NSZ) {
+                    return None;
+                }
                 common &= node.flags;
             }
         }
@@ -77,7 +80,8 @@ impl Classifier<'_> {
     }
 
     pub(super) fn counter(self, cycle: &Cycle) -> Option<Counter> {
-        let (body, phi) = (self.body, Operand::Node(cycle.phi()));
+        let body = self.body;
+        let phi = Operand::Node(cycle.phi());
         let last = &body[cycle.result];
         match (&last.op, &last.operands[..]) {
             (Op::Select, &[condition, if_true, if_false])

@@ -143,10 +143,12 @@ impl Classifier<'_> {
                 // It is judged with the select that it steers, and nothing else in the cycle may read it.
                 (Op::ICmp(_) | Op::FCmp(_), [true, false] | [false, true]) => {
                     let users = self.body.users(id).iter().filter(|&&user| cycle.holds(Operand::Node(user)));
-                    users
+                    if !users
                         .clone()
                         .all(|&user| self.body[user].op == Op::Select && self.body[user].ty != Type::I1)
-                        .then_some(())?;
+                    {
+                        return None;
+                    }
                     continue;
                 }
                 (Op::Select, [true, first, second]) if first != second => {

@@ -41,13 +41,16 @@ impl Classifier<'_> {
 
     /// `min(x + t, cap)`, where the sum does not wrap: a saturating sum, capped at the end.
     pub(super) fn capped(self, cycle: &Cycle) -> Option<Cycle> {
-        let (body, last) = (self.body, &self.body[cycle.result]);
+        let body = self.body;
+        let last = &self.body[cycle.result];
         let (Op::Intrinsic(least), &[Operand::Node(result), cap]) = (&last.op, &last.operands[..]) else {
             return None;
         };
         let sum = Cycle { result, wrap: Some(Wrap::Cap(cap)), ..cycle.clone() };
         let only_adds = sum.links().all(|link| body[link].op == Op::Binary(BinaryOp::Add));
-        (only_adds && body.is_invariant(cap) && self.fold(&sum) == Some(Operator::Add)).then_some(())?;
+        if !(only_adds && body.is_invariant(cap) && self.fold(&sum) == Some(Operator::Add)) {
+            return None;
+        }
         // The phi is its start or at most the cap, so if those and the terms are small, every sum is.
         let bounds = cycle
             .inputs(body)

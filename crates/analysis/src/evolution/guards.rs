@@ -31,7 +31,8 @@ impl Evolution<'_> {
 
     /// Conditions and the truth that they have on entry, nearest first.
     fn guards(&self) -> Vec<(Value, bool)> {
-        let (function, info) = (self.function, self.info);
+        let function = self.function;
+        let info = self.info;
         let header = info.loops.header(self.id);
         let dominators = std::iter::successors(Some(header), |&block| info.dominators.immediate(block));
         let guard = |block| {
@@ -54,8 +55,9 @@ impl Evolution<'_> {
     fn relevant(&self, guards: Vec<(Value, bool)>) -> Vec<(Value, bool)> {
         let insts = self.info.loops.blocks(self.id).iter().flat_map(|&block| self.function.insts(block));
         let operands = insts.flat_map(|inst| self.function[inst].operands.iter().copied());
-        let (mut read, mut seen, mut sources) = (roomy_set(), roomy_set(), Vec::with_capacity(32));
-        sources.extend(operands.filter(|&value| self.varying(value).is_none()));
+        let mut read = FxHashSet::default();
+        let mut seen = FxHashSet::default();
+        let mut sources = Vec::from_iter(operands.filter(|&value| self.varying(value).is_none()));
         self.add_sources(&mut sources, &mut read);
         let relevant = guards.into_iter().filter(|&(condition, _)| {
             seen.clear();
@@ -82,7 +84,9 @@ impl Evolution<'_> {
                     && let Some(data) =
                         self.function.def(queue[at]).filter(|data| transfer::understands(&data.op))
                 {
-                    data.operands.iter().for_each(|&operand| queue.push(operand));
+                    for &operand in &data.operands {
+                        queue.push(operand);
+                    }
                 }
             }
         }
@@ -92,24 +96,23 @@ impl Evolution<'_> {
         let data = self.function.def(condition)?;
         let (&Op::ICmp(predicate), &[a, b]) = (&data.op, &data.operands[..]) else { return None };
         let predicate = if truth { predicate } else { predicate.inverse() };
-        let (a, b) = (self.outside(a, 0)?, self.outside(b, 0)?);
-        let (left, right) = (self.numeric(&a.wrapping).start, self.numeric(&b.wrapping).start);
+        let a = self.outside(a, 0)?;
+        let b = self.outside(b, 0)?;
+        let left = self.numeric(&a.wrapping).start;
+        let right = self.numeric(&b.wrapping).start;
         let twin = data.flags.contains(Flags::SAMESIGN).then(|| other_sign(predicate));
         for predicate in [predicate].into_iter().chain(twin) {
             self.exprs.assume(predicate, left, right);
             // Compilers test a narrow bound and then count in a wide type.
             if self.exprs.bits(left) < WIDE && a.wrapping.base.is_none() {
                 let views = [predicate.is_signed()];
-                let (left, right) = (self.cast(&a, WIDE, &views)?, self.cast(&b, WIDE, &views)?);
+                let left = self.cast(&a, WIDE, &views)?;
+                let right = self.cast(&b, WIDE, &views)?;
                 self.exprs.assume(predicate, left.start, right.start);
             }
         }
         Some(())
     }
-}
-
-fn roomy_set() -> FxHashSet<Value> {
-    FxHashSet::with_capacity_and_hasher(28, FxBuildHasher)
 }
 
 fn other_sign(predicate: IntPredicate) -> IntPredicate {
@@ -123,7 +126,8 @@ fn other_sign(predicate: IntPredicate) -> IntPredicate {
 
 /// Splits "`condition` is `truth`" into conditions that together say the same, in the order that they are tested.
 pub(crate) fn conjuncts(function: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
-    let (mut parts, mut pending) = (Vec::new(), vec![(condition, truth)]);
+    let mut parts = Vec::new();
+    let mut pending = vec![(condition, truth)];
     let is = |value, truth: bool| function.as_int(value).is_some_and(|int| int.is_zero() != truth);
     for _ in 0..MAX_PARTS {
         let Some((condition, truth)) = pending.pop() else { break };

@@ -11,7 +11,8 @@ use crate::Expr;
 
 impl Evolution<'_> {
     pub(super) fn induction(&mut self, phi: Inst, start: Value, next: Value) -> Option<Form> {
-        let (before, after) = (self.leaf(phi.into())?, self.form(next, View::OneIteration)?);
+        let before = self.leaf(phi.into())?;
+        let after = self.form(next, View::OneIteration)?;
         let first = self.outside(start, 0)?;
         let Some(step) = self.increase(&before.wrapping, &after.wrapping) else {
             return self
@@ -45,9 +46,11 @@ impl Evolution<'_> {
         let first = self.as_fixed(first)?;
         let term = self.exprs.plain_terms(after).into_iter().find(|&term| !self.is_invariant(term))?;
         let (narrow, signed) = self.exprs.as_extension(term)?;
-        let (bits, narrow_bits) = (self.exprs.bits(before), self.exprs.bits(narrow));
+        let bits = self.exprs.bits(before);
+        let narrow_bits = self.exprs.bits(narrow);
         let narrow_before = self.exprs.trunc(before, narrow_bits);
-        let (inner, outer) = (self.exprs.sub(narrow, narrow_before), self.exprs.sub(after, term));
+        let inner = self.exprs.sub(narrow, narrow_before);
+        let outer = self.exprs.sub(after, term);
         let step = match (self.exprs.is_zero(inner), self.exprs.is_zero(outer)) {
             (true, _) => outer,
             (_, true) => self.exprs.sext(inner, bits),

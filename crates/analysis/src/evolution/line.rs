@@ -64,13 +64,18 @@ impl From<Affine> for Form {
 impl Exprs {
     /// An `i1` that is true if `line` lies in `0..=most` in iterations `0..=count`. Its step must be a constant.
     pub fn stays_within(&mut self, line: &Affine, count: Expr, most: u128) -> Option<Expr> {
-        let (bits, step) = (self.bits(line.start), self.as_int(line.step)?.signed());
-        (step != 0 && self.bits(count) <= bits).then_some(())?;
-        let (most, pace) = (self.number(bits, most as i128), self.number(bits, step.wrapping_abs()));
+        let bits = self.bits(line.start);
+        let step = self.as_int(line.step)?.signed();
+        if step == 0 || self.bits(count) > bits {
+            return None;
+        }
+        let most = self.number(bits, most as i128);
+        let pace = self.number(bits, step.wrapping_abs());
         let room = if step > 0 { self.sub(most, line.start) } else { line.start };
-        let (steps, count) = (self.udiv(room, pace), self.zext(count, bits));
-        let (starts, stays) =
-            (self.icmp(IntPredicate::Ule, line.start, most), self.icmp(IntPredicate::Ule, count, steps));
+        let steps = self.udiv(room, pace);
+        let count = self.zext(count, bits);
+        let starts = self.icmp(IntPredicate::Ule, line.start, most);
+        let stays = self.icmp(IntPredicate::Ule, count, steps);
         Some(self.and(starts, stays))
     }
 }
@@ -95,12 +100,14 @@ impl Evolution<'_> {
 
     /// Applies a linear function.
     pub(super) fn map(&mut self, line: &Affine, mut linear: impl FnMut(&mut Exprs, Expr) -> Expr) -> Affine {
-        let (start, step) = (linear(&mut self.exprs, line.start), linear(&mut self.exprs, line.step));
+        let start = linear(&mut self.exprs, line.start);
+        let step = linear(&mut self.exprs, line.step);
         Affine { start, step, ..line.clone() }
     }
 
     pub(crate) fn plus(&mut self, a: &Affine, b: &Affine) -> Affine {
-        let (start, step) = (self.exprs.add(a.start, b.start), self.exprs.add(a.step, b.step));
+        let start = self.exprs.add(a.start, b.start);
+        let step = self.exprs.add(a.step, b.step);
         Affine { start, step, ..a.clone() }.needing(&b.needs)
     }
 

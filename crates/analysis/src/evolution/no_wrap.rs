@@ -24,17 +24,22 @@ impl Evolution<'_> {
         let exprs = &mut self.exprs;
         let bits = exprs.bits(start);
         let (least, greatest) = extremes(bits, signed);
-        let (least, greatest, zero) = (exprs.int(least), exprs.int(greatest), exprs.number(bits, 0));
+        let least = exprs.int(least);
+        let greatest = exprs.int(greatest);
+        let zero = exprs.number(bits, 0);
         let falls = exprs.icmp(IntPredicate::Slt, step, zero);
-        let (below, above, negated) =
-            (exprs.sub(start, least), exprs.sub(greatest, start), exprs.sub(zero, step));
-        let (room, pace) = (exprs.select(falls, below, above), exprs.select(falls, negated, step));
+        let below = exprs.sub(start, least);
+        let above = exprs.sub(greatest, start);
+        let negated = exprs.sub(zero, step);
+        let room = exprs.select(falls, below, above);
+        let pace = exprs.select(falls, negated, step);
         // Dividing the room cannot overflow, as multiplying the step could.
         let steps = exprs.udiv(room, pace);
         let width = bits.max(exprs.bits(backedges));
-        let (backedges, steps) = (exprs.zext(backedges, width), exprs.zext(steps, width));
-        let (fits, stands) =
-            (exprs.icmp(IntPredicate::Ule, backedges, steps), exprs.icmp(IntPredicate::Eq, step, zero));
+        let backedges = exprs.zext(backedges, width);
+        let steps = exprs.zext(steps, width);
+        let fits = exprs.icmp(IntPredicate::Ule, backedges, steps);
+        let stands = exprs.icmp(IntPredicate::Eq, step, zero);
         exprs.or(fits, stands)
     }
 
@@ -93,7 +98,8 @@ impl Evolution<'_> {
 
     /// The quotient, rounded down, by a constant that divides the step. If `signed`, it is a power of two.
     pub(super) fn quotient(&mut self, line: &Affine, divisor: Int, signed: bool) -> Option<Affine> {
-        let (bits, factor) = (divisor.bits(), divisor.unsigned());
+        let bits = divisor.bits();
+        let factor = divisor.unsigned();
         let step = self.exprs.factor_out(line.step, factor)?;
         let low_bits = bits - factor.ilog2().min(bits - 1);
         if factor.is_power_of_two()
@@ -106,7 +112,8 @@ impl Evolution<'_> {
         self.exprs.as_int(line.step)?;
         // Moving the least number to zero makes a signed division unsigned.
         let bias = extremes(bits, signed).0.unsigned();
-        let (biased, divisor) = (self.exprs.offset(line.start, bias as i128), self.exprs.int(divisor));
+        let biased = self.exprs.offset(line.start, bias as i128);
+        let divisor = self.exprs.int(divisor);
         let start = self.exprs.udiv(biased, divisor);
         let start = self.exprs.offset(start, ((bias / factor) as i128).wrapping_neg());
         Some(Affine { start, step, ..self.unwrapped(line, signed)? })

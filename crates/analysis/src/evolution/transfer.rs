@@ -77,7 +77,8 @@ impl Evolution<'_> {
         let is_constant = |form: &Form| self.as_fixed(&form.wrapping).and_then(|e| self.exprs.as_int(e));
         let commutes = matches!(op, And | Or | Xor) && is_constant(a).is_some();
         let (a, b) = if commutes { (b, a) } else { (a, b) };
-        let (line, constant) = (&a.wrapping, is_constant(b));
+        let line = &a.wrapping;
+        let constant = is_constant(b);
         let length = |int: Int| u128::BITS - int.unsigned().leading_zeros();
         match op {
             Add | Sub | Mul | Shl => self.arithmetic(op, flags, a, b),
@@ -90,8 +91,11 @@ impl Evolution<'_> {
             {
                 // A mask may leave out low bits that are known to be zero.
                 let mask = constant.filter(|mask| !mask.is_zero())?.unsigned();
-                let (zeros, ones) = (mask.trailing_zeros(), mask.count_ones());
-                (zeros + ones == length(constant?) && self.is_aligned(line, zeros)).then_some(())?;
+                let zeros = mask.trailing_zeros();
+                let ones = mask.count_ones();
+                if !(zeros + ones == length(constant?) && self.is_aligned(line, zeros)) {
+                    return None;
+                }
                 self.extend_in_place(line, zeros + ones, false).map(Form::from)
             }
             LShr | AShr => {
@@ -113,9 +117,11 @@ impl Evolution<'_> {
         let wrapping = self.apply(op, &a.wrapping, &b.wrapping)?;
         let is_narrow = self.exprs.bits(wrapping.start) < WIDE;
         let extended = NO_WRAP.map(|(signed, flag)| {
-            (is_narrow && flags.contains(flag)).then_some(())?;
-            let (a, b) =
-                (self.cast(a, WIDE, &[signed])?, self.cast(b, WIDE, &[signed && op != BinaryOp::Shl])?);
+            if !(is_narrow && flags.contains(flag)) {
+                return None;
+            }
+            let a = self.cast(a, WIDE, &[signed])?;
+            let b = self.cast(b, WIDE, &[signed && op != BinaryOp::Shl])?;
             self.apply(op, &a, &b)
         });
         Some(Form { wrapping, extended })

@@ -88,7 +88,8 @@ impl Exprs {
 
     /// Whether `e` is the signed or unsigned extension of its own low `bits` bits.
     fn fits(&self, e: Expr, bits: u32, signed: bool) -> bool {
-        let ((low, high), (least, greatest)) = (self.signed_range(e), limits(bits, signed));
+        let (low, high) = self.signed_range(e);
+        let (least, greatest) = limits(bits, signed);
         least <= low && high <= greatest
     }
 
@@ -98,7 +99,8 @@ impl Exprs {
         let bounds = sum.terms.iter().try_fold((start, start), |(low, high), &(term, coefficient)| {
             let (first, last) = self.range(term).bounds(signed_terms);
             let product = |int| whole(int, signed_terms)?.checked_mul(coefficient);
-            let (first, last) = (product(first)?, product(last)?);
+            let first = product(first)?;
+            let last = product(last)?;
             Some((low.checked_add(first.min(last))?, high.checked_add(first.max(last))?))
         });
         let (least, greatest) = limits(sum.constant.bits(), signed);

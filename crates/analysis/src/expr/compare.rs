@@ -111,7 +111,9 @@ impl Exprs {
         if self.as_int(b).is_some() && self.range(a).is_within(self.range(b).related(predicate)) {
             return;
         }
-        let (zero, forward, backward) = (self.number(self.bits(a), 0), self.sub(a, b), self.sub(b, a));
+        let zero = self.number(self.bits(a), 0);
+        let forward = self.sub(a, b);
+        let backward = self.sub(b, a);
         let ordering = Ordering::new(predicate, a, b);
         if predicate == IntPredicate::Ne || ordering.is_some_and(|ordering| ordering.strict) {
             let nonzero = self.range(zero).related(IntPredicate::Ne);
@@ -122,7 +124,8 @@ impl Exprs {
         let loose = Ordering { strict: false, ..ordering };
         self.orderings.extend([ordering, loose]);
         if ordering.strict {
-            let (low, high) = (self.offset(ordering.low, 1), self.offset(ordering.high, -1));
+            let low = self.offset(ordering.low, 1);
+            let high = self.offset(ordering.high, -1);
             self.orderings.extend([Ordering { low, ..loose }, Ordering { high, ..loose }]);
         }
     }
@@ -137,7 +140,8 @@ impl Exprs {
                 !self.range(difference).contains(0)
             };
         };
-        let (below, above) = (self.range(low).ranks(signed).1, self.range(high).ranks(signed).0);
+        let below = self.range(low).ranks(signed).1;
+        let above = self.range(high).ranks(signed).0;
         if below < above || below == above && !strict || self.orderings.contains(&ordering) {
             return true;
         }

@@ -76,7 +76,8 @@ impl Exprs {
         // The least number is its own negation, so it counts as positive.
         let is_negative = |c: i128| c < 0 && c != Int::signed_min(bits).signed();
         terms.sort_by_key(|&(_, c)| is_negative(c));
-        let (first, (last, coefficient)) = (terms[0].1, terms[terms.len() - 1]);
+        let first = terms[0].1;
+        let (last, coefficient) = terms[terms.len() - 1];
         if !constant.is_zero() {
             let constant = self.int(constant);
             return if is_negative(first) {

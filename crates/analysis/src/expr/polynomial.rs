@@ -4,27 +4,20 @@
 //! would pass [`MAX_TERMS`], which keeps every operation's cost bounded.
 
 use itertools::Itertools;
-use lanefold_ir::{BinaryOp, Int, Op, inline};
+use lanefold_ir::{BinaryOp, Int, Op};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Expr, Exprs, Kind, Operands, Range, hash, mask};
+use super::{Expr, Exprs, Kind, Operands, Range, mask};
 
 const MAX_TERMS: usize = 16;
 
 /// A term and its coefficient, sign-extended.
 pub(super) type Term = (Expr, i128);
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Sum {
     pub(super) terms: SmallVec<[Term; 2]>,
     pub(super) constant: Int,
-}
-
-// `SmallVec::clone` goes item by item.
-impl Clone for Sum {
-    fn clone(&self) -> Sum {
-        Sum { terms: inline(&self.terms), constant: self.constant }
-    }
 }
 
 impl Exprs {
@@ -36,7 +29,8 @@ impl Exprs {
             (None, Some(y)) if y.is_zero() => return a,
             _ => {}
         }
-        let (left, right) = (self.as_sum(a), self.as_sum(b));
+        let left = self.as_sum(a);
+        let right = self.as_sum(b);
         let terms = left.terms.len() + right.terms.len();
         if terms > MAX_TERMS && !left.terms.is_empty() && !right.terms.is_empty() {
             return self.sum(self.bits(a), [(a, 1), (b, 1)], 0);
@@ -76,7 +70,8 @@ impl Exprs {
             (_, Some(y)) => return self.scale(a, y.signed()),
             _ => {}
         }
-        let (left, right) = (self.as_sum(a), self.as_sum(b));
+        let left = self.as_sum(a);
+        let right = self.as_sum(b);
         let is_large =
             self.is_large(a) || self.is_large(b) || left.terms.len() * right.terms.len() > MAX_TERMS;
         if is_large {
@@ -84,7 +79,8 @@ impl Exprs {
         }
         // (x + c)(y + d) = xy + c(y + d) + dx
         let x = self.split_constant(a).0;
-        let (cb, dx) = (self.scale(b, left.constant.signed()), self.scale(x, right.constant.signed()));
+        let cb = self.scale(b, left.constant.signed());
+        let dx = self.scale(x, right.constant.signed());
         let mut total = self.add(cb, dx);
         for (&(x, c), &(y, d)) in left.terms.iter().cartesian_product(&right.terms) {
             let factors = self.factors(x).into_iter().merge(self.factors(y)).collect();
@@ -99,7 +95,8 @@ impl Exprs {
     pub fn udiv(&mut self, a: Expr, b: Expr) -> Expr {
         let bits = self.bits(a);
         // Dividing by poison is as undefined as dividing by zero.
-        let (frozen, one) = (self.freeze(b), self.number(bits, 1));
+        let frozen = self.freeze(b);
+        let one = self.number(bits, 1);
         let divisor = self.umax(frozen, one);
         if let Some(divisor) = self.as_int(divisor)
             && let Some(quotient) = self.factor_out(a, divisor.unsigned())
@@ -119,7 +116,8 @@ impl Exprs {
     /// `1 << amount`. An amount past the width counts as the greatest that is not.
     pub(crate) fn power_of_two(&mut self, amount: Expr) -> Expr {
         let bits = self.bits(amount);
-        let (one, most) = (self.number(bits, 1), self.number(bits, i128::from(bits) - 1));
+        let one = self.number(bits, 1);
+        let most = self.number(bits, i128::from(bits) - 1);
         let amount = self.umin(amount, most);
         match self.as_int(amount) {
             Some(amount) => self.number(bits, 1 << amount.unsigned()),
@@ -157,13 +155,13 @@ impl Exprs {
 
     pub(super) fn sum(&mut self, bits: u32, terms: impl IntoIterator<Item = Term>, constant: i128) -> Expr {
         let mut merged: SmallVec<[Term; 2]> = SmallVec::new();
-        terms.into_iter().for_each(|(term, coefficient)| {
+        for (term, coefficient) in terms {
             match merged.binary_search_by_key(&term, |known| known.0) {
                 Ok(at) => merged[at].1 = merged[at].1.wrapping_add(coefficient),
                 Err(at) if at == merged.len() => merged.push((term, coefficient)),
                 Err(at) => merged.insert(at, (term, coefficient)),
             }
-        });
+        }
         merged.retain(|(_, coefficient)| {
             *coefficient = Int::new(bits, *coefficient).signed();
             *coefficient != 0
@@ -182,8 +180,8 @@ impl Exprs {
         // A guard may have restricted the terms as a whole.
         let has_bare_form = !sum.constant.is_zero() && !matches!(sum.terms[..], [(_, 1)]);
         let bare =
-            has_bare_form.then(|| Kind::Sum(Sum { terms: inline(&sum.terms), constant: Int::new(bits, 0) }));
-        let known = bare.and_then(|bare| self.find(hash(&bare, bits), &bare, bits));
+            has_bare_form.then(|| Kind::Sum(Sum { terms: sum.terms.clone(), constant: Int::new(bits, 0) }));
+        let known = bare.and_then(|bare| self.ids.get(&(bare, bits)).copied());
         let known = known.map_or(Range::full(bits), |e| self.range(e));
         let terms = sum.terms.iter().map(|&(term, c)| self.range(term).scaled(Int::new(bits, c)));
         terms

@@ -121,7 +121,8 @@ impl Range {
     }
 
     pub(crate) fn times(self, other: Range) -> Range {
-        let ((a_low, a_high), (b_low, b_high)) = (self.ranks(false), other.ranks(false));
+        let (a_low, a_high) = self.ranks(false);
+        let (b_low, b_high) = other.ranks(false);
         match a_high.checked_mul(b_high).filter(|&high| high <= mask(self.bits())) {
             Some(high) => Range::of_unsigned(self.bits(), a_low * b_low, high),
             None => Range::full(self.bits()),

@@ -79,7 +79,8 @@ impl<'a> Phases<'a> {
     /// Describes each access, and gives the dependences between those whose distance is known.
     fn find_distances(&mut self, addresses: Vec<Addressed>) -> Vec<Dependence> {
         let LoopAnalysis { body, accesses, iterations, rereads, .. } = &mut self.found;
-        let (Scope { module, function, .. }, exprs) = (self.scope, &mut self.evolution.exprs);
+        let Scope { module, function, .. } = self.scope;
+        let exprs = &mut self.evolution.exprs;
         for (node, affine, pointer) in addresses.into_iter().filter(|(node, ..)| body.is_live(*node)) {
             let class = self.aliasing.class(body[node].inst, pointer);
             accesses.extend(MemoryAccess::new((module, function, body), exprs, node, affine, class));
@@ -101,7 +102,9 @@ impl<'a> Phases<'a> {
             &mut self.found;
         let final_stores =
             &set_of(accesses.iter().filter(|access| access.is_overwritten).map(|access| access.node));
-        let (function, permissions, live_outs) = (self.scope.function, self.permissions, &self.live_outs);
+        let function = self.scope.function;
+        let permissions = self.permissions;
+        let live_outs = &self.live_outs;
         let classifier = Classifier { function, body, permissions, idioms, final_stores, live_outs };
         *cycles = classifier.cycles(graph, refusals);
         *cycle_of = owners(cycles.iter().map(|cycle| cycle.nodes.iter().copied()));
@@ -122,7 +125,9 @@ impl<'a> Phases<'a> {
     fn schedule(&mut self, in_memory: &[Dependence]) -> DependenceGraph {
         let LoopAnalysis { body, accesses, graph, refusals, cycles, cycle_of, max_width, schedule, .. } =
             &mut self.found;
-        in_memory.iter().for_each(|&edge| graph.add(edge));
+        for &edge in in_memory.iter() {
+            graph.add(edge);
+        }
         let may_read_ahead = self.permissions.contains(Permissions::READ_AHEAD);
         refusals.extend(memory::order_exits(self.scope.function, body, accesses, graph, may_read_ahead));
         let mut ordering = open_cycles(graph, body, cycles, cycle_of);
@@ -142,11 +147,14 @@ impl<'a> Phases<'a> {
 
     /// Forms groups of accesses, which settles the order, and then the checks that this order needs.
     fn derive_checks(&mut self, ordering: &DependenceGraph) {
-        let (found, exprs) = (&mut self.found, &mut self.evolution.exprs);
+        let found = &mut self.found;
+        let exprs = &mut self.evolution.exprs;
         let LoopAnalysis { body, accesses, iterations, refusals, for_repeating, cycle_of, .. } = found;
-        let (groups, position) = (Group::all(accesses, exprs), &mut SecondaryMap::new());
-        position.resize(body.capacity());
-        found.schedule.iter().zip(0..).for_each(|(&node, at)| position[node] = at);
+        let groups = Group::all(accesses, exprs);
+        let position = &mut SecondaryMap::new();
+        for (&node, at) in found.schedule.iter().zip(0..) {
+            position[node] = at;
+        }
         let is_on_cycle = |node| cycle_of[node].is_some();
         found.interleave_groups =
             memory::interleave_groups(&groups, body, accesses, ordering, is_on_cycle, position);
@@ -182,7 +190,11 @@ impl<'a> Phases<'a> {
 /// For each node, the position of the set that holds it.
 fn owners(sets: impl Iterator<Item = impl Iterator<Item = NodeId>>) -> SecondaryMap<NodeId, Option<u32>> {
     let mut owners = SecondaryMap::new();
-    sets.zip(0..).for_each(|(set, at)| set.for_each(|node| owners[node] = Some(at)));
+    for (set, at) in sets.zip(0..) {
+        for node in set {
+            owners[node] = Some(at);
+        }
+    }
     owners
 }
 
@@ -201,9 +213,9 @@ fn open_cycles(
     for cycle in cycles.iter().filter(|cycle| !is_refused(cycle)) {
         let inputs = cycle.inputs(body).filter_map(Operand::node).map(|input| (input, cycle.phi()));
         let followers = cycle.phis[1..].iter().map(|&phi| (cycle.phi(), phi));
-        inputs
-            .chain(followers)
-            .for_each(|(from, to)| open.add(Dependence::new(from, to, DependenceKind::Use, 0)));
+        for (from, to) in inputs.chain(followers) {
+            open.add(Dependence::new(from, to, DependenceKind::Use, 0));
+        }
     }
     open
 }

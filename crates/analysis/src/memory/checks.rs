@@ -42,7 +42,8 @@ impl Checks<'_> {
                     continue;
                 }
                 let Some((a, b)) = writer.conflict(other, aliasing) else { continue };
-                let (a, b) = (self.body[a].inst, self.body[b].inst);
+                let a = self.body[a].inst;
+                let b = self.body[b].inst;
                 let refusal = match (writer.exact(), other.exact()) {
                     (Some(x), Some(y)) if x.step == y.step && self.step(x).is_some_and(|step| step != 0) => {
                         self.apart(Claim::Apart(a, b), (writer, x), (other, y));
@@ -77,7 +78,8 @@ impl Checks<'_> {
 
     fn apart(&mut self, claim: Claim, (first, x): (&Group, Line), (second, y): (&Group, Line)) {
         let step = self.step(x).unwrap_or(0);
-        let (from, to) = (self.address(x), self.address(y));
+        let from = self.address(x);
+        let to = self.address(y);
         let difference = self.exprs.sub(to, from);
         let both = first
             .members
@@ -106,7 +108,8 @@ impl Checks<'_> {
         });
         self.iterations.assumptions.push(Assumption::new(claim, Condition::Outside { difference, windows }));
 
-        let ((low, high), (other_low, other_high)) = (first.span(), second.span());
+        let (low, high) = first.span();
+        let (other_low, other_high) = second.span();
         let windows = [step, -step]
             .map(|growth| Some(Window { low: low - other_high + 1, high: high - other_low - 1, growth }));
         self.for_repeating.push(Assumption::new(claim, Condition::Outside { difference, windows }));
@@ -118,12 +121,15 @@ impl Checks<'_> {
 
     /// A condition that the two groups share no byte, or none that matters, if their extents are known.
     fn disjoint(&mut self, first: &Group, second: &Group) -> Option<Expr> {
-        let (lines, is_bounded) = ([first.bound()?, second.bound()?], self.iterations.is_bounded);
+        let lines = [first.bound()?, second.bound()?];
+        let is_bounded = self.iterations.is_bounded;
         if !is_bounded && lines.iter().any(|&line| self.step(line) != Some(0)) {
             return None;
         }
-        let ((a, a_length), (b, b_length)) = (self.extent(first, lines[0]), self.extent(second, lines[1]));
-        let (ahead, behind) = (self.exprs.sub(b, a), self.exprs.sub(a, b));
+        let (a, a_length) = self.extent(first, lines[0]);
+        let (b, b_length) = self.extent(second, lines[1]);
+        let ahead = self.exprs.sub(b, a);
+        let behind = self.exprs.sub(a, b);
         let is_ahead = self.exprs.icmp(IntPredicate::Uge, ahead, a_length);
         let is_behind = self.exprs.icmp(IntPredicate::Uge, behind, b_length);
         let disjoint = self.exprs.and(is_ahead, is_behind);
@@ -133,8 +139,11 @@ impl Checks<'_> {
         // Like a pointer difference, this licenses the schedule's order and no other.
         let [store, load] = [first, second].map(|group| self.body[group.members[0].node].inst);
         self.for_repeating.push(Assumption::always(Claim::Disjoint(store, load), disjoint));
-        second.members.iter().for_each(|member| self.accesses[member.access].is_stable = false);
-        let (lead, reach) = (self.exprs.offset(behind, -1), self.exprs.offset(b_length, -1));
+        for member in &second.members {
+            self.accesses[member.access].is_stable = false;
+        }
+        let lead = self.exprs.offset(behind, -1);
+        let reach = self.exprs.offset(b_length, -1);
         Some(self.exprs.icmp(IntPredicate::Uge, lead, reach))
     }
 
@@ -152,8 +161,10 @@ impl Checks<'_> {
 
     /// The lowest address that a group touches in the whole loop, and the bytes from there to its end.
     fn extent(&mut self, group: &Group, line: Line) -> (Expr, Expr) {
-        let (bits, (low, high)) = (self.exprs.bits(line.step), span(&group.members));
-        let (zero, backwards) = (self.exprs.int(Int::new(bits, 0)), self.exprs.scale(line.step, -1));
+        let bits = self.exprs.bits(line.step);
+        let (low, high) = span(&group.members);
+        let zero = self.exprs.int(Int::new(bits, 0));
+        let backwards = self.exprs.scale(line.step, -1);
         let pace = self.exprs.smax(line.step, backwards);
         // An access that runs in every iteration stays in one object, so its extent cannot overflow. Another's can.
         let always_runs = group.exact().is_some()
@@ -170,7 +181,8 @@ impl Checks<'_> {
         }
         let backedges = self.exprs.resize(self.iterations.backedges, bits);
         let descent = self.exprs.smin(line.step, zero);
-        let (descent, travel) = (self.exprs.mul(descent, backedges), self.exprs.mul(pace, backedges));
+        let descent = self.exprs.mul(descent, backedges);
+        let travel = self.exprs.mul(pace, backedges);
         let first = self.address(line);
         let lowest = self.exprs.add(first, descent);
         (self.exprs.offset(lowest, low), self.exprs.offset(travel, high - low))
@@ -183,7 +195,9 @@ fn meeting(in_order: &[(usize, Member)], side: usize) -> Option<(i128, i128)> {
     let hull = |a: Option<(i128, i128)>, (low, high): (i128, i128)| {
         Some(a.map_or((low, high), |a| (a.0.min(low), a.1.max(high))))
     };
-    let (mut all, mut stores, mut found) = (None, None, None);
+    let mut all = None;
+    let mut stores = None;
+    let mut found = None;
     for &(of, member) in in_order {
         if of == side {
             all = hull(all, (member.offset, member.end));

@@ -47,7 +47,8 @@ pub(crate) fn dependences(
         iterations.assume(exprs, Claim::Moves(body[group.members[0].node].inst), moves);
     }
     let longest = exprs.unsigned_range(iterations.backedges).1;
-    let (mut edges, touches) = (Vec::new(), touches(&group.members, step.unwrap_or(0)));
+    let mut edges = Vec::new();
+    let touches = touches(&group.members, step.unwrap_or(0));
     let cells = touches
         .chunk_by(|a, b| a.cell == b.cell)
         .filter(|cell| cell.iter().any(|touch| touch.member.is_store));
@@ -98,7 +99,8 @@ fn touches(members: &[Member], step: i128) -> Vec<Touch> {
 
 /// Orders each touch after the last store, and each store after the loads since.
 fn chain(touches: impl Iterator<Item = Touch>, edges: &mut Vec<Dependence>) {
-    let (mut last_store, mut loads) = (None, Vec::new());
+    let mut last_store = None;
+    let mut loads = Vec::new();
     for touch in touches {
         let earlier = if touch.member.is_store { std::mem::take(&mut loads) } else { Vec::new() };
         edges.extend(earlier.into_iter().chain(last_store).map(|from: Touch| from.before(touch)));

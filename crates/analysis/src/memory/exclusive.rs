@@ -55,7 +55,9 @@ pub(crate) fn exclusive_stores(
     }
     groups.retain(|group| group.stores.len() > 1);
     for group in &groups {
-        group.stores.iter().for_each(|&store| position[store] = position[group.leader]);
+        for &store in &group.stores {
+            position[store] = position[group.leader];
+        }
     }
     groups
 }
@@ -74,10 +76,14 @@ impl Finder<'_> {
             self.body.are_exclusive(store, next.node)
                 && self.access(store).is_some_and(|own| are_alike(own, next))
         };
-        (group.stores.len() < MAX_ARMS && group.stores.iter().all(fits)).then_some(())?;
+        if !(group.stores.len() < MAX_ARMS && group.stores.iter().all(fits)) {
+            return None;
+        }
         let edges = group.stores.iter().flat_map(|&store| self.ordering.outgoing(store));
         let overtaken = edges.filter(|edge| self.position[edge.to] <= self.position[next.node]).collect_vec();
-        overtaken.iter().all(|edge| self.can_patch(edge)).then_some(())?;
+        if !overtaken.iter().all(|edge| self.can_patch(edge)) {
+            return None;
+        }
         // Stores that share a position are taken to run in the order of the source.
         let stores = group.stores.iter().copied().chain([next.node]).sorted().collect_vec();
         let guards = stores.iter().filter_map(|&store| self.body[store].guard).collect();

@@ -47,7 +47,8 @@ pub(crate) struct Group {
 
 impl Group {
     pub(crate) fn all(accesses: &[MemoryAccess], exprs: &mut Exprs) -> Vec<Group> {
-        let (mut groups, mut by_key) = (Vec::new(), FxHashMap::default());
+        let mut groups = Vec::new();
+        let mut by_key = FxHashMap::default();
         for (at, access) in accesses.iter().enumerate() {
             let (key, offset, length) = locate(access, exprs).unwrap_or((Key::Unknown(access.class), 0, 0));
             let group = *by_key.entry(key).or_insert_with(|| {

@@ -24,7 +24,8 @@ pub(crate) fn refine_indirect(
     };
     let mut walk =
         Walk { function: scope.function, body, evolution, pointer_bits: scope.module.pointer_bits() };
-    let (guard, is_exact) = (body[access.node].guard, iterations.is_exact);
+    let guard = body[access.node].guard;
+    let is_exact = iterations.is_exact;
     let runs_in_step =
         |packed: &Packed| guard == Some(packed.when) || guard.is_none() && access.is_store && is_exact;
     let packed = walk.packed(access, address, cycles).filter(runs_in_step);
@@ -58,7 +59,10 @@ impl<'a> Walk<'a, '_> {
         })?;
         let Counter { when, step, mut no_wrap } = counter;
         let mut first = self.invariant(*body[phi].operands.first()?)?;
-        let (start, mut scale, mut is_signed, mut needs) = (first.clone(), 1, true, Vec::new());
+        let start = first.clone();
+        let mut scale = 1;
+        let mut is_signed = true;
+        let mut needs = Vec::new();
         for node in path.iter().rev().map(|&node| &body[node]) {
             let (at, varying) = self.varying(node)?;
             let is_narrow =
@@ -82,7 +86,8 @@ impl<'a> Walk<'a, '_> {
                                 .extend(self.evolution.cast_line(&line, self.pointer_bits, is_signed)?.needs);
                         }
                     }
-                    let (exprs, bits) = (&mut self.evolution.exprs, node.ty.int_bits()?);
+                    let exprs = &mut self.evolution.exprs;
+                    let bits = node.ty.int_bits()?;
                     first.start =
                         if is_signed { exprs.sext(first.start, bits) } else { exprs.zext(first.start, bits) };
                 }
@@ -106,8 +111,8 @@ impl<'a> Walk<'a, '_> {
     fn within(&mut self, address: Operand) -> Option<(Affine, u64)> {
         let gep = self.body.def(address).filter(|node| matches!(node.op, Op::Gep(_)))?;
         let (at, index) = self.varying(gep).filter(|&(at, _)| at > 0)?;
-        let (interval, bits) =
-            (self.body.interval(self.function, index), self.body.type_of(self.function, index).int_bits()?);
+        let interval = self.body.interval(self.function, index);
+        let bits = self.body.type_of(self.function, index).int_bits()?;
         let lowest = self.evolution.exprs.int(Int::new(bits, interval.low));
         let (first, scale) =
             self.gep(gep, at, Affine { base: None, start: lowest, step: lowest, needs: Default::default() })?;
@@ -123,7 +128,8 @@ impl<'a> Walk<'a, '_> {
     fn gep(&mut self, node: &BodyNode, at: usize, value: Affine) -> Option<(Affine, i128)> {
         let Op::Gep(gep) = &node.op else { return None };
         let mut address = if at == 0 { value.clone() } else { self.invariant(node.operands[0])? };
-        let (bits, mut factor) = (self.evolution.exprs.bits(address.start), 1);
+        let bits = self.evolution.exprs.bits(address.start);
+        let mut factor = 1;
         for (position, step) in (1..).zip(&gep.steps) {
             let offset = match *step {
                 GepStep::Field(bytes) => self.evolution.exprs.int(Int::new(bits, bytes.into())),

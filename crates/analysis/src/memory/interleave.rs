@@ -46,7 +46,8 @@ pub(crate) fn interleave_groups(
             |member: &Member| (accesses[member.access].ty, member.offset % (member.end - member.offset));
         let mut rest = &candidates.sorted_by_key(|member| (key(member), member.offset)).collect_vec()[..];
         while let [first, ..] = rest {
-            let (size, factor) = (first.end - first.offset, factor(&accesses[first.access]).unwrap_or(1));
+            let size = first.end - first.offset;
+            let factor = factor(&accesses[first.access]).unwrap_or(1);
             let field = |member: &Member| (member.offset - first.offset) / size;
             let count =
                 rest.iter().take_while(|member| key(member) == key(first) && field(member) < factor).count();
@@ -58,7 +59,9 @@ pub(crate) fn interleave_groups(
                 loads(record, graph, position)
             };
             for (leader, members) in formed {
-                members.iter().for_each(|&(node, _)| position[node] = position[leader]);
+                for &(node, _) in members.iter() {
+                    position[node] = position[leader];
+                }
                 let lowest = members.first().map_or(0, |&(_, field)| field);
                 let members = members.into_iter().map(|(node, field)| (node, field - lowest)).collect();
                 found.push(InterleaveGroup { factor: factor as u32, members, leader });
@@ -71,7 +74,8 @@ pub(crate) fn interleave_groups(
 type Fields = Vec<(NodeId, u32)>;
 
 fn factor(access: &MemoryAccess) -> Option<i128> {
-    let (stride, size) = (access.stride?.abs(), i128::from(access.size));
+    let stride = access.stride?.abs();
+    let size = i128::from(access.size);
     Some(stride / size)
         .filter(|factor| access.is_regular && stride % size == 0 && (2..=MAX_FACTOR).contains(factor))
 }
@@ -93,7 +97,9 @@ fn loads(
             _ => formed.push((node, vec![(node, field)])),
         }
     }
-    formed.iter_mut().for_each(|(_, members)| members.sort_by_key(|&(_, field)| field));
+    for (_, members) in formed.iter_mut() {
+        members.sort_by_key(|&(_, field)| field);
+    }
     formed
 }
 

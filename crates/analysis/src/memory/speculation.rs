@@ -33,7 +33,8 @@ pub(crate) fn find_readable(
     let step = exprs.as_int(line.step).map(|step| step.signed());
     let travel =
         step.and_then(|step| step.checked_mul(exprs.unsigned_range(iterations.backedges).1.try_into().ok()?));
-    let (object, (earliest, latest)) = (aliasing.readable(line.base), exprs.signed_range(line.start));
+    let object = aliasing.readable(line.base);
+    let (earliest, latest) = exprs.signed_range(line.start);
     for member in group.members.iter().filter(|member| !member.is_store) {
         let access = &mut accesses[member.access];
         let is_inside = object.as_ref().zip(travel).is_some_and(|(object, travel)| {
@@ -95,7 +96,9 @@ pub(crate) fn order_exits(
     let needed = crate::set_of(graph.slice(exits.iter().copied()));
     let mut after =
         |exit: NodeId, node: NodeId| graph.add(Dependence::new(exit, node, DependenceKind::Control, 0));
-    exits.iter().tuple_windows().for_each(|(&exit, &next)| after(exit, next));
+    for (&exit, &next) in exits.iter().tuple_windows() {
+        after(exit, next);
+    }
     let mut refusals = Vec::new();
     for node in body.nodes().filter(|&node| body[node].effects.contains(Effects::TRAPS)) {
         if body[node].variance != Variance::Varying {
@@ -110,7 +113,9 @@ pub(crate) fn order_exits(
             continue;
         }
         // Once the exits before it have passed, the first lane is one that the scalar loop runs.
-        exits.iter().rfind(|&&exit| exit < node).into_iter().for_each(|&exit| after(exit, node));
+        if let Some(&exit) = exits.iter().rfind(|&&exit| exit < node) {
+            after(exit, node);
+        }
         // So is the first lane of a guard, if no lane before it can leave by a later exit.
         let later = &exits[exits.partition_point(|&exit| exit < node)..];
         let is_reached = |guard| {

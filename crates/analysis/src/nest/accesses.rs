@@ -46,7 +46,8 @@ impl Analysis<'_> {
             }
             _ => return None,
         };
-        let (block, size) = (self.function.block_of(inst)?, self.module.store_size(ty)?.into());
+        let block = self.function.block_of(inst)?;
+        let size = self.module.store_size(ty)?.into();
         Some(Touch { inst, block, pointer, size, writes })
     }
 
@@ -63,7 +64,8 @@ impl Analysis<'_> {
                     outer.lift_fixed(&mut evolution.exprs, holds)
                 };
                 let conditions = own.needs.iter().map(holds).collect();
-                let (base, start) = (outer.affine(own.base?)?, outer.lift(&mut evolution.exprs, own.start)?);
+                let base = outer.affine(own.base?)?;
+                let start = outer.lift(&mut evolution.exprs, own.start)?;
                 (
                     outer.plus(&base, &start),
                     outer.lift_fixed(&mut evolution.exprs, own.step)?,
@@ -75,7 +77,8 @@ impl Analysis<'_> {
         if let Some(conditions) = &mut conditions {
             conditions.extend(line.needs.iter().map(|&need| outer.holds(need, self.count)));
         }
-        let (steps, counts) = ([line.step, step], [self.count, count]);
+        let steps = [line.step, step];
+        let counts = [self.count, count];
         Some(Address { base: line.base?, start: line.start, steps, counts, conditions })
     }
 }

@@ -42,7 +42,8 @@ impl Analysis<'_> {
             .iter()
             .map(|access| aliasing.class(access.touch.inst, access.touch.pointer))
             .collect_vec();
-        let (all, leads_to) = (accesses.iter().zip(classes), pieces::paths(pieces));
+        let all = accesses.iter().zip(classes);
+        let leads_to = pieces::paths(pieces);
         for ((earlier, a), (later, b)) in all.clone().cartesian_product(all) {
             let repeats = matches!(pieces[later.piece].end, PieceEnd::Repeat(..));
             let overtakes =
@@ -63,7 +64,8 @@ impl Analysis<'_> {
     }
 
     fn accesses(&mut self, pieces: &[Piece]) -> Result<Vec<Access>, NestError> {
-        let (function, mut accesses) = (self.function, Vec::new());
+        let function = self.function;
+        let mut accesses = Vec::new();
         for (index, piece) in pieces.iter().enumerate() {
             for inst in piece.blocks.iter().flat_map(|&block| function.insts(block)) {
                 if !is_movable(function, inst) {
@@ -79,7 +81,8 @@ impl Analysis<'_> {
 
     /// The conditions under which `later` never overlaps an `earlier` that it overtakes.
     fn separate(&mut self, earlier: &Access, later: &Access) -> Option<Vec<Expr>> {
-        let (x, y) = (earlier.address.as_ref()?, later.address.as_ref()?);
+        let x = earlier.address.as_ref()?;
+        let y = later.address.as_ref()?;
         let mut conditions = [x.conditions.as_deref()?, y.conditions.as_deref()?].concat();
         for (access, address) in [(earlier, x), (later, y)] {
             if !access.is_certain {
@@ -87,15 +90,17 @@ impl Analysis<'_> {
             }
         }
         let gap = self.outer.exprs.sub(y.start, x.start);
-        let (window, same_loop) =
-            ((1 - later.touch.size, earlier.touch.size - 1), earlier.piece == later.piece);
+        let window = (1 - later.touch.size, earlier.touch.size - 1);
+        let same_loop = earlier.piece == later.piece;
         let condition = match (x.base == y.base).then(|| self.unknowns(x, y, gap, same_loop)) {
             Some(Some(mut unknowns)) => {
                 if !may_sum_to(&mut unknowns, window, &mut { MAX_TRIES }) {
                     return Some(conditions);
                 }
                 // The outer loop may yet turn out shorter than a row, if rows are of any length to speak of.
-                (self.small(x.steps[1])?.abs() >= LEAST_ROW * self.small(x.steps[0])?.abs()).then_some(())?;
+                if self.small(x.steps[1])?.abs() < LEAST_ROW * self.small(x.steps[0])?.abs() {
+                    return None;
+                }
                 Some(self.rows_apart(x, y, gap, window, same_loop)?)
             }
             Some(None) => self.rows_apart(x, y, gap, window, same_loop),
@@ -121,7 +126,8 @@ impl Analysis<'_> {
         let near = |(&step, &count): (&Expr, &Expr)| {
             let limit = reach.checked_div(self.small(step)?.abs()).unwrap_or(-1);
             let exprs = &mut self.outer.exprs;
-            let (count, limit) = (exprs.zext(count, 64), exprs.number(64, limit));
+            let count = exprs.zext(count, 64);
+            let limit = exprs.number(64, limit);
             Some(exprs.icmp(IntPredicate::Ule, count, limit))
         };
         address.steps.iter().zip(&address.counts).map(near).collect()
@@ -131,8 +137,9 @@ impl Analysis<'_> {
     fn unknowns(&self, x: &Address, y: &Address, gap: Expr, same_loop: bool) -> Option<Vec<Unknown>> {
         let [x_outer, x_inner] = [self.small(x.steps[0])?, self.small(x.steps[1])?];
         let [y_outer, y_inner] = [self.small(y.steps[0])?, self.small(y.steps[1])?];
-        let (outer, x_count, y_count) =
-            (self.most(self.count), self.most(x.counts[1]), self.most(y.counts[1]));
+        let outer = self.most(self.count);
+        let x_count = self.most(x.counts[1]);
+        let y_count = self.most(y.counts[1]);
         // For each loop that they share: the earlier iteration, and how much later the other is.
         let mut unknowns =
             vec![(self.small(gap)?, 1, 1), (y_outer - x_outer, 0, outer - 1), (y_outer, 1, outer)];
@@ -153,8 +160,8 @@ impl Analysis<'_> {
         window: (i128, i128),
         same_loop: bool,
     ) -> Option<Expr> {
-        let (along, down) =
-            (self.small(x.steps[0]).filter(|&step| step != 0 && x.steps == y.steps)?, x.steps[1]);
+        let along = self.small(x.steps[0]).filter(|&step| step != 0 && x.steps == y.steps)?;
+        let down = x.steps[1];
         let splits = (-MAX_ROWS..=MAX_ROWS).filter_map(|rows| {
             let whole_rows = self.outer.exprs.scale(down, rows);
             let rest = self.outer.exprs.sub(gap, whole_rows);
@@ -166,27 +173,37 @@ impl Analysis<'_> {
             return None;
         }
         let exprs = &mut self.outer.exprs;
-        let (up, bits) = (exprs.scale(down, -1), exprs.bits(down));
-        let (length, margin) = (exprs.smax(down, up), offset.abs() + 1 + window.1.max(-window.0));
-        let (room, pace) = (exprs.offset(length, -margin), exprs.number(bits, along.abs()));
-        let (steps, margin) = (exprs.udiv(room, pace), exprs.number(bits, margin));
-        let (count, steps) = (exprs.zext(self.count, 64), exprs.zext(steps, 64));
-        let (has_room, fits) =
-            (exprs.icmp(IntPredicate::Sge, length, margin), exprs.icmp(IntPredicate::Ule, count, steps));
+        let up = exprs.scale(down, -1);
+        let bits = exprs.bits(down);
+        let length = exprs.smax(down, up);
+        let margin = offset.abs() + 1 + window.1.max(-window.0);
+        let room = exprs.offset(length, -margin);
+        let pace = exprs.number(bits, along.abs());
+        let steps = exprs.udiv(room, pace);
+        let margin = exprs.number(bits, margin);
+        let count = exprs.zext(self.count, 64);
+        let steps = exprs.zext(steps, 64);
+        let has_room = exprs.icmp(IntPredicate::Sge, length, margin);
+        let fits = exprs.icmp(IntPredicate::Ule, count, steps);
         Some(exprs.and(has_room, fits))
     }
 
     /// That all the bytes of one access lie apart from all those of the other.
     fn extents_apart(&mut self, accesses: [(&Address, i128); 2]) -> Expr {
-        let (exprs, bits) = (&mut self.outer.exprs, self.module.pointer_bits());
+        let exprs = &mut self.outer.exprs;
+        let bits = self.module.pointer_bits();
         let zero = exprs.number(bits, 0);
         let [x, y] = accesses.map(|(address, size)| {
             let base = exprs.value(address.base, Type::int(bits));
-            let (mut lowest, mut length) = (exprs.add(base, address.start), exprs.number(bits, size));
+            let mut lowest = exprs.add(base, address.start);
+            let mut length = exprs.number(bits, size);
             for (step, count) in address.steps.into_iter().zip(address.counts) {
-                let (count, back) = (exprs.resize(count, bits), exprs.scale(step, -1));
-                let (fall, pace) = (exprs.smin(step, zero), exprs.smax(step, back));
-                let (drop, span) = (exprs.mul(count, fall), exprs.mul(count, pace));
+                let count = exprs.resize(count, bits);
+                let back = exprs.scale(step, -1);
+                let fall = exprs.smin(step, zero);
+                let pace = exprs.smax(step, back);
+                let drop = exprs.mul(count, fall);
+                let span = exprs.mul(count, pace);
                 (lowest, length) = (exprs.add(lowest, drop), exprs.add(length, span));
             }
             (lowest, length)
@@ -217,7 +234,9 @@ fn may_sum_to(unknowns: &mut [Unknown], (low, high): (i128, i128), tries: &mut i
         return false;
     }
     let [rest @ .., (factor @ 1.., first, last)] = unknowns else { return true };
-    let (factor, first, last) = (*factor, *first, *last);
+    let factor = *factor;
+    let first = *first;
+    let last = *last;
     let from = first.max(last - (most - low).div_euclid(factor));
     let to = last.min(first + (high - least).div_euclid(factor));
     (from..=to).any(|value| {

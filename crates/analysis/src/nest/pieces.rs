@@ -74,7 +74,8 @@ impl Analysis<'_> {
                 let mut guards =
                     pieces.iter().filter_map(|piece| self.varying_guard(piece.last())).filter(is_around);
                 let guard = guards.next().map(|(condition, truth, _)| (condition, truth));
-                let (is_nested, (blocks, end)) = (guards.next().is_some(), self.grow(first)?);
+                let is_nested = guards.next().is_some();
+                let (blocks, end) = self.grow(first)?;
                 let is_safe = match end {
                     PieceEnd::Repeat(count, _) => self
                         .outer
@@ -94,7 +95,8 @@ impl Analysis<'_> {
 
     /// The longest piece that starts at `first`.
     fn grow(&mut self, first: Block) -> Result<(Vec<Block>, PieceEnd), NestError> {
-        let (function, info) = (self.function, self.info);
+        let function = self.function;
+        let info = self.info;
         if let Some(inner) = self.inner_of(first).map(|inner| &self.inners[inner]) {
             let id = inner.evolution.id;
             let end = PieceEnd::Repeat(inner.count, info.loops.exits(id)[0].1);
@@ -103,7 +105,8 @@ impl Analysis<'_> {
                 .then(|| (info.loops.blocks(id).to_vec(), end))
                 .ok_or(NestError::Divergent { block: first });
         }
-        let (mut blocks, mut last) = (vec![first], first);
+        let mut blocks = vec![first];
+        let mut last = first;
         loop {
             let leaves = |&from: &Block| function.successors(from).iter().any(|to| !blocks.contains(to));
             if blocks.iter().all(|from| *from == last || !leaves(from))
@@ -177,7 +180,8 @@ impl Analysis<'_> {
     /// The condition, truth and target of a branch that some iterations take into a swapped loop, and others
     /// take straight to where those come out.
     fn varying_guard(&self, block: Block) -> Option<(Value, bool, Block)> {
-        let (function, info) = (self.function, self.info);
+        let function = self.function;
+        let info = self.info;
         let branch = &function[function.terminator(block).filter(|_| self.inner_of(block).is_none())?];
         let (Op::Branch, &[condition], &[yes, no]) = (&branch.op, &branch.operands[..], &branch.blocks[..])
         else {

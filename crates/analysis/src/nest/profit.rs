@@ -23,8 +23,11 @@ struct Pattern {
 impl Analysis<'_> {
     /// Whether an inner loop is strided or serial, and would not be with the outer loop inside it.
     pub(super) fn gains(&mut self, inner: usize) -> bool {
-        let (function, loops, id) = (self.function, &self.info.loops, self.inners[inner].evolution.id);
-        let (own, all) = (self.patterns(loops.blocks(id)), self.patterns(loops.blocks(self.outer.id)));
+        let function = self.function;
+        let loops = &self.info.loops;
+        let id = self.inners[inner].evolution.id;
+        let own = self.patterns(loops.blocks(id));
+        let all = self.patterns(loops.blocks(self.outer.id));
         let evolution = &mut self.inners[inner].evolution;
         let serial: Vec<_> =
             function.phis(loops.header(id)).filter(|&phi| evolution.affine(phi.into()).is_none()).collect();

@@ -25,14 +25,19 @@ pub(super) struct Checks {
 }
 
 impl Checks {
-    pub(super) fn new(original: &Unsplit<'_>, width: i128) -> Result<Checks, DistributeError> {
+    pub(super) fn new(
+        original: &Unsplit<'_>,
+        width: i128,
+        loads_after_storing: bool,
+    ) -> Result<Checks, DistributeError> {
         let analysis = original.analysis;
         let mut exprs = analysis.exprs().clone();
         let count = exprs.zext(analysis.iterations().backedges, 64);
         let lanes = exprs.unsigned_range(count).1.saturating_add(1).min(width as u128) as u32;
         let in_any_order = analysis.assumptions_for_any_order().map(|assumption| (assumption, lanes));
-        // A later piece may load again what an earlier one has stored over.
-        let not_in_place = analysis.assumptions_against_in_place().iter().map(|assumption| (assumption, 1));
+        let against_in_place =
+            if loads_after_storing { analysis.assumptions_against_in_place() } else { &[] };
+        let not_in_place = against_in_place.iter().map(|assumption| (assumption, 1));
         let mut conditions = Vec::new();
         let mut claims = Vec::new();
         for (assumption, lanes) in in_any_order.chain(not_in_place) {

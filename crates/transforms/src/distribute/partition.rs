@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use lanefold_analysis::{CycleKind, Refusal, Variance};
-use lanefold_ir::{BinaryOp, Inst, Intrinsic, Op};
+use lanefold_ir::{BinaryOp, Function, Inst, Intrinsic, Op};
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
@@ -85,6 +85,16 @@ impl Partition {
         }
         pieces.reverse();
         Ok(Partition { pieces })
+    }
+
+    /// Whether a piece loads after an earlier one has stored, and so may find an input overwritten by a call in place.
+    pub(super) fn loads_after_storing(&self, function: &Function) -> bool {
+        let has = |piece: &Subloop, is_wanted: fn(&Op) -> bool| {
+            piece.parts.iter().filter_map(|part| part.inst()).any(|inst| is_wanted(&function[inst].op))
+        };
+        let from_first_store =
+            self.pieces.iter().skip_while(|piece| !has(piece, |op| matches!(op, Op::Store(_))));
+        from_first_store.skip(1).any(|piece| has(piece, |op| matches!(op, Op::Load(_))))
     }
 
     /// The values that pass through buffers.

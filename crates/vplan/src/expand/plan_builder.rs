@@ -6,7 +6,6 @@ use cranelift_entity::packed_option::PackedOption;
 use itertools::Itertools;
 use lanefold_analysis::{Affine, Expr, Exprs, Node};
 use lanefold_ir::{BinaryOp, CastOp, Inst, Type, Value};
-use smallvec::SmallVec;
 
 use crate::outline::{Definition, Outline, ValueId};
 use crate::{Emitter, Plan, Recipe, RecipeId, RecipeKind, VpBlock};
@@ -157,38 +156,30 @@ impl PlanBuilder {
     }
 
     fn expand_in(&mut self, outline: &Outline<'_>, block: VpBlock, root: Expr) -> RecipeId {
-        let mut pending = vec![root];
-        let mut local = Vec::new();
-        while let Some(&expr) = pending.last() {
-            if self.expanded[expr].is_some() {
-                pending.pop();
-                continue;
-            }
-            let ty = Type::int(self.exprs.bits(expr));
-            let value = match self.exprs.node(expr) {
-                Node::Int(int) => self.plan.constant(int.into(), ty),
+        let steps = self.exprs.steps(root, |expr| self.expanded[expr].is_some());
+        for (expr, node) in &steps {
+            let ty = Type::int(self.exprs.bits(*expr));
+            let value = match node {
+                Node::Int(int) => self.plan.constant((*int).into(), ty),
                 Node::Value(value) => {
-                    let value = self.outside(outline, value);
+                    let value = self.outside(outline, *value);
                     let emit = &mut self.emit_in(block);
                     if emit.ty(value).is_ptr() { emit.cast(CastOp::PtrToInt, value, ty) } else { value }
                 }
                 Node::Op(op, ty, operands) => {
-                    let ready: Option<SmallVec<[_; 3]>> =
-                        operands.iter().map(|&e| self.expanded[e].expand()).collect();
-                    let Some(ready) = ready else {
-                        pending.extend(operands.iter().rev());
-                        continue;
-                    };
-                    self.emit_in(block).op(op, ty, &ready)
+                    let operands = operands
+                        .iter()
+                        .map(|&it| self.expanded[it].expect("operands come first"))
+                        .collect_vec();
+                    self.emit_in(block).op(op.clone(), *ty, &operands)
                 }
             };
-            self.expanded[expr] = value.into();
-            local.push(expr);
+            self.expanded[*expr] = value.into();
         }
         let value = self.expanded[root].expect("the root is the last to be expanded");
         // Only the entry dominates all that may ask later.
         if block != self.entry {
-            for expr in local {
+            for (expr, _) in steps {
                 self.expanded[expr] = None.into();
             }
         }

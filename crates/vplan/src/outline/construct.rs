@@ -97,7 +97,8 @@ impl Constructor<'_> {
     }
 
     fn invariant(&mut self, node: NodeId) {
-        let (data, function) = (&self.body[node], self.outline.function);
+        let data = &self.body[node];
+        let function = self.outline.function;
         // An address's formula may rest on assumptions that are not checked yet, so a load takes its own operand.
         let operands = match data.op {
             Op::Load(_) => smallvec![self.value(self.body.operand(function[data.inst].operands[0]))],
@@ -163,7 +164,8 @@ impl Constructor<'_> {
     }
 
     fn live_outs(&mut self) {
-        let (frame, function) = (self.analysis.frame(), self.outline.function);
+        let frame = self.analysis.frame();
+        let function = self.outline.function;
         let Some(exit) = frame.exit else { return };
         for phi in function.phis(exit) {
             let incoming =
@@ -279,7 +281,8 @@ impl Constructor<'_> {
     }
 
     fn access(&mut self, node: NodeId) -> AccessRecipe {
-        let (data, access) = (&self.body[node], self.memory_access(node));
+        let data = &self.body[node];
+        let access = self.memory_access(node);
         let has_formula = matches!(access.address, Address::Affine(_));
         let feeders = self.analysis.graph().incoming(node);
         let feeders =

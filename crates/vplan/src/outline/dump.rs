@@ -134,7 +134,8 @@ impl Outline<'_> {
 
     fn operation_text(&self, operation: &OpRecipe) -> String {
         let operands = operation.operands.iter().map(|&operand| self.name(operand)).join(", ");
-        let (result, mask) = (self.name(operation.result), self.mask_text(operation.mask));
+        let result = self.name(operation.result);
+        let mask = self.mask_text(operation.mask);
         format!("{result} = {} {operands}{mask}", mnemonic(self.module, &operation.op))
     }
 

@@ -11,7 +11,8 @@ const LOOSE: Flags = Flags::REASSOC.union(Flags::CONTRACT);
 /// The operation that applies an operator, and the one that applies it across a vector.
 fn operations(operator: Operator) -> (Op, Option<Reduce>) {
     use {BinaryOp as B, Intrinsic as I, Operator as O};
-    let (binary, call) = (Op::Binary, Op::Intrinsic);
+    let binary = Op::Binary;
+    let call = Op::Intrinsic;
     match operator {
         O::Add => (binary(B::Add), Some(Reduce::Add)),
         O::Mul => (binary(B::Mul), Some(Reduce::Mul)),

@@ -10,12 +10,9 @@ mod expand;
 mod polynomial;
 mod range;
 
-use std::hash::BuildHasher;
-
 use cranelift_entity::{PrimaryMap, entity_impl};
-use hashbrown::HashTable;
-use lanefold_ir::{BinaryOp, CastOp, Int, Intrinsic, Op, Type, Value, inline};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use lanefold_ir::{BinaryOp, CastOp, Int, Intrinsic, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use expand::Node;
@@ -32,7 +29,7 @@ entity_impl!(Expr, "expr");
 
 type Operands = SmallVec<[Expr; 3]>;
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Kind {
     Int(Int),
     Value(Value),
@@ -42,26 +39,12 @@ enum Kind {
     Op(Op, Operands),
 }
 
-// `SmallVec::clone` goes item by item.
-impl Clone for Kind {
-    #[inline]
-    fn clone(&self) -> Kind {
-        match self {
-            Kind::Int(int) => Kind::Int(*int),
-            Kind::Value(value) => Kind::Value(*value),
-            Kind::Sum(sum) => Kind::Sum(sum.clone()),
-            Kind::Product(factors) => Kind::Product(inline(factors)),
-            Kind::Op(op, operands) => Kind::Op(op.clone(), inline(operands)),
-        }
-    }
-}
-
 impl Kind {
-    fn for_each_operand(&self, visit: impl FnMut(Expr)) {
+    fn operands(&self) -> Operands {
         match self {
-            Kind::Int(_) | Kind::Value(_) => {}
-            Kind::Sum(sum) => sum.terms.iter().map(|&(term, _)| term).for_each(visit),
-            Kind::Product(operands) | Kind::Op(_, operands) => operands.iter().copied().for_each(visit),
+            Kind::Int(_) | Kind::Value(_) => Operands::new(),
+            Kind::Sum(sum) => sum.terms.iter().map(|&(term, _)| term).collect(),
+            Kind::Product(operands) | Kind::Op(_, operands) => operands.clone(),
         }
     }
 }
@@ -75,44 +58,19 @@ struct Data {
 }
 
 /// The arena of the expressions about one loop.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Exprs {
     data: PrimaryMap<Expr, Data>,
-    /// Each expression with its hash, which spares hashing it again when the table grows.
-    ids: HashTable<(u32, Expr)>,
+    /// Each expression, by what it is and its width.
+    ids: FxHashMap<(Kind, u32), Expr>,
     /// Comparisons known to hold.
     orderings: FxHashSet<compare::Ordering>,
 }
 
-/// About the expressions that one loop's analysis makes, and that each of its plans adds.
-const ROOM: usize = 96;
-
-impl Clone for Exprs {
-    fn clone(&self) -> Exprs {
-        let mut data = Vec::with_capacity(self.data.len() + ROOM);
-        data.extend_from_slice(self.data.values().as_slice());
-        Exprs { data: data.into(), ids: self.ids.clone(), orderings: self.orderings.clone() }
-    }
-}
-
 impl Exprs {
-    /// An arena with room for a usual loop's expressions.
-    pub(crate) fn roomy() -> Exprs {
-        Exprs {
-            data: PrimaryMap::with_capacity(2 * ROOM),
-            ids: HashTable::with_capacity(2 * ROOM),
-            ..Exprs::default()
-        }
-    }
-
     /// A constant.
-    #[inline]
     pub fn int(&mut self, int: Int) -> Expr {
-        let is_same = |&(_, e): &(u32, Expr)| matches!(self.data[e].kind, Kind::Int(other) if other == int);
-        match self.ids.find(spread(hash_int(int)), is_same) {
-            Some(&(_, e)) => e,
-            None => self.intern(Kind::Int(int), int.bits()),
-        }
+        self.intern(Kind::Int(int), int.bits())
     }
 
     /// A value of the function, of integer type `ty`. A pointer stands for its `ptrtoint` to `ty`.
@@ -151,19 +109,18 @@ impl Exprs {
 
     /// The values that an expression reads, each once.
     pub fn leaves(&self, e: Expr) -> Vec<Value> {
-        let (mut leaves, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![e]);
+        let mut leaves = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![e];
         while let Some(next) = pending.pop() {
             match &self.data[next].kind {
                 Kind::Value(value) => leaves.push(*value),
-                kind => {
-                    kind.for_each_operand(|operand| pending.extend(seen.insert(operand).then_some(operand)))
-                }
+                kind => pending.extend(kind.operands().into_iter().filter(|&operand| seen.insert(operand))),
             }
         }
         leaves
     }
 
-    #[inline]
     pub(crate) fn number(&mut self, bits: u32, value: i128) -> Expr {
         self.int(Int::new(bits, value))
     }
@@ -211,31 +168,24 @@ impl Exprs {
     }
 
     fn apply(&mut self, op: Op, bits: u32, operands: &[Expr]) -> Expr {
-        self.intern(Kind::Op(op, inline(operands)), bits)
+        self.intern(Kind::Op(op, operands.into()), bits)
     }
 
     /// The id of a node, or of the constant that is all its range allows.
     fn intern(&mut self, kind: Kind, bits: u32) -> Expr {
-        let hash = hash(&kind, bits);
-        let id = self.find(hash, &kind, bits).unwrap_or_else(|| {
-            let mut size = 1u32;
-            kind.for_each_operand(|e| size = size.saturating_add(self.data[e].size));
+        let key = (kind, bits);
+        let id = self.ids.get(&key).copied().unwrap_or_else(|| {
+            let kind = key.0.clone();
+            let size = kind.operands().into_iter().map(|e| self.data[e].size).fold(1, u32::saturating_add);
             let range = self.range_of(&kind, bits);
             let id = self.data.push(Data { kind, bits, size, range });
-            self.ids.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
+            self.ids.insert(key, id);
             id
         });
         match self.as_int(id) {
             Some(int) if !matches!(self.data[id].kind, Kind::Int(_)) => self.int(int),
             _ => id,
         }
-    }
-
-    fn find(&self, hash: u32, kind: &Kind, bits: u32) -> Option<Expr> {
-        let is_same = |&(other, e): &(u32, Expr)| {
-            other == hash && self.data[e].bits == bits && self.data[e].kind == *kind
-        };
-        self.ids.find(spread(hash), is_same).map(|&(_, e)| e)
     }
 
     fn range_of(&self, kind: &Kind, bits: u32) -> Range {
@@ -247,28 +197,11 @@ impl Exprs {
                 factors.iter().map(|&e| self.range(e)).reduce(Range::times).unwrap_or(Range::full(bits))
             }
             Kind::Op(op, operands) => {
-                let mut ranges = SmallVec::<[Range; 3]>::new();
-                operands.iter().for_each(|&e| ranges.push(self.range(e)));
+                let ranges: SmallVec<[Range; 3]> = operands.iter().map(|&e| self.range(e)).collect();
                 range_of_op(op, bits, &ranges)
             }
         }
     }
-}
-
-fn hash(kind: &Kind, bits: u32) -> u32 {
-    match kind {
-        Kind::Int(int) => hash_int(*int),
-        _ => FxBuildHasher.hash_one((kind, bits)) as u32,
-    }
-}
-
-fn hash_int(int: Int) -> u32 {
-    FxBuildHasher.hash_one((int.unsigned(), int.bits())) as u32
-}
-
-/// The table reads both ends of a hash.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }
 
 fn range_of_op(op: &Op, bits: u32, operands: &[Range]) -> Range {
@@ -280,12 +213,14 @@ fn range_of_op(op: &Op, bits: u32, operands: &[Range]) -> Range {
             let signed = matches!(intrinsic, Intrinsic::SMin | Intrinsic::SMax);
             let pick =
                 if matches!(intrinsic, Intrinsic::SMin | Intrinsic::UMin) { u128::min } else { u128::max };
-            let (a, b) = (a.ranks(signed), b.ranks(signed));
+            let a = a.ranks(signed);
+            let b = b.ranks(signed);
             let least = Range::single(extremes(bits, signed).0);
             Range::of_unsigned(bits, pick(a.0, b.0), pick(a.1, b.1)).plus(least)
         }
         (Op::Binary(op), [a, b]) => {
-            let (a, b) = (a.ranks(false), b.ranks(false));
+            let a = a.ranks(false);
+            let b = b.ranks(false);
             match op {
                 BinaryOp::UDiv => Range::of_unsigned(bits, a.0 / b.1.max(1), a.1 / b.0.max(1)),
                 BinaryOp::And => Range::of_unsigned(bits, 0, a.1.min(b.1)),

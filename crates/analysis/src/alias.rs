@@ -107,7 +107,8 @@ impl<'a> Aliasing<'a> {
 
     /// Whether a write in one class may touch the same memory as an access in the other.
     pub fn may_alias(&self, a: AliasClass, b: AliasClass) -> bool {
-        let (a, b) = (&self.classes[a], &self.classes[b]);
+        let a = &self.classes[a];
+        let b = &self.classes[b];
         a.objects.iter().any(|&x| b.objects.iter().any(|&y| self.may_be_same(x, y)))
             && a.tbaa.zip(b.tbaa).is_none_or(|(x, y)| self.module.tbaa_may_alias(x, y))
             && !self.scopes_exclude(a, b)
@@ -120,7 +121,8 @@ impl<'a> Aliasing<'a> {
             Object::Local(Value::Arg(_)) => Object::Caller,
             _ => object,
         };
-        let (x, y) = (&self.classes[a], &self.classes[b]);
+        let x = &self.classes[a];
+        let y = &self.classes[b];
         let mut pairs = x.objects.iter().cartesian_product(&y.objects);
         !self.may_alias(a, b)
             && pairs.any(|(&x, &y)| self.may_be_same(unpromised(x), unpromised(y)))
@@ -179,7 +181,8 @@ impl<'a> Aliasing<'a> {
     /// Whether, in some domain, `b` is declared apart from every scope that `a` is in.
     fn scopes_exclude(&self, a: &Facts, b: &Facts) -> bool {
         let Some((scopes, apart)) = a.scopes.zip(b.noalias) else { return false };
-        let (scopes, apart) = (self.module.scopes(scopes), self.module.scopes(apart));
+        let scopes = self.module.scopes(scopes);
+        let apart = self.module.scopes(apart);
         let is_apart = |id| !self.short_scopes.contains(&id) && apart.iter().any(|scope| scope.id == id);
         scopes.iter().any(|one| scopes.iter().all(|scope| scope.domain != one.domain || is_apart(scope.id)))
     }

@@ -12,9 +12,9 @@ mod line;
 mod no_wrap;
 mod transfer;
 
-use lanefold_ir::{Block, Constant, Function, Global, Inst, Int, Module, Op, Scalar, Type, Value, inline};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use smallvec::{SmallVec, smallvec};
+use lanefold_ir::{Block, Constant, Function, Global, Inst, Int, Module, Op, Scalar, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::expr::Range;
 use crate::{Expr, Exprs, FunctionInfo, Loop};
@@ -71,10 +71,9 @@ impl<'a> Evolution<'a> {
         assumed: Vec<(Value, Int)>,
     ) -> Evolution<'a> {
         let (bounds, globals) = Default::default();
-        let [outside, plain, one_iteration] =
-            [28, 28, 7].map(|room| Forms::with_capacity_and_hasher(room, FxBuildHasher));
+        let [outside, plain, one_iteration] = Default::default();
         let mut evolution = Evolution {
-            exprs: Exprs::roomy(),
+            exprs: Exprs::default(),
             module,
             function,
             info,
@@ -121,7 +120,8 @@ impl<'a> Evolution<'a> {
 
     /// The values that a header phi starts with and takes from the backedge.
     pub(crate) fn header_phi(&self, inst: Inst) -> Option<(Value, Value)> {
-        let (data, loops) = (&self.function[inst], &self.info.loops);
+        let data = &self.function[inst];
+        let loops = &self.info.loops;
         if !matches!(data.op, Op::Phi) || self.function.block_of(inst) != Some(loops.header(self.id)) {
             return None;
         }
@@ -171,20 +171,20 @@ impl<'a> Evolution<'a> {
     /// Fills `forms` for `root` and what it is made from, operands first. A value counts as not affine while it
     /// waits for its operands, which ends every cycle.
     fn walk(&mut self, root: Value, view: View<'_>, forms: &mut Forms) {
-        let mut pending: SmallVec<[_; 8]> = smallvec![(root, None)];
+        let mut pending = vec![(root, None::<SmallVec<[Value; 3]>>)];
         while let Some((value, inputs)) = pending.pop() {
             let form = match (self.varying(value), inputs) {
                 (_, None) if forms.contains_key(&value) => continue,
                 (None, _) => self.outside(value, 0),
                 (Some(inst), None) => self.known_at_once(inst, view).or_else(|| {
                     let inputs = self.inputs(inst, view)?;
-                    pending.push((value, Some(inline::<_, 3>(&inputs))));
-                    inputs.iter().for_each(|&input| pending.push((input, None)));
+                    pending.push((value, Some(inputs.clone())));
+                    pending.extend(inputs.into_iter().map(|input| (input, None)));
                     None
                 }),
                 (Some(inst), Some(inputs)) => {
-                    let mut known = SmallVec::<[_; 3]>::new();
-                    inputs.iter().for_each(|input| known.push(forms.get(input).and_then(Option::as_ref)));
+                    let known: SmallVec<[_; 3]> =
+                        inputs.iter().map(|input| forms.get(input)?.as_ref()).collect();
                     self.combine(inst, view, &known).filter(|form| !self.is_large(form))
                 }
             };
@@ -213,7 +213,7 @@ impl<'a> Evolution<'a> {
             let (start, next) = self.header_phi(inst).filter(|_| matches!(view, View::Plain))?;
             return Some([start, next][..].into());
         }
-        (is_phi || transfer::understands(&data.op)).then(|| inline(&data.operands))
+        (is_phi || transfer::understands(&data.op)).then(|| data.operands.clone())
     }
 
     fn combine(&mut self, inst: Inst, view: View<'_>, inputs: &[Option<&Form>]) -> Option<Form> {
@@ -256,9 +256,9 @@ impl<'a> Evolution<'a> {
             .def(value)
             .filter(|data| depth < MAX_OUTSIDE_DEPTH && transfer::understands(&data.op));
         let form = data.and_then(|data| {
-            let (mut forms, mut operands) = (SmallVec::<[_; 3]>::new(), SmallVec::<[_; 3]>::new());
-            data.operands.iter().for_each(|&operand| forms.push(self.outside(operand, depth + 1)));
-            forms.iter().for_each(|form| operands.push(form.as_ref()));
+            let forms: SmallVec<[_; 3]> =
+                data.operands.iter().map(|&operand| self.outside(operand, depth + 1)).collect();
+            let operands: SmallVec<[_; 3]> = forms.iter().map(Option::as_ref).collect();
             self.transfer(data, &operands).filter(|form| !self.is_large(form))
         });
         let range = match form {

@@ -123,7 +123,8 @@ impl Nest {
         }
         let pieces = analysis.pieces()?;
         analysis.check_dependences(&pieces)?;
-        let (inductions, is_strided) = (analysis.inductions(), analysis.is_strided());
+        let inductions = analysis.inductions();
+        let is_strided = analysis.is_strided();
         let Analysis { outer: Evolution { mut exprs, .. }, count, requires, .. } = analysis;
         let requires = requires.into_iter().map(|condition| exprs.freeze(condition)).collect();
         Ok(Nest { exprs, count, pieces, inductions, requires, is_strided })
@@ -144,7 +145,8 @@ impl<'a> Analysis<'a> {
         info: &'a FunctionInfo,
         id: Loop,
     ) -> Result<Self, NestError> {
-        let (loops, children) = (&info.loops, info.loops.children(id));
+        let loops = &info.loops;
+        let children = info.loops.children(id);
         if !(1..=Nest::MAX_INNER_LOOPS).contains(&children.len())
             || children.iter().any(|&child| !loops.children(child).is_empty())
             || loops.blocks(id).iter().flat_map(|&block| function.insts(block)).count() > MAX_INSTRUCTIONS
@@ -167,8 +169,8 @@ impl<'a> Analysis<'a> {
     fn add_inner(&mut self, mut evolution: Evolution<'a>) -> Option<()> {
         let (own_count, conditions) = evolution.whole_count()?;
         let mut lift = |e| self.outer.lift_fixed(&mut evolution.exprs, e);
-        let (count, conditions) =
-            (lift(own_count)?, conditions.into_iter().map(lift).collect::<Option<_>>()?);
+        let count = lift(own_count)?;
+        let conditions = conditions.into_iter().map(lift).collect::<Option<_>>()?;
         self.inners.push(Inner { evolution, own_count, count, is_swapped: false });
         self.require(conditions)
     }
