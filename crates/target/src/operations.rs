@@ -136,7 +136,9 @@ impl Target {
             Op::Load(_) => of(Class::VectorLoad) * results,
             Op::Store(_) => of(Class::VectorStore) * self.registers_for(operand) as f32,
             _ if self.is_emulated(operation) => {
-                (self.scalar_cost(operation) + of(Class::Transfer) * 2.0 + self.lane_test()) * lanes
+                // Unlike a replicate region it never skips an empty mask, and its lanes stay in a vector.
+                let transfers = of(Class::Transfer) * 2.0 + of(Class::Branch);
+                (self.scalar_cost(operation) + transfers + self.lane_test()) * lanes
             }
             Op::MaskedLoad(_) => of(Class::MaskedLoad) * results,
             Op::MaskedStore(_) | Op::CompressStore => {
