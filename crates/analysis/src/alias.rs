@@ -115,7 +115,7 @@ impl<'a> Aliasing<'a> {
             && !self.scopes_exclude(b, a)
     }
 
-    /// Whether nothing but `restrict` keeps two classes apart, so that a caller could pass one array for both.
+    /// Whether nothing but `restrict` or their types keeps two classes apart, so that a caller could pass one array for both.
     pub(crate) fn are_only_promised_apart(&self, a: AliasClass, b: AliasClass) -> bool {
         let unpromised = |object| match object {
             Object::Local(Value::Arg(_)) => Object::Caller,
@@ -124,9 +124,7 @@ impl<'a> Aliasing<'a> {
         let x = &self.classes[a];
         let y = &self.classes[b];
         let mut pairs = x.objects.iter().cartesian_product(&y.objects);
-        !self.may_alias(a, b)
-            && pairs.any(|(&x, &y)| self.may_be_same(unpromised(x), unpromised(y)))
-            && x.tbaa.zip(y.tbaa).is_none_or(|(x, y)| self.module.tbaa_may_alias(x, y))
+        !self.may_alias(a, b) && pairs.any(|(&x, &y)| self.may_be_same(unpromised(x), unpromised(y)))
     }
 
     /// The offsets from `base` of the bytes that can be read throughout the loop.

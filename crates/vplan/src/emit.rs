@@ -1,6 +1,8 @@
 //! Adds recipes to the end of a block. Scalars are broadcast where they meet vectors, and what is trivial is folded.
 
-use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Inst, Int, IntPredicate, Intrinsic, Op, Reduce, Type};
+use lanefold_ir::{
+    BinaryOp, CastOp, Constant, Flags, FloatPredicate, Inst, Int, IntPredicate, Intrinsic, Op, Reduce, Type,
+};
 use smallvec::SmallVec;
 
 use crate::fold::fold;
@@ -269,6 +271,10 @@ impl<'a> Emitter<'a> {
         self.emit(RecipeKind::BranchOnMask, Type::Void, &[condition]);
         then(self);
         self.emit(RecipeKind::EndRegion, Type::Void, &[]);
+    }
+
+    pub(crate) fn is_nan(&mut self, value: RecipeId) -> RecipeId {
+        self.lanewise(Op::FCmp(FloatPredicate::Uno), Type::I1, Flags::empty(), &[value, value])
     }
 
     /// A vector with `value` in one lane.

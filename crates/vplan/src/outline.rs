@@ -26,6 +26,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use lanefold_analysis::{Affine, Interval, LoopAnalysis};
 use lanefold_ir::{Constant, Function, Inst, Int, Module, Type, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub use cycles::{
     CounterRecipe, CycleRecipe, ExtremumRecipe, FoldRecipe, IdiomRecipe, LinearRecipe, SumOfSumsRecipe,
@@ -93,6 +94,8 @@ pub struct Outline<'a> {
     producers: SecondaryMap<ValueId, PackedOption<OutlineId>>,
     /// The values that are read outside the recipe that gives them.
     used: EntitySet<ValueId>,
+    /// The values that come, however indirectly, from an operation that is not repeatable.
+    unrepeatable: EntitySet<ValueId>,
 }
 
 impl<'a> Outline<'a> {
@@ -174,13 +177,10 @@ impl<'a> Outline<'a> {
 
     /// Whether `values` would be the same if the loop computed them a second time.
     pub(crate) fn is_repeatable(&self, values: impl IntoIterator<Item = ValueId>) -> bool {
-        self.slice(values)
-            .iter()
-            .flat_map(|id| self[id].operations())
-            .all(|operation| operation.is_repeatable)
+        values.into_iter().all(|value| !self.unrepeatable.contains(value))
     }
 
-    /// Brings `producers` and `used` up to date with the recipes.
+    /// Brings what is known of each value up to date with the recipes.
     fn index_values(&mut self) {
         self.producers.clear();
         self.used.clear();
@@ -191,6 +191,39 @@ impl<'a> Outline<'a> {
             }
             self.used.extend(self.recipes[id].operands());
         }
+        self.unrepeatable = self.find_unrepeatable();
+    }
+
+    fn find_unrepeatable(&self) -> EntitySet<ValueId> {
+        let mut found = EntitySet::new();
+        for (value, data) in &self.values {
+            if let Definition::Invariant(operation) = &data.definition
+                && (!operation.is_repeatable || operation.operands.iter().any(|&it| found.contains(it)))
+            {
+                found.insert(value);
+            }
+        }
+        let mut readers = SecondaryMap::<ValueId, SmallVec<[OutlineId; 2]>>::new();
+        let mut pending = Vec::new();
+        for (id, recipe) in self.recipes() {
+            for operand in recipe.operands() {
+                readers[operand].push(id);
+                pending.extend(found.contains(operand).then_some(id));
+            }
+            if recipe.operations().iter().any(|operation| !operation.is_repeatable) {
+                pending.push(id);
+            }
+        }
+        let mut seen = EntitySet::new();
+        while let Some(id) = pending.pop() {
+            if seen.insert(id) {
+                for result in self[id].results() {
+                    found.insert(result);
+                    pending.extend(&readers[result]);
+                }
+            }
+        }
+        found
     }
 }
 

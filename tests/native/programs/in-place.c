@@ -18,6 +18,25 @@ KERNEL kernel_narrow(const unsigned *in, unsigned char *restrict out, int n) {
   for (int i = 0; i < n; i++) out[i] = in[i] >> 1;
 }
 
+KERNEL kernel_convert(const unsigned *in, float *out, int n) {
+  for (int i = 0; i < n; i++) out[i] = (int)in[i] * 2.0f;
+}
+
+KERNEL kernel_swapped(const unsigned *in, unsigned *restrict out, int n) {
+  for (int i = 0; i < n; i++) out[i ^ 1] = in[i ^ 1] * in[i ^ 1] * in[i ^ 1] / 7 * 3 + 1;
+}
+
+__attribute__((noinline)) int kernel_unique(const unsigned *in, unsigned *restrict out, int n) {
+  int count = 0;
+  unsigned old = -1;
+  for (int i = 0; i < n; i++) {
+    unsigned x = in[i];
+    if (x != old) out[count++] = x;
+    old = x;
+  }
+  return count;
+}
+
 unsigned data[300];
 volatile unsigned *const each = data;
 
@@ -39,6 +58,16 @@ int main(void) {
     fill(), kernel_narrow(data, (unsigned char *)data, n);
     for (int i = 0; i < n; i++)
       if (((volatile unsigned char *)data)[i] != (unsigned char)(i * i >> 1)) return 4;
+    fill(), kernel_convert(data, (float *)data, n);
+    for (int i = 0; i < n; i++)
+      if (((volatile float *)data)[i] != i * i * 2.0f) return 5;
+    fill(), kernel_swapped(data, data, n);
+    for (int i = 0; i < n; i++) {
+      unsigned x = (i ^ 1) * (i ^ 1);
+      if (each[i ^ 1] != x * x * x / 7 * 3 + 1) return 6;
+    }
+    for (int i = 0; i < 300; i++) each[i] = i - (i == 2);
+    if (kernel_unique(data, data, n) != n - (n > 2)) return 7;
   }
   return 0;
 }

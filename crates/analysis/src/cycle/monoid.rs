@@ -77,15 +77,16 @@ impl Operator {
     }
 
     pub(super) fn of_intrinsic(intrinsic: Intrinsic, flags: Flags) -> Option<Operator> {
-        let has_no_nan = flags.contains(Flags::NNAN);
+        // A comparison can tell neither a NaN nor the two zeros apart.
+        let is_a_comparison = flags.contains(Flags::NNAN | Flags::NSZ);
         Some(match intrinsic {
             Intrinsic::SMin => Operator::SMin,
             Intrinsic::SMax => Operator::SMax,
             Intrinsic::UMin => Operator::UMin,
             Intrinsic::UMax => Operator::UMax,
             Intrinsic::UAddSat => Operator::UAddSat,
-            Intrinsic::MinNum if has_no_nan => Operator::FMin,
-            Intrinsic::MaxNum if has_no_nan => Operator::FMax,
+            Intrinsic::MinNum if is_a_comparison => Operator::FMin,
+            Intrinsic::MaxNum if is_a_comparison => Operator::FMax,
             Intrinsic::MinNum => Operator::MinNum,
             Intrinsic::MaxNum => Operator::MaxNum,
             Intrinsic::Minimum => Operator::Minimum,

@@ -175,7 +175,12 @@ impl<'a> Phases<'a> {
                 iterations.assumptions.extend(in_place.for_the_schedule);
                 found.against_in_place = in_place.for_rereading;
             }
-            None => found.rereads = true,
+            None => {
+                found.rereads = true;
+                for access in accesses {
+                    access.is_stable = false;
+                }
+            }
         }
         let is_hopeless = iterations.assumptions.iter().any(|assumption| {
             let holds = assumption.condition(exprs, 2);

@@ -10,8 +10,8 @@
 use cranelift_entity::SecondaryMap;
 use lanefold_ir::{Int, Type};
 
-use super::MemoryAccess;
 use super::groups::{Group, Line};
+use super::{Address, MemoryAccess};
 use crate::assumption::{Condition, Window};
 use crate::{Aliasing, Assumption, Body, Claim, Exprs, NodeId};
 
@@ -28,7 +28,7 @@ pub(crate) struct InPlace {
 }
 
 impl InPlace {
-    /// `None` if there are too many pairs to look at.
+    /// `None` if the pairs cannot be checked: there are too many, or the addresses of one follow no line.
     pub(crate) fn new(
         groups: &[Group],
         body: &Body,
@@ -41,9 +41,7 @@ impl InPlace {
             let mut found = Vec::new();
             for group in groups {
                 let member = group.members.iter().find(|member| member.is_store == is_store);
-                if let (Some(line), Some(member)) = (group.exact(), member) {
-                    found.push((group, line, &accesses[member.access]));
-                }
+                found.extend(member.map(|member| (group, &accesses[member.access])));
             }
             found
         };
@@ -53,18 +51,24 @@ impl InPlace {
             return None;
         }
         let mut found = InPlace::default();
-        for &(output, output_line, store) in &outputs {
-            for &(input, input_line, load) in &inputs {
+        for &(output, store) in &outputs {
+            for &(input, load) in &inputs {
                 let both_move = store.stride != Some(0) && load.stride != Some(0);
                 if !both_move || !aliasing.are_only_promised_apart(store.class, load.class) {
                     continue;
                 }
+                let (output_line, input_line) = match (line(output, store), line(input, load)) {
+                    (Some(output), Some(input)) => (output, input),
+                    (None, None) => return None,
+                    // A lookup or a scatter is not element-wise.
+                    _ => continue,
+                };
                 let claim = Claim::NotInPlace(body[store.node].inst, body[load.node].inst);
                 let mut apart_by = |step: i128| {
                     let condition = apart(exprs, (output, output_line), (input, input_line), step);
                     Assumption::new(claim, condition)
                 };
-                let for_rereading = apart_by(store.stride.unwrap_or(0));
+                let for_rereading = apart_by(store.stride.or(load.stride).unwrap_or(0));
                 let for_the_schedule = apart_by(0);
                 // Pointers that are known to be the same break their promise in every call.
                 let holds = for_the_schedule.condition(exprs, 1);
@@ -79,6 +83,11 @@ impl InPlace {
         }
         Some(found)
     }
+}
+
+/// The line on which an access starts, and which it follows at its own pace.
+fn line(group: &Group, access: &MemoryAccess) -> Option<Line> {
+    group.bound().filter(|_| matches!(access.address, Address::Affine(_) | Address::Packed(_)))
 }
 
 /// The condition that two groups share no byte in the first iteration, nor within `step` for each further lane.

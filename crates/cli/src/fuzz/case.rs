@@ -106,7 +106,8 @@ impl<'a> Case<'a> {
         let (old_fn, new_fn) =
             old.find_function(b"f").zip(new.find_function(b"f")).ok_or("`@f` is missing")?;
         let checker = Checker::new().fuel(FUEL).inputs(self.args.inputs).seed(self.checker_seed);
-        Ok(match checker.reassociate(self.options.reassociate).check(&old, old_fn, &new, new_fn) {
+        let checker = checker.reassociate(self.options.reassociate).in_place(self.args.passes.is_empty());
+        Ok(match checker.check(&old, old_fn, &new, new_fn) {
             Verdict::Pass(_) => Finding::Transformed,
             Verdict::Inconclusive(_) => Finding::Discarded,
             Verdict::Differs(difference) => Finding::Wrong(difference.to_string()),
@@ -136,6 +137,7 @@ impl<'a> Case<'a> {
                 switch(replicate_predicated, "--replicate-predicated"),
                 (!strategy.is_empty()).then(|| format!("--strategy {}", strategy.join(","))),
                 switch(no_read_ahead, "--no-read-ahead"),
+                Some("--in-place".to_owned()),
             ],
             passes => vec![Some(format!("--passes {}", passes.iter().map(|pass| pass.name()).join(",")))],
         };

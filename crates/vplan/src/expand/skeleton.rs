@@ -1,7 +1,7 @@
 //! The blocks around the vector loops: checks, the chain of stages, and the way back into the scalar code.
 
 use itertools::Itertools;
-use lanefold_analysis::{Assumption, Speculation};
+use lanefold_analysis::{Assumption, Operator, Speculation};
 use lanefold_ir::{BinaryOp, CastOp, Int, IntPredicate, Intrinsic, Type};
 
 use super::look_back::{can_look_back, look_back};
@@ -100,12 +100,32 @@ impl<'a> Skeleton<'a> {
         self.builder.continue_in("iter.check");
         let is_too_short = self.is_too_short(stages);
         self.builder.emit().branch(is_too_short, self.ends.scalar, &start.0);
+        self.check_starts(start);
         let assumptions = self.outline.analysis.assumptions();
         if !assumptions.is_empty() {
             self.builder.continue_in("vector.memcheck");
             self.unless_all_hold(assumptions, stages[0].site.vf, self.ends.scalar, start);
         }
         self.builder.block
+    }
+
+    /// Leaves for the scalar loop if a fold by `minnum` or `maxnum` starts from a NaN other than its identity. A
+    /// signalling one is not associative, and any other keeps its bits for as long as the loop skips the fold.
+    fn check_starts(&mut self, progress: &Progress) {
+        for (_, recipe) in self.outline.recipes() {
+            let (OutlineRecipe::Reduction(fold) | OutlineRecipe::Scan(fold)) = recipe else { continue };
+            if !matches!(fold.operator, Operator::MinNum | Operator::MaxNum) {
+                continue;
+            }
+            let start = self.builder.invariant(fold.cycle.phi().start);
+            let emit = &mut self.builder.emit();
+            let identity = emit.plan.constant(fold.operator.identity(emit.ty(start)), emit.ty(start));
+            if start != identity {
+                let start = emit.freeze(start);
+                let is_nan = emit.is_nan(start);
+                emit.branch(is_nan, self.ends.scalar, &progress.0);
+            }
+        }
     }
 
     fn is_too_short(&mut self, stages: &[Stage<'_>]) -> RecipeId {

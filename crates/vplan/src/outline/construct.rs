@@ -37,6 +37,7 @@ impl<'a> Outline<'a> {
             hoisted: FxHashMap::default(),
             producers: SecondaryMap::new(),
             used: EntitySet::new(),
+            unrepeatable: EntitySet::new(),
         };
         let mut constructor = Constructor {
             outline,

@@ -54,7 +54,7 @@ pub(super) fn combine(emit: &mut Emitter<'_>, operator: Operator, old: RecipeId,
 /// A float with a quiet NaN in place of any NaN. `minnum` and `maxnum` may answer a signalling one with NaN, which
 /// forgets all that came before, and so they are associative only without it. They may also ignore it, as this does.
 pub(super) fn quieted(emit: &mut Emitter<'_>, value: RecipeId) -> RecipeId {
-    let is_nan = emit.lanewise(Op::FCmp(FloatPredicate::Uno), Type::I1, Flags::empty(), &[value, value]);
+    let is_nan = emit.is_nan(value);
     let quiet = identity(emit, Operator::MaxNum, emit.ty(value));
     emit.select(is_nan, quiet, value)
 }

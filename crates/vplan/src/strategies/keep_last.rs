@@ -163,7 +163,7 @@ fn offers(cycle: &CycleRecipe, builder: &mut LoopBuilder<'_>) -> (RecipeId, Reci
         });
         let condition = builder.value(select.operands[0]);
         let value = match (a, b) {
-            (Some(a), Some(b)) => Some(builder.emit().select(condition, a, b)),
+            (Some(a), Some(b)) if a != b => Some(builder.emit().select(condition, a, b)),
             _ => a.or(b),
         };
         known.insert(select.result, (builder.emit().select(condition, a_offers, b_offers), value));

@@ -19,7 +19,6 @@ pub(super) fn after_loop(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> 
     let FoldRecipe { ref cycle, operator } = *recipe;
     let outline = builder.outline();
     let ty = outline.ty(cycle.phi().value);
-    quiet_start(recipe, builder);
     // A float minimum may have `ninf`, and so has no identity.
     let start = if operator.is_idempotent() && ty.is_float() {
         builder.start(cycle.phi())
@@ -41,7 +40,6 @@ pub(super) fn after_loop(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> 
 }
 
 pub(super) fn in_loop(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
-    quiet_start(recipe, builder);
     let terms = counted_terms(recipe, builder, builder.outline().ty(recipe.cycle.result));
     as_one_scalar(&recipe.cycle, builder, |builder, total| {
         algebra::fold_lanes(&mut builder.emit_as(Role::Reduce), recipe.operator, total, terms)
@@ -154,16 +152,6 @@ pub(super) fn widen_link(
         operands.push(if is_quieted { algebra::quieted(&mut builder.emit(), lanes) } else { lanes });
     }
     widen::on_operands(link, builder, &operands, flags)
-}
-
-/// Keeps a signalling NaN out of the start of a fold by `minnum` or `maxnum`.
-pub(super) fn quiet_start(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) {
-    if matches!(recipe.operator, Operator::MinNum | Operator::MaxNum) {
-        let phi = recipe.cycle.phi();
-        let start = builder.start(phi);
-        let quiet = algebra::quieted(&mut builder.before(), start);
-        builder.set_start(phi.value, quiet);
-    }
 }
 
 /// What each iteration contributes to a fold: the fold itself, run on the identity.

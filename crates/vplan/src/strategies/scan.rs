@@ -15,7 +15,7 @@ use lanefold_analysis::Operator;
 use lanefold_ir::{BinaryOp, Flags};
 
 use super::algebra;
-use super::reduction::{last_step, quiet_start, terms, widen_link};
+use super::reduction::{last_step, terms, widen_link};
 use crate::outline::{CycleRecipe, FoldRecipe, WidenPhi};
 use crate::{LoopBuilder, Needs, PhiKind, RecipeId, Role, Site};
 
@@ -127,7 +127,6 @@ impl Terms {
         let FoldRecipe { ref cycle, operator } = *recipe;
         let outline = builder.outline();
         let phi = cycle.phi();
-        quiet_start(recipe, builder);
         let mut lanes = terms(recipe, builder);
         let mut inner =
             cycle.operations.iter().map(|link| link.result).filter(|&value| value != phi.backedge);
