@@ -22,6 +22,8 @@ bitflags! {
         const READ_AHEAD = 1 << 1;
         /// A cycle with no parallel form may run lane by lane while the rest is widened.
         const SERIAL_CYCLES = 1 << 2;
+        /// A float sum or product may be reordered if the loop does not read its running value.
+        const REORDER_REDUCTIONS = 1 << 3;
     }
 }
 

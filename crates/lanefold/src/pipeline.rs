@@ -42,7 +42,9 @@ impl<'a> Pipeline<'a> {
     }
 
     pub(crate) fn permissions(&self, hints: &LoopHints) -> Permissions {
-        if hints.allows_reordering() { self.permissions | Permissions::REASSOCIATE } else { self.permissions }
+        let mut permissions = self.permissions;
+        permissions.set(Permissions::REORDER_REDUCTIONS, hints.allows_reordering());
+        permissions
     }
 
     /// Every loop that the pipeline analyses comes through here.

@@ -54,6 +54,8 @@ pub(crate) struct Search<'a> {
     pipeline: &'a Pipeline<'a>,
     /// The rewrites that led to the loop at hand, by their place in the list.
     path: Vec<usize>,
+    /// Whether the input's loop forbids unrolling, which then holds for every loop that is made of it.
+    forbids_unrolling: bool,
 }
 
 impl<'a> Search<'a> {
@@ -64,7 +66,8 @@ impl<'a> Search<'a> {
         header: Block,
     ) -> Result<Attempt, LowerError> {
         pipeline.budget.start_loop();
-        let mut search = Search { pipeline, path: Vec::new() };
+        let forbids_unrolling = pipeline.hints(current, header).forbids_unrolling;
+        let mut search = Search { pipeline, path: Vec::new(), forbids_unrolling };
         let mut best = if current.is_innermost(header) {
             search.innermost(current, header)?
         } else {
@@ -87,7 +90,8 @@ impl<'a> Search<'a> {
                 None,
             ));
         }
-        let hints = pipeline.hints(current, header);
+        let mut hints = pipeline.hints(current, header);
+        hints.forbids_unrolling |= self.forbids_unrolling;
         let analysed = match self.analyse(current, header, &hints) {
             Ok(analysed) => analysed,
             Err(report) => {

@@ -301,6 +301,9 @@ mod tests {
             ("skx", r#""prefer-vector-width"="128" "min-legal-vector-width"="0""#, 128, false),
             ("znver3", r#""prefer-vector-width"="128""#, 128, false),
             ("znver3", r#""prefer-vector-width"="512""#, 256, true),
+            ("nehalem", r#""prefer-vector-width"="128""#, 128, true),
+            ("nehalem", r#""prefer-vector-width"="128" "target-features"="+avx""#, 128, false),
+            ("knl", r#""prefer-vector-width"="256" "target-features"="+avx512f""#, 256, false),
         ] {
             let target = with_attributes(LINUX, &format!(r#""target-cpu"="{cpu}" {rest}"#));
             assert_eq!(

@@ -66,8 +66,11 @@ impl Rewrite for Interchange {
         if inner.is_empty() || inner.iter().any(|&child| !loops.children(child).is_empty()) {
             return None;
         }
-        let only_forced = |&id: &Loop| Original::new(module, function, info, id, None).hints().only_forced;
-        if inner.iter().chain([&id]).any(only_forced)
+        let is_wanted_as_written = |&id: &Loop| {
+            let hints = Original::new(module, function, info, id, None).hints();
+            hints.only_forced || hints.width.is_some() || hints.interleave.is_some()
+        };
+        if inner.iter().chain([&id]).any(is_wanted_as_written)
             || blockers(function, loops.blocks(id)).next().is_some()
             || !Nest::is_promising(module, function, info, id)
         {

@@ -58,6 +58,19 @@ fn a_request_for_vector_code_permits_reordering() {
 }
 
 #[test]
+fn a_request_for_vector_code_reorders_only_reductions() {
+    let horner = "%scaled = fmul float %s, 10.0
+                  %s.next = fadd float %scaled, %x";
+    let prefix_sum = "%s.next = fadd float %s, %x
+                      %to = getelementptr inbounds float, ptr %out, i64 %i
+                      store float %s.next, ptr %to";
+    for update in [horner, prefix_sum] {
+        assert!(text(&run("--reassociate", "float", update, &[ENABLE])).contains("reassoc"));
+        assert!(!text(&run("", "float", update, &[ENABLE])).contains("reassoc"));
+    }
+}
+
+#[test]
 fn nounroll_holds_uf_to_one_unless_a_count_is_given() {
     assert!(shape(&sum("", &[NO_UNROLL])).uf > 1);
     assert!(shape(&sum("--obey-nounroll", &[])).uf > 1);
@@ -109,4 +122,26 @@ fn hints_can_forbid_distribution() {
     assert!(!is_distributed(&[r#"!{!"llvm.loop.distribute.enable", i1 false}"#]));
     assert!(!is_distributed(&[ENABLE, ONLY_FORCED]));
     assert_eq!(sum("", &[ONLY_FORCED]).loops[0].reasons[0].code, "disabled");
+}
+
+#[test]
+fn the_hints_of_a_nest_hold_through_interchange() {
+    let outcome = |branch: &str, property: &str| {
+        let nest = include_str!("../../files/nests/down-columns.ll");
+        let nest = nest.replace(branch, &format!("{branch}, !llvm.loop !0"));
+        let run = Options::new("--obey-nounroll --target x86-64-v3")
+            .run(format!("{nest}!0 = distinct !{{!0, {property}}}"));
+        run.loops[0].outcome.clone()
+    };
+    let (inner, outer) = ("label %column.latch, label %row", "label %exit, label %column");
+    let uf = |outcome| match outcome {
+        Outcome::Interchanged(pieces) => match pieces[0].outcome {
+            Outcome::Vectorized(shape) => Some(shape.uf),
+            _ => None,
+        },
+        _ => None,
+    };
+    assert!(uf(outcome(outer, r#"!{!"other"}"#)) > Some(1));
+    assert_eq!(uf(outcome(outer, NO_UNROLL)), Some(1));
+    assert_eq!(uf(outcome(inner, r#"!{!"llvm.loop.vectorize.width", i32 2}"#)), None);
 }

@@ -3,7 +3,7 @@
 use lanefold_ir::{BinaryOp, Constant, Flags, FloatPredicate, Int, IntPredicate, Intrinsic, Op, Type};
 
 use super::{Classifier, Cycle, is_multiply_add};
-use crate::{BodyNode, Operand};
+use crate::{BodyNode, Operand, Permissions};
 
 /// An associative and commutative operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -174,7 +174,9 @@ impl Classifier<'_> {
                 _ => return None,
             };
             let rounds = matches!(operator, Operator::FAdd | Operator::FMul);
-            if rounds && !self.allows(node, Flags::REASSOC) || *found.get_or_insert(operator) != operator {
+            let may_reorder = self.allows(node, Flags::REASSOC)
+                || !cycle.is_observed && self.permissions.contains(Permissions::REORDER_REDUCTIONS);
+            if rounds && !may_reorder || *found.get_or_insert(operator) != operator {
                 return None;
             }
         }

@@ -75,6 +75,7 @@ const FIRST_HALF_ONLY: &[&str] = &[
 /// The same, for flags whose value is the next word.
 const FIRST_HALF_ONLY_WITH_VALUE: &[&str] = &[
     "-fdiagnostics-format",
+    "-fdiagnostics-show-category",
     "-serialize-diagnostic-file",
     "-diagnostic-log-file",
     "-mlink-bitcode-file",

@@ -28,7 +28,7 @@ pub struct LoopHints {
 }
 
 impl LoopHints {
-    /// Whether the loop asks for vector code. As in LLVM, its float operations may then be reordered.
+    /// Whether the loop asks for vector code. As in LLVM, its float reductions may then be reordered.
     pub fn allows_reordering(&self) -> bool {
         self.enable.unwrap_or(self.width > Some(1))
     }

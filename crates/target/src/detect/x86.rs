@@ -51,7 +51,13 @@ pub(super) fn target(processor: &Processor<'_>, baseline: &str) -> Target {
     };
     let preferred = preferred_bits(processor);
     if preferred >= full.vector_bits {
-        return full;
+        // AVX without AVX2, and AVX-512 without BW, have registers that are wider than their level's.
+        let has_wider = match preferred {
+            128 => processor.has(false, "avx fma* f16c xop", "sse sse2 sse3 ssse3 sse4.*"),
+            256 => processor.has(false, "avx512f", "avx avx2"),
+            _ => false,
+        };
+        return Target { splits_wide_vectors: !has_wider, ..full };
     }
     // Without VL, AVX-512 has only its widest registers.
     let has_vl = full.has(Features::MASK_REGISTERS) && processor.has(avx512_by_name, "avx512vl avx10*", "");
