@@ -270,18 +270,12 @@ impl<'a> Chooser<'a> {
             }
             *best = narrower;
         }
-        // A width that gains too little may still be the way to one that gains enough.
-        let mut last = best.shape;
-        while self.traits.likes_long_vectors && (first..most).contains(&last.vf) {
-            let wider = self.attempt(planning, Candidate { vf: last.vf * 2, ..last })?;
-            if wider.shape.cost >= WIDER * last.cost {
+        while self.traits.likes_long_vectors && (first..most).contains(&best.shape.vf) {
+            let wider = self.attempt(planning, Candidate { vf: best.shape.vf * 2, ..best.shape })?;
+            if wider.shape.cost >= self.margin(wider.shape).min(LONGER) * best.shape.cost {
                 break;
             }
-            last = wider.shape;
-            let doublings = (last.vf / best.shape.vf).ilog2() as i32;
-            if last.cost < self.margin(last).min(LONGER).powi(doublings) * best.shape.cost {
-                *best = wider;
-            }
+            *best = wider;
         }
         Ok(())
     }

@@ -21,6 +21,8 @@ use crate::{CostModel, PASSES, Pace, Plan, PlanOptions, Site, Strategy, TableCos
 
 /// The share of the best cost so far that a later strategy must get under. It keeps rounding from deciding a tie.
 const BETTER: f64 = 0.999;
+/// How often the decisions are gone through. When one changes, those before it were made beside a strategy that has gone.
+const ROUNDS: usize = 2;
 
 /// Why there is no plan of the shape asked for.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,6 +62,12 @@ struct Decision {
     ranking: Vec<(usize, Option<f64>)>,
 }
 
+impl Decision {
+    fn taken(&self) -> usize {
+        self.ranking[0].0
+    }
+}
+
 /// Each recipe of an outline, in order, with its strategy in one vector loop.
 pub(crate) type Selection<'a> = Vec<(OutlineId, &'a dyn Strategy)>;
 
@@ -87,29 +95,44 @@ impl<'a> Planner<'a> {
         mut price: impl FnMut(Plan) -> Result<f64, E>,
     ) -> Result<Choices, E> {
         let mut choices = self.candidates(options)?;
-        let mut cost_so_far = None;
-        for at in 0..choices.decisions.len() {
-            let candidates =
-                choices.decisions[at].ranking.iter().map(|&(strategy, _)| strategy).collect_vec();
-            if candidates.len() == 1 {
-                continue;
+        let open = choices.decisions.iter().positions(|decision| decision.ranking.len() > 1).collect_vec();
+        let mut cost = None;
+        for _ in 0..ROUNDS {
+            let mut is_settled = true;
+            for &at in &open {
+                let before = choices.decisions[at].taken();
+                cost = self.decide(options, &mut choices, at, cost, &mut price)?;
+                is_settled &= at == open[0] || choices.decisions[at].taken() == before;
             }
-            let mut priced = Vec::new();
-            for strategy in candidates {
-                choices.decisions[at].ranking = vec![(strategy, None)];
-                // The first candidate was in the plan that settled the decision before.
-                let cost = match cost_so_far.take() {
-                    Some(cost) => cost,
-                    None => price(self.build(options, &choices)?)?,
-                };
-                debug!("VF {}: {cost:.3} cycles with `{}`", options.vf, self.strategies[strategy].name());
-                priced.push((strategy, cost));
+            if is_settled {
+                break;
             }
-            let ranking = self.rank(priced, options);
-            cost_so_far = ranking[0].1;
-            choices.decisions[at].ranking = ranking;
         }
         Ok(choices)
+    }
+
+    /// Ranks one decision's strategies, and gives the loop's new cost. `cost` is the old one, if it is known.
+    fn decide<E: From<PlanError>>(
+        &self,
+        options: PlanOptions,
+        choices: &mut Choices,
+        at: usize,
+        cost: Option<f64>,
+        price: &mut impl FnMut(Plan) -> Result<f64, E>,
+    ) -> Result<Option<f64>, E> {
+        let before = choices.decisions[at].clone();
+        let mut priced = Vec::new();
+        for &(strategy, _) in &before.ranking {
+            choices.decisions[at].ranking = vec![(strategy, None)];
+            let cost = match cost {
+                Some(cost) if strategy == before.taken() => cost,
+                _ => price(self.build(options, choices)?)?,
+            };
+            debug!("VF {}: {cost:.3} cycles with `{}`", options.vf, self.strategies[strategy].name());
+            priced.push((strategy, cost));
+        }
+        choices.decisions[at].ranking = self.rank(priced, options);
+        Ok(choices.decisions[at].ranking[0].1)
     }
 
     /// The plan for these choices, before any pass. [`PASSES`] finish it.

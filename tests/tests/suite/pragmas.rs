@@ -127,7 +127,8 @@ fn hints_can_forbid_distribution() {
 #[test]
 fn the_hints_of_a_nest_hold_through_interchange() {
     let outcome = |branch: &str, property: &str| {
-        let nest = include_str!("../../files/nests/down-columns.ll");
+        let nest = include_str!("../../files/nests/down-columns.ll").replace("10", "1024");
+        let nest = nest.replace("br i1 %keep, label %write, label %row.latch", "br label %write");
         let nest = nest.replace(branch, &format!("{branch}, !llvm.loop !0"));
         let run = Options::new("--obey-nounroll --target x86-64-v3")
             .run(format!("{nest}!0 = distinct !{{!0, {property}}}"));
