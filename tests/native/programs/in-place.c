@@ -37,6 +37,14 @@ __attribute__((noinline)) int kernel_unique(const unsigned *in, unsigned *restri
   return count;
 }
 
+__attribute__((noinline)) int kernel_changes(const unsigned *in, unsigned *restrict out, const int *step, int n) {
+  int count = 1;
+  for (int i = 1; i < n; i++)
+    if (in[i] != in[i - 1] + step[i]) out[count++] = in[i];
+  return count;
+}
+
+int zeros[300];
 unsigned data[300];
 volatile unsigned *const each = data;
 
@@ -68,6 +76,8 @@ int main(void) {
     }
     for (int i = 0; i < 300; i++) each[i] = i - (i == 2);
     if (kernel_unique(data, data, n) != n - (n > 2)) return 7;
+    for (int i = 0; i < 300; i++) each[i] = i - (i == 2);
+    if (kernel_changes(data, data, zeros, n) != n - (n > 2)) return 8;
   }
   return 0;
 }

@@ -85,9 +85,9 @@ impl<'a> Prices<'a> {
             }
             RecipeKind::Pack | RecipeKind::PredicatedPhi => packing(),
             RecipeKind::Broadcast => target.timing(Class::CrossShuffle),
-            // These go through memory.
+            // These go through memory. SSE2 takes two steps to extract each index, and two to insert each lane.
             RecipeKind::Permute if !target.has(Features::BLEND) => {
-                target.timing(Class::Transfer) * (3.0 * lanes)
+                target.timing(Class::Transfer) * (4.0 * lanes)
             }
             RecipeKind::Permute if recipe.ty == Type::I8.vector(8) => {
                 target.timing(Class::Transfer) * (2.0 * lanes)

@@ -23,7 +23,7 @@ pub(crate) fn plan(planner: &Planner<'_>, options: PlanOptions, choices: &Choice
     } else {
         skeleton.chain(&stages, skeleton.ends.total, start.clone(), skeleton.ends.scalar);
     }
-    if options.uf.get() > 1 && may_reload(&skeleton.builder.plan, planner.target) {
+    if stages[0].spills() || options.uf.get() > 1 && may_reload(&skeleton.builder.plan, planner.target) {
         skeleton.builder.block = checks;
         let assumptions = skeleton.outline.analysis.assumptions_against_in_place();
         skeleton.unless_all_hold(assumptions, 1, skeleton.ends.scalar, &start);
@@ -69,7 +69,7 @@ impl<'a> Skeleton<'a> {
         let traits = self.outline.traits;
         let main =
             self.stage(self.planner.main_site(options), options.uf.get(), self.builder.plan.trip_counts.1);
-        let stops_early = main.selection.iter().any(|(_, it)| it.prerequisite() == Prerequisite::LookBack);
+        let stops_early = main.spills();
         if main.site.pace == Pace::Folded || !(options.has_epilogues || stops_early) {
             return vec![main];
         }

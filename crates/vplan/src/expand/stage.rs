@@ -16,7 +16,7 @@ use super::plan_builder::{Line, PlanBuilder};
 use super::{Carrier, LoopBuilder, Needs, Results};
 use crate::outline::{OutlineRecipe, ValueId};
 use crate::planner::Selection;
-use crate::{LoopRegion, Pace, RecipeId, RecipeKind, Role, Site, VpBlock};
+use crate::{LoopRegion, Pace, Prerequisite, RecipeId, RecipeKind, Role, Site, VpBlock};
 
 /// The iterations done, then the value of each phi that is no induction.
 #[derive(Clone)]
@@ -78,6 +78,11 @@ struct Expanded {
 impl Stage<'_> {
     pub(super) fn width(&self) -> u32 {
         self.site.vf * self.uf
+    }
+
+    /// Whether it stores more than it should, and counts on later stores to overwrite that.
+    pub(super) fn spills(&self) -> bool {
+        self.selection.iter().any(|(_, strategy)| strategy.prerequisite() == Prerequisite::LookBack)
     }
 
     /// Builds a loop that goes from `start` towards `limit`. Gives the progress after it, and the exit's values.
