@@ -31,7 +31,7 @@ pub(crate) enum Obstacle {
     TooShort,
     #[error("the scalar loop is about as fast as any vector loop; `--vf` forces one")]
     NotProfitable,
-    #[error("a bug in lanefold spoiled this function, so it is kept as it was")]
+    #[error("a bug in lanefold or in an extension spoiled this function, so it is kept as it was")]
     Fault,
 }
 

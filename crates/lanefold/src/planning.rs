@@ -1,5 +1,6 @@
 //! Finished plans for one loop, in any shape: the strategies that the cost model chooses, and then the passes.
 
+use itertools::Itertools;
 use lanefold_analysis::LoopAnalysis;
 use lanefold_ir::{Function, Module};
 use lanefold_target::Target;
@@ -150,6 +151,9 @@ impl<'a> Planning<'a> {
         mut snapshots: Option<&mut Vec<Snapshot>>,
     ) -> Result<Option<Plan>, InvalidPlan> {
         let Planning { options, context, .. } = *self;
+        if !options.idioms.is_empty() || !options.strategies.is_empty() {
+            assert_well_expanded(context.module, &plan);
+        }
         for (at, &name) in pass_names().iter().enumerate() {
             // The first name is that of the plan as it is built.
             if at > 0 {
@@ -196,4 +200,15 @@ impl<'a> Planning<'a> {
             dot: dump.dot(),
         }
     }
+}
+
+/// Stops at a user's bad expansion, and says what the recipe is, since its number appears in no dump.
+fn assert_well_expanded(module: &Module, plan: &Plan) {
+    let Err(invalid) = plan.verify() else { return };
+    let (InvalidPlan::Misplaced(id) | InvalidPlan::Undefined(id, _) | InvalidPlan::Mistyped(id)) = invalid
+    else {
+        panic!("an expansion is not valid: {invalid}");
+    };
+    let types = plan[id].operands.iter().map(|&operand| module.display_type(plan[operand].ty)).join(", ");
+    panic!("an expansion is not valid: {invalid}; it is {:?} of {types}", plan[id].kind);
 }

@@ -1,8 +1,8 @@
 //! What a user can add through this crate alone: strategies, passes on the outline, and passes that see their loop.
 
 use lanefold::check::Checker;
-use lanefold::ir::{BinaryOp, Flags, Intrinsic, Module, Op};
-use lanefold::vplan::outline::{Outline, OutlineRecipe};
+use lanefold::ir::{BinaryOp, Flags, Intrinsic, Module, Op, Type};
+use lanefold::vplan::outline::{OpRecipe, Outline, OutlineRecipe};
 use lanefold::vplan::{LoopBuilder, Needs, PhiKind, RecipeKind, Site, Strategy};
 use lanefold::{Detail, Error, LoopReport, Target, Uf, Vectorizer, Vf};
 
@@ -201,4 +201,40 @@ fn the_parts_of_a_cost_tell_a_chain_from_a_busy_unit() {
     assert!(copy.carried_chain > copy.throughput && division.carried_chain < division.throughput);
     assert_eq!(division.busiest_unit, Some(lanefold::target::Unit::Divider));
     assert!(copy.set_up > 0.0 && copy.code_size > 4.0);
+}
+
+/// Expands a multiplication with a mistake.
+struct Careless(fn(&mut LoopBuilder<'_>, &OpRecipe));
+
+impl Strategy for Careless {
+    fn name(&self) -> &'static str {
+        "careless"
+    }
+
+    fn applies(&self, recipe: &OutlineRecipe, _: &Site<'_>) -> bool {
+        recipe.operation().is_some_and(|it| it.op == Op::Binary(BinaryOp::Mul))
+    }
+
+    fn expand(&self, recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+        self.0(builder, recipe.operation().unwrap());
+        Needs::default()
+    }
+}
+
+#[test]
+fn a_bad_expansion_is_a_fault_that_says_what_is_wrong() {
+    let fault = |strategy| {
+        let mut module = Module::parse(kernel("i32", "mul i32 %x, 8")).unwrap();
+        Vectorizer::new().strategy(strategy).run(&mut module).unwrap().faults.remove(0).message
+    };
+    let message = fault(Careless(|_, _| {}));
+    assert!(message.contains("`WIDEN %y = mul %x, 8` has not defined"), "{message}");
+
+    let message = fault(Careless(|builder, product| {
+        let x = builder.vector(product.operands[0]);
+        let wide = builder.emit().number(Type::I64, 3);
+        let shifted = builder.emit().binary(BinaryOp::Shl, x, wide);
+        builder.define(product.result, shifted);
+    }));
+    assert!(message.contains("Shl") && message.contains("x i64>"), "{message}");
 }

@@ -322,7 +322,10 @@ impl<'a> Emitter<'a> {
     /// If `phi` is no header phi, or has one already.
     pub fn set_backedge(&mut self, phi: RecipeId, value: RecipeId) {
         let phi = &mut self.plan[phi];
-        assert!(matches!(phi.kind, RecipeKind::HeaderPhi { .. }), "only a header phi has a backedge");
+        assert!(
+            matches!(phi.kind, RecipeKind::HeaderPhi { .. }),
+            "only a header phi has a backedge, and it comes before its next value"
+        );
         assert_eq!(phi.operands.len(), 1, "a header phi has one backedge");
         phi.operands.push(value);
     }

@@ -90,7 +90,13 @@ impl<'a> LoopBuilder<'a> {
             return known;
         }
         let outline = self.outline();
-        let formula = outline.formula(value).expect("a recipe is expanded before its users");
+        let Some(formula) = outline.formula(value) else {
+            let producer = outline.producer(value).expect("what is no invariant or induction has a recipe");
+            panic!(
+                "the loop reads a value that the expansion of `{}` has not defined",
+                outline.line(producer)
+            );
+        };
         let line = self.line(formula);
         let lanes = if self.is_address_lane(value) { self.steps(line) } else { self.induction(line) };
         let recipe = &mut self.outer.plan[lanes];

@@ -92,7 +92,7 @@ impl Outline<'_> {
             }
             Ordered(cycle) => self.cycle_text("ORDERED-REDUCTION", cycle, "in order"),
             Serial(cycle) => self.cycle_text("SERIAL", cycle, "lane by lane"),
-            Idiom(idiom) => self.cycle_text("IDIOM", &idiom.cycle, idiom.name),
+            Idiom(idiom) => self.cycle_text_of("IDIOM", &idiom.cycle, idiom.name, &idiom.inputs),
         }
     }
 
@@ -170,12 +170,16 @@ impl Outline<'_> {
     }
 
     fn cycle_text(&self, title: &str, cycle: &CycleRecipe, how: &str) -> String {
+        self.cycle_text_of(title, cycle, how, &cycle.inputs().unique().collect_vec())
+    }
+
+    fn cycle_text_of(&self, title: &str, cycle: &CycleRecipe, how: &str, inputs: &[ValueId]) -> String {
         let list =
             |values: &mut dyn Iterator<Item = ValueId>| values.map(|value| self.name(value)).join(", ");
         format!(
             "{title} {} = {how} of {}, from {}; next {}",
             list(&mut cycle.phis.iter().map(|phi| phi.value)),
-            list(&mut cycle.inputs().unique()),
+            list(&mut inputs.iter().copied()),
             list(&mut cycle.phis.iter().map(|phi| phi.start)),
             list(&mut cycle.phis.iter().map(|phi| phi.backedge)),
         )
