@@ -44,6 +44,12 @@ __attribute__((noinline)) int kernel_changes(const unsigned *in, unsigned *restr
   return count;
 }
 
+__attribute__((noinline)) int kernel_append(const unsigned *in, unsigned *restrict out, int count, int n) {
+  for (int i = 0; i < n; i++)
+    if (in[i] > 1600) out[count++] = in[i];
+  return count;
+}
+
 int zeros[300];
 unsigned data[300];
 volatile unsigned *const each = data;
@@ -78,6 +84,9 @@ int main(void) {
     if (kernel_unique(data, data, n) != n - (n > 2)) return 7;
     for (int i = 0; i < 300; i++) each[i] = i - (i == 2);
     if (kernel_changes(data, data, zeros, n) != n - (n > 2)) return 8;
+    fill(), kernel_append(data, data, 41, n);
+    for (int i = 41; i < n; i++)
+      if (each[i] != i * i) return 9;
   }
   return 0;
 }

@@ -170,7 +170,7 @@ impl<'a> Phases<'a> {
         }
         Checks { body, accesses, exprs, iterations, position, for_repeating, refusals }
             .derive(&groups, &mut self.aliasing);
-        match InPlace::new(&groups, body, accesses, position, &self.aliasing, exprs) {
+        match InPlace::new(self.scope, &groups, body, accesses, position, &self.aliasing, exprs) {
             Some(in_place) => {
                 iterations.assumptions.extend(in_place.for_the_schedule);
                 found.against_in_place = in_place.for_rereading;

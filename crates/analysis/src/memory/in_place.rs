@@ -8,12 +8,14 @@
 //! element once, before they store it. Wherever ours would load an element again, or late, it checks the pointers first.
 
 use cranelift_entity::SecondaryMap;
-use lanefold_ir::{Int, Type};
+use itertools::Itertools;
+use lanefold_ir::{Function, Int, IntPredicate, Op, Type, Value};
 
-use super::groups::{Group, Line};
-use super::{Address, MemoryAccess};
+use super::MemoryAccess;
+use super::groups::{Group, Line, Member};
 use crate::assumption::{Condition, Window};
-use crate::{Aliasing, Assumption, Body, Claim, Exprs, NodeId};
+use crate::scope::Scope;
+use crate::{Aliasing, Assumption, Body, Claim, Exprs, NodeId, Operand};
 
 /// The most pairs of an output and an input that are looked at. An element-wise function has far fewer.
 const MAX_PAIRS: usize = 256;
@@ -28,8 +30,9 @@ pub(crate) struct InPlace {
 }
 
 impl InPlace {
-    /// `None` if the pairs cannot be checked: there are too many, or the addresses of one follow no line.
+    /// `None` if the pairs cannot be checked: there are too many, or an array is not known before the loop.
     pub(crate) fn new(
+        Scope { module, function, .. }: Scope<'_>,
         groups: &[Group],
         body: &Body,
         accesses: &[MemoryAccess],
@@ -57,19 +60,19 @@ impl InPlace {
                 if !both_move || !aliasing.are_only_promised_apart(store.class, load.class) {
                     continue;
                 }
-                let (output_line, input_line) = match (line(output, store), line(input, load)) {
-                    (Some(output), Some(input)) => (output, input),
-                    (None, None) => return None,
-                    // A lookup or a scatter is not element-wise.
-                    _ => continue,
-                };
                 let claim = Claim::NotInPlace(body[store.node].inst, body[load.node].inst);
-                let mut apart_by = |step: i128| {
-                    let condition = apart(exprs, (output, output_line), (input, input_line), step);
-                    Assumption::new(claim, condition)
+                let [for_rereading, for_the_schedule] = match output.exact().zip(input.exact()) {
+                    Some((output_line, input_line)) => [store.stride.unwrap_or(0), 0].map(|step| {
+                        Assumption::new(claim, apart(exprs, (output, output_line), (input, input_line), step))
+                    }),
+                    // Where the accesses of a filter or a lookup meet depends on data, so the arrays are compared.
+                    None => {
+                        let bases = [base(function, body, output)?, base(function, body, input)?];
+                        let [from, to] =
+                            bases.map(|base| exprs.value(base, Type::int(module.pointer_bits())));
+                        [Assumption::always(claim, exprs.icmp(IntPredicate::Ne, from, to)); 2]
+                    }
                 };
-                let for_rereading = apart_by(store.stride.or(load.stride).unwrap_or(0));
-                let for_the_schedule = apart_by(0);
                 // Pointers that are known to be the same break their promise in every call.
                 let holds = for_the_schedule.condition(exprs, 1);
                 if exprs.as_int(holds).is_some_and(Int::is_zero) {
@@ -85,9 +88,21 @@ impl InPlace {
     }
 }
 
-/// The line on which an access starts, and which it follows at its own pace.
-fn line(group: &Group, access: &MemoryAccess) -> Option<Line> {
-    group.bound().filter(|_| matches!(access.address, Address::Affine(_) | Address::Packed(_)))
+/// The pointer from before the loop that a group's addresses are offsets from.
+fn base(function: &Function, body: &Body, group: &Group) -> Option<Value> {
+    if let Some(line) = group.bound() {
+        return Some(line.base);
+    }
+    let root = |member: &Member| {
+        let mut pointer =
+            *function[body[member.node].inst].operands.last().expect("an access has an address");
+        while let Some(gep) = function.def(pointer).filter(|def| matches!(def.op, Op::Gep(_))) {
+            pointer = gep.operands[0];
+        }
+        pointer
+    };
+    let common = group.members.iter().map(root).all_equal_value().ok()?;
+    if let Operand::Outside(base) = body.operand(common) { Some(base) } else { None }
 }
 
 /// The condition that two groups share no byte in the first iteration, nor within `step` for each further lane.
