@@ -7,7 +7,7 @@ use clap_complete::Shell;
 
 use crate::cc::Language;
 use crate::error::{Result, Status};
-use crate::{bench, cc, check, explain, fuzz, opt, output, plan, report, run, vectorize};
+use crate::{bench, calibrate, cc, check, explain, fuzz, opt, output, plan, report, run, vectorize};
 
 macro_rules! examples {
     ($($line:literal)*) => { concat!("Examples:", $("\n  ", $line),*) };
@@ -88,6 +88,13 @@ enum Command {
     ))]
     Bench(bench::Args),
 
+    /// Time this machine's instructions, and write a processor file
+    #[command(after_help = examples!(
+        "lanefold calibrate -o mine.toml"
+        "LANEFOLD_FLAGS='--target-file mine.toml' lanefold cc -O2 -march=native -c filter.c"
+    ))]
+    Calibrate(calibrate::Args),
+
     /// Stand in for clang, with lanefold in place of LLVM's loop vectorizer
     #[command(after_help = examples!(
         "make CC='lanefold cc'"
@@ -128,6 +135,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Status> {
         Command::Fuzz(args) => fuzz::run(args),
         Command::Opt(args) => opt::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Calibrate(args) => calibrate::run(args),
         Command::Cc(args) => cc::run(Language::C, args),
         Command::Cxx(args) => cc::run(Language::Cxx, args),
         Command::Completions { shell } => {

@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 use std::process::ExitCode;
 
-use annotate_snippets::{Group, Level};
+use annotate_snippets::{AnnotationKind, Group, Level};
 
-use crate::excerpt;
+use crate::excerpt::{self, Mark, SourceText};
 
 /// The exit status of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +81,13 @@ impl Error {
     /// An adapter for `map_err` that says what was being done to which file.
     pub(crate) fn io(action: &'static str, path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Error {
         move |source| Cause::Io { action, path: path.as_ref().display().to_string(), source }.into()
+    }
+
+    /// A fault in a file, shown as `cause` over a caret at `span`. `message` says it all in one line.
+    pub(crate) fn in_text(source: &SourceText, message: String, span: Range<usize>, cause: &str) -> Error {
+        let caret = Mark { kind: AnnotationKind::Primary, span, label: None };
+        let group = Level::ERROR.primary_title(cause).element(source.snippet(vec![caret]));
+        Cause::Parse { message, diagnostic: excerpt::render(&[group]) }.into()
     }
 
     pub(crate) fn status(&self) -> Status {

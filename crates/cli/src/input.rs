@@ -6,13 +6,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use annotate_snippets::{AnnotationKind, Level};
 use itertools::Itertools;
 use lanefold::ir::{FunctionId, Module, ParseError};
 
-use crate::error::{Cause, Error, Result};
-use crate::excerpt::{self, Mark, SourceText};
+use crate::error::{Error, Result};
+use crate::excerpt::SourceText;
 use crate::options::Options;
+use crate::options::is_arm;
 use crate::tools::{self, CLANG, ClangVersion, LLVM_DIS, RUSTC};
 
 /// The file that a command works on.
@@ -130,6 +130,7 @@ impl Source {
                 "neon" if cfg!(target_arch = "aarch64") => &mut clang,
                 "neon" => clang.arg("--target=aarch64-linux-gnu"),
                 "native" => clang.arg("-march=native"),
+                cpu if is_arm(cpu) => clang.args(["--target=aarch64-linux-gnu", &format!("-mcpu={cpu}")]),
                 cpu if cfg!(target_arch = "x86_64") => clang.arg(format!("-march={cpu}")),
                 cpu => clang.args(["--target=x86_64-linux-gnu", &format!("-march={cpu}")]),
             };
@@ -154,6 +155,9 @@ impl Source {
             match target.unwrap_or("native") {
                 "neon" if cfg!(target_arch = "aarch64") => &mut rustc,
                 "neon" => rustc.arg("--target=aarch64-unknown-linux-gnu"),
+                cpu if is_arm(cpu) && !cfg!(target_arch = "aarch64") => {
+                    rustc.args(["--target=aarch64-unknown-linux-gnu", &format!("-Ctarget-cpu={cpu}")])
+                }
                 cpu => rustc.arg(format!("-Ctarget-cpu={cpu}")),
             };
         }
@@ -213,8 +217,5 @@ impl Input {
 
 fn parse_error(source: &SourceText, error: &ParseError) -> Error {
     let message = format!("{}:{}:{}: {}", source.name(), error.line(), error.column(), error.message());
-    let caret = Mark { kind: AnnotationKind::Primary, span: error.span(), label: None };
-    let title = Level::ERROR.primary_title(error.message().to_string());
-    Cause::Parse { message, diagnostic: excerpt::render(&[title.element(source.snippet(vec![caret]))]) }
-        .into()
+    Error::in_text(source, message, error.span(), error.message())
 }

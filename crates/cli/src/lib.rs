@@ -5,6 +5,7 @@
 //! `lanefold bench` for the benchmarks to share.
 
 mod bench;
+mod calibrate;
 mod cc;
 mod check;
 mod command;

@@ -1,12 +1,15 @@
 //! The options that steer the vectorizer, which most commands share.
 
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lanefold::target::{Family, InvalidProcessor, Processor};
 use lanefold::{Detail, Report, Tail, Target, Uf, Vectorizer, Vf, vplan};
 
 use crate::error::{Error, Result};
+use crate::excerpt::SourceText;
 use crate::input::Input;
 use crate::output;
 
@@ -28,6 +31,10 @@ pub(crate) struct Options {
     /// The processor [default: from the function's attributes, the module's triple or the host]
     #[arg(long, value_name = "NAME", value_parser = target_names())]
     pub(crate) target: Option<String>,
+
+    /// A processor file with the timings to use, as `lanefold calibrate` writes; the instruction set stays the target's
+    #[arg(long, value_name = "FILE")]
+    pub(crate) target_file: Option<PathBuf>,
 
     /// Work on this function alone
     #[arg(long, value_name = "NAME")]
@@ -71,6 +78,18 @@ pub(crate) fn named_target(name: Option<&str>) -> Result<Option<Target>> {
     name.map(Target::named).transpose().map_err(Error::usage)
 }
 
+pub(crate) fn is_arm(target: &str) -> bool {
+    Target::named(target).is_ok_and(|target| target.family() == Family::Neon)
+}
+
+fn read_processor(path: &Path) -> Result<Processor> {
+    let text = std::fs::read_to_string(path).map_err(Error::io("read", path))?;
+    text.parse().map_err(|error: InvalidProcessor| {
+        let source = SourceText::new(path.display().to_string(), text.as_bytes());
+        Error::in_text(&source, format!("{}: {error}", source.name()), error.span(), error.message())
+    })
+}
+
 /// The number of threads that was asked for, or else one per core.
 pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
     // Counting them reads several files.
@@ -96,6 +115,9 @@ impl Options {
         }
         if let Some(target) = named_target(self.target.as_deref())? {
             vectorizer = vectorizer.target(target);
+        }
+        if let Some(path) = &self.target_file {
+            vectorizer = vectorizer.processor(read_processor(path)?);
         }
         if let Some(function) = &self.function {
             vectorizer = vectorizer.function(function);

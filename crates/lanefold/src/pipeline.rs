@@ -31,6 +31,9 @@ impl<'a> Pipeline<'a> {
         // Another target steers the choices, but the code still runs on the function's own.
         let own = Target::for_function(module, function);
         let mut target = options.target.clone().unwrap_or_else(|| own.clone());
+        if let Some(processor) = &options.processor {
+            target = target.tuned_for(processor);
+        }
         if own.family() == Family::Neon && !own.has(Features::READ_AHEAD) {
             target = target.with_features(Features::READ_AHEAD, false);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lanefold_analysis::MAX_WIDTH;
 use lanefold_ir::{Function, FunctionId, Module};
-use lanefold_target::Target;
+use lanefold_target::{Processor, Target};
 use lanefold_transforms::Rewrite;
 use lanefold_vplan::outline::Outline;
 use lanefold_vplan::{
@@ -47,6 +47,7 @@ pub struct Vectorizer {
     pub(crate) uf: Option<Uf>,
     pub(crate) tail: Tail,
     pub(crate) target: Option<Target>,
+    pub(crate) processor: Option<Processor>,
     function: Option<String>,
     pub(crate) replicates_predicated: bool,
     pub(crate) reduces_in_loop: bool,
@@ -73,6 +74,7 @@ impl Vectorizer {
             uf: None,
             tail: Tail::Auto,
             target: None,
+            processor: None,
             function: None,
             replicates_predicated: false,
             reduces_in_loop: false,
@@ -110,6 +112,11 @@ impl Vectorizer {
     /// Plans for this target, and not for each function's own.
     pub fn target(self, target: Target) -> Vectorizer {
         Vectorizer { target: Some(target), ..self }
+    }
+
+    /// Takes the timings from this processor. The instruction set stays the target's.
+    pub fn processor(self, processor: Processor) -> Vectorizer {
+        Vectorizer { processor: Some(processor), ..self }
     }
 
     /// Leaves every other function alone.

@@ -26,7 +26,7 @@ const ALL_UNITS: [Unit; 6] =
 const UNITS: usize = ALL_UNITS.len();
 
 macro_rules! classes {
-    ($($(#[$doc:meta])* $variant:ident)*) => {
+    ($($(#[$doc:meta])* $variant:ident $key:literal on $unit:ident)*) => {
         /// Machine instructions that cost about the same. A vector class is for one register.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -35,66 +35,77 @@ macro_rules! classes {
         impl Class {
             /// Every class.
             pub const ALL: &[Class] = &[$(Class::$variant),*];
+
+            /// What a processor file calls it.
+            pub(crate) fn key(self) -> &'static str {
+                match self { $(Class::$variant => $key),* }
+            }
+
+            pub(crate) fn unit(self) -> Unit {
+                match self { $(Class::$variant => Unit::$unit),* }
+            }
         }
     };
 }
 
 classes! {
     /// Scalar addition, logic, shift, compare or select.
-    Alu
+    Alu "alu" on Scalar
     /// Scalar multiplication.
-    Multiply
+    Multiply "multiply" on Scalar
     /// Scalar division.
-    Divide
+    Divide "divide" on Divider
     /// A predicted branch.
-    Branch
+    Branch "branch" on Scalar
     /// A call into the maths library.
-    Call
+    Call "call" on Scalar
     /// A scalar load.
-    Load
+    Load "load" on Load
     /// A scalar store.
-    Store
+    Store "store" on Store
     /// Vector addition, logic, compare, minimum or maximum.
-    VectorAlu
+    VectorAlu "vector-alu" on Vector
     /// Vector integer multiplication.
-    VectorMultiply
+    VectorMultiply "vector-multiply" on Vector
     /// A blend by a mask.
-    Blend
+    Blend "blend" on Vector
     /// A shift, or a shuffle within 128 bits.
-    Shuffle
+    Shuffle "shuffle" on Shuffle
     /// A shuffle across the 128-bit parts of a register.
-    CrossShuffle
+    CrossShuffle "cross-shuffle" on Shuffle
     /// A move of one lane, or of a mask's bits, to or from a scalar register.
-    Transfer
+    Transfer "transfer" on Shuffle
     /// Float addition or conversion.
-    FloatAdd
+    FloatAdd "float-add" on Vector
     /// Float multiplication, fused or not.
-    FloatMultiply
+    FloatMultiply "float-multiply" on Vector
     /// `float` division or square root. A `double` takes half as long again.
-    FloatDivide
+    FloatDivide "float-divide" on Divider
     /// A vector load.
-    VectorLoad
+    VectorLoad "vector-load" on Load
     /// A vector store.
-    VectorStore
+    VectorStore "vector-store" on Store
     /// A masked load.
-    MaskedLoad
-    /// A masked or compressing store.
-    MaskedStore
+    MaskedLoad "masked-load" on Load
+    /// A masked store.
+    MaskedStore "masked-store" on Store
     /// One lane of a gather.
-    GatherLane
+    GatherLane "gather-lane" on Load
     /// One lane of a scatter.
-    ScatterLane
+    ScatterLane "scatter-lane" on Store
     /// A load that needs bytes of several stores still in flight, and waits for them to reach the cache.
-    ForwardingStall
+    ForwardingStall "forwarding-stall" on Load
+    /// A store of the active lanes to consecutive elements.
+    CompressStore "compress-store" on Store
 }
 
 /// One row of a target's table.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Timing {
-    uops: f32,
-    unit: Unit,
-    busy: f32,
-    latency: f32,
+    pub(crate) uops: f32,
+    pub(crate) unit: Unit,
+    pub(crate) busy: f32,
+    pub(crate) latency: f32,
 }
 
 impl Timing {

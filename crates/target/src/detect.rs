@@ -4,80 +4,124 @@ mod x86;
 
 use lanefold_ir::{Attributes, Function, Module};
 
+use crate::tuning::{BuiltIn, ICE_LAKE, NEOVERSE_V2, SKYLAKE, ZEN_3, ZEN_4, ZEN_5};
 use crate::{Features, Lanes, Target, UnknownTarget};
+
+/// The built-in processors, each with the names that LLVM gives to it and to its near relatives.
+static BY_CPU: [(&BuiltIn, &str); 6] = [
+    (&ZEN_3, "znver1 znver2 znver3"),
+    (&ZEN_4, "znver4"),
+    (&ZEN_5, "znver5"),
+    (&SKYLAKE, "haswell broadwell skylake* skx cascadelake cooperlake"),
+    (&ICE_LAKE, "icelake* tigerlake rocketlake sapphirerapids emeraldrapids graniterapids* diamondrapids"),
+    (&NEOVERSE_V2, "neoverse-v* grace cortex-x*"),
+];
 
 impl Target {
     /// The names that [`Target::named`] knows.
-    pub const NAMES: &[&str] = &["native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "neon"];
+    pub const NAMES: &[&str] = &[
+        "native",
+        "x86-64",
+        "x86-64-v2",
+        "x86-64-v3",
+        "x86-64-v4",
+        "neon",
+        "znver3",
+        "znver4",
+        "znver5",
+        "skylake",
+        "icelake-server",
+        "neoverse-v2",
+    ];
 
     /// A built-in target.
     pub fn named(name: &str) -> Result<Target, UnknownTarget> {
+        let processor = |level: Target, file: &'static BuiltIn| level.with_name(file.name()).tuned_for(file);
         Ok(match name {
             "native" => Target::host(),
-            "x86-64" => Target::x86_64(),
-            "x86-64-v2" => Target::x86_64_v2(),
-            "x86-64-v3" => Target::x86_64_v3(),
-            "x86-64-v4" => Target::x86_64_v4(),
-            "neon" => Target::neon(),
+            "x86-64" => Target::x86_64().tuned(None),
+            "x86-64-v2" => Target::x86_64_v2().tuned(None),
+            "x86-64-v3" => Target::x86_64_v3().tuned(None),
+            "x86-64-v4" => Target::x86_64_v4().tuned(None),
+            "neon" => Target::neon().tuned(None),
+            "znver3" => processor(Target::x86_64_v3(), &ZEN_3),
+            "znver4" => processor(Target::x86_64_v4(), &ZEN_4),
+            "znver5" => processor(Target::x86_64_v4(), &ZEN_5),
+            "skylake" => processor(Target::x86_64_v3(), &SKYLAKE),
+            "icelake-server" => processor(Target::x86_64_v4_256(), &ICE_LAKE),
+            "neoverse-v2" => processor(Target::neon(), &NEOVERSE_V2),
             _ => return Err(UnknownTarget(name.to_owned())),
         })
     }
 
     /// The target of the function's attributes, else of the module's triple, else the host. It may have no vector unit.
     pub fn for_function(module: &Module, function: &Function) -> Target {
-        let attributes = function.attributes();
-        let processor = Processor::new(attributes);
-        if attributes.soft_float || processor.has(false, "soft-float", "") {
-            return Target::scalar();
+        let declared = Declared::new(function.attributes());
+        let Some(level) = Target::level(module, &declared) else { return Target::host() };
+        let by_cpu = BY_CPU.iter().find(|(_, names)| is_among(names, declared.tuning()));
+        level.tuned(by_cpu.map(|&(processor, _)| processor))
+    }
+
+    /// What a function may use, unless neither it nor its module says.
+    fn level(module: &Module, declared: &Declared<'_>) -> Option<Target> {
+        if declared.attributes.soft_float || declared.has(false, "soft-float", "") {
+            return Some(Target::scalar());
         }
         let triple = module.triple().unwrap_or("");
-        match triple.split('-').next().unwrap_or("") {
-            "x86_64" | "amd64" => x86::target(&processor, "x86-64"),
-            "x86_64h" => x86::target(&processor, "haswell"),
-            "i386" | "i486" | "i586" | "i686" | "i786" => x86::target(&processor, "i686"),
-            "" | "unknown" if x86::is_meant(&processor) => x86::target(&processor, "x86-64"),
-            "" | "unknown" if processor.has(false, "neon", "") => aarch64(&processor, Target::neon()),
-            "" | "unknown" => Target::host(),
-            "aarch64" | "arm64" | "arm64e" => aarch64(&processor, Target::neon()),
-            "aarch64_be" | "aarch64_32" | "arm64_32" | "arm64ec" => aarch64(&processor, Target::generic()),
-            name if name.starts_with("arm") || name.starts_with("thumb") => arm(&processor, name, triple),
-            name => other(&processor, name),
-        }
+        Some(match triple.split('-').next().unwrap_or("") {
+            "x86_64" | "amd64" => x86::target(declared, "x86-64"),
+            "x86_64h" => x86::target(declared, "haswell"),
+            "i386" | "i486" | "i586" | "i686" | "i786" => x86::target(declared, "i686"),
+            "" | "unknown" if x86::is_meant(declared) => x86::target(declared, "x86-64"),
+            "" | "unknown" if declared.has(false, "neon", "") => aarch64(declared, Target::neon()),
+            "" | "unknown" => return None,
+            "aarch64" | "arm64" | "arm64e" => aarch64(declared, Target::neon()),
+            "aarch64_be" | "aarch64_32" | "arm64_32" | "arm64ec" => aarch64(declared, Target::generic()),
+            name if name.starts_with("arm") || name.starts_with("thumb") => arm(declared, name, triple),
+            name => other(declared, name),
+        })
     }
 
     #[cfg(target_arch = "x86_64")]
     fn host() -> Target {
+        // Only AMD has SSE4a, and each generation has a feature that the one before lacks.
+        let is_amd = is_x86_feature_detected!("sse4a");
         if is_x86_feature_detected!("avx512bw") {
-            Target::x86_64_v4()
+            Target::x86_64_v4().tuned_for(match is_amd {
+                true if is_x86_feature_detected!("avx512vp2intersect") => &ZEN_5,
+                true => &ZEN_4,
+                false if is_x86_feature_detected!("avx512vbmi2") => &ICE_LAKE,
+                false => &SKYLAKE,
+            })
         } else if is_x86_feature_detected!("avx2") {
-            Target::x86_64_v3()
+            Target::x86_64_v3().tuned_for(if is_amd { &ZEN_3 } else { &SKYLAKE })
         } else if is_x86_feature_detected!("sse4.2") {
-            Target::x86_64_v2()
+            Target::x86_64_v2().tuned(None)
         } else {
-            Target::x86_64()
+            Target::x86_64().tuned(None)
         }
     }
 
     #[cfg(not(target_arch = "x86_64"))]
     fn host() -> Target {
-        if cfg!(target_arch = "aarch64") { Target::neon() } else { Target::generic() }
+        if cfg!(target_arch = "aarch64") { Target::neon().tuned(None) } else { Target::generic().tuned(None) }
     }
 }
 
 /// What a function says of its processor. Clang lists every feature. rustc gives a name and lists only what it changes,
 /// so what a name or a feature implies has to be known.
-struct Processor<'a> {
+struct Declared<'a> {
     attributes: &'a Attributes,
     name: &'a str,
     /// Each feature that is turned on or off, in order.
     features: Vec<(&'a str, bool)>,
 }
 
-impl<'a> Processor<'a> {
-    fn new(attributes: &'a Attributes) -> Processor<'a> {
+impl<'a> Declared<'a> {
+    fn new(attributes: &'a Attributes) -> Declared<'a> {
         let list = attributes.target_features.as_deref().unwrap_or("");
         let features = list.split(',').filter_map(|word| word.split_at_checked(1));
-        Processor {
+        Declared {
             attributes,
             name: attributes.target_cpu.as_deref().unwrap_or(""),
             features: features.map(|(sign, feature)| (feature, sign == "+")).collect(),
@@ -99,6 +143,11 @@ impl<'a> Processor<'a> {
         by_default
     }
 
+    /// The name of the processor that it is to be fast on.
+    fn tuning(&self) -> &str {
+        self.attributes.tune_cpu.as_deref().unwrap_or(self.name)
+    }
+
     fn is_one_of(&self, names: &str) -> bool {
         is_among(names, self.name)
     }
@@ -112,27 +161,27 @@ fn is_among(list: &str, word: &str) -> bool {
     })
 }
 
-fn aarch64(processor: &Processor<'_>, target: Target) -> Target {
-    if !processor.has(true, "neon", "fp-armv8") {
+fn aarch64(declared: &Declared<'_>, target: Target) -> Target {
+    if !declared.has(true, "neon", "fp-armv8") {
         return Target::scalar();
     }
     // A tag guards 16 bytes, so the rest of a page is no longer safe to read.
-    if processor.has(false, "mte", "") { target.with_features(Features::READ_AHEAD, false) } else { target }
+    if declared.has(false, "mte", "") { target.with_features(Features::READ_AHEAD, false) } else { target }
 }
 
 /// 32-bit ARM. Neither NEON nor MVE has doubles, and both take a subnormal `float` for zero.
-fn arm(processor: &Processor<'_>, architecture: &str, triple: &str) -> Target {
+fn arm(declared: &Declared<'_>, architecture: &str, triple: &str) -> Target {
     let version = architecture.split_once('v').map_or("", |(_, version)| version);
     let is_a_profile = is_among("7 7a 7k 7l 7hl 7s 7ve 8* 9*", version) && !version.contains('m');
-    let has_neon = processor.has(
-        is_a_profile || processor.is_one_of("cortex-a* cortex-x* neoverse-* krait kryo swift cyclone"),
+    let has_neon = declared.has(
+        is_a_profile || declared.is_one_of("cortex-a* cortex-x* neoverse-* krait kryo swift cyclone"),
         "neon",
         "fpregs fp64 d32 vfp2 vfp2sp vfp3 vfp3sp vfp3d16 vfp3d16sp",
     );
-    let has_mve_by_name = processor.is_one_of("cortex-m52 cortex-m55 cortex-m85");
-    let lanes = if has_neon || processor.has(has_mve_by_name, "mve.fp", "mve fullfp16") {
+    let has_mve_by_name = declared.is_one_of("cortex-m52 cortex-m55 cortex-m85");
+    let lanes = if has_neon || declared.has(has_mve_by_name, "mve.fp", "mve fullfp16") {
         Lanes::Singles
-    } else if processor.has(has_mve_by_name, "mve mve.fp", "") {
+    } else if declared.has(has_mve_by_name, "mve mve.fp", "") {
         Lanes::Integers
     } else {
         return Target::scalar();
@@ -143,44 +192,44 @@ fn arm(processor: &Processor<'_>, architecture: &str, triple: &str) -> Target {
 }
 
 /// The architectures that have no timings of their own.
-fn other(processor: &Processor<'_>, architecture: &str) -> Target {
+fn other(declared: &Declared<'_>, architecture: &str) -> Target {
     let with = |lanes| Target { lanes, ..Target::generic() };
     let all_if = |has_unit| if has_unit { Target::generic() } else { Target::scalar() };
     let is = |names| is_among(names, architecture);
     if is("riscv*") {
         let by_name =
-            processor.is_one_of("sifive-x2* sifive-x3* sifive-p470 sifive-p670 sifive-p8* spacemit-* tt-*");
-        if processor.has(by_name, "zve64d v rva23*", "v") {
+            declared.is_one_of("sifive-x2* sifive-x3* sifive-p470 sifive-p670 sifive-p8* spacemit-* tt-*");
+        if declared.has(by_name, "zve64d v rva23*", "v") {
             Target::generic()
-        } else if processor.has(false, "zve32f zve64f zve64d", "") {
+        } else if declared.has(false, "zve32f zve64f zve64d", "") {
             with(Lanes::Singles)
-        } else if processor.has(false, "zve32x zve64x", "") {
+        } else if declared.has(false, "zve32x zve64x", "") {
             with(Lanes::Integers)
         } else {
             Target::scalar()
         }
     } else if is("powerpc* ppc*") {
         let has_vsx = is("powerpc64le ppc64le")
-            || processor.is_one_of("ppc64le pwr7 pwr8 pwr9 pwr1* power7 power8 power9 power1* future");
-        let has_altivec = has_vsx || processor.is_one_of("ppc64 7400 7450 970 g4* g5 pwr6* power6*");
-        if processor.has(has_vsx, "vsx power8-vector power9-vector power10-vector", "altivec") {
+            || declared.is_one_of("ppc64le pwr7 pwr8 pwr9 pwr1* power7 power8 power9 power1* future");
+        let has_altivec = has_vsx || declared.is_one_of("ppc64 7400 7450 970 g4* g5 pwr6* power6*");
+        if declared.has(has_vsx, "vsx power8-vector power9-vector power10-vector", "altivec") {
             Target::generic()
-        } else if processor.has(has_altivec, "altivec", "") {
+        } else if declared.has(has_altivec, "altivec", "") {
             // Linux starts AltiVec in the mode that flushes.
             Target { flushes_subnormals: true, ..with(Lanes::Singles) }
         } else {
             Target::scalar()
         }
     } else if is("s390x systemz") {
-        let by_name = processor.is_one_of("z13 z14 z15 z16 z17 arch11 arch12 arch13 arch14 arch15");
-        all_if(processor.has(by_name, "vector", ""))
+        let by_name = declared.is_one_of("z13 z14 z15 z16 z17 arch11 arch12 arch13 arch14 arch15");
+        all_if(declared.has(by_name, "vector", ""))
     } else if is("wasm*") {
-        all_if(processor.has(processor.is_one_of("bleeding-edge"), "simd128 relaxed-simd", ""))
+        all_if(declared.has(declared.is_one_of("bleeding-edge"), "simd128 relaxed-simd", ""))
     } else if is("loongarch*") {
-        all_if(processor.has(processor.is_one_of("la464 la664"), "lsx lasx", ""))
+        all_if(declared.has(declared.is_one_of("la464 la664"), "lsx lasx", ""))
     } else if is("mips*") {
-        all_if(processor.has(false, "msa", ""))
-    } else if is("hexagon") && processor.has(false, "hvx hvxv*", "") {
+        all_if(declared.has(false, "msa", ""))
+    } else if is("hexagon") && declared.has(false, "hvx hvxv*", "") {
         Target { flushes_subnormals: true, ..with(Lanes::Integers) }
     } else {
         Target::scalar()
@@ -311,6 +360,25 @@ mod tests {
                 (bits, is_split),
                 "{cpu} {rest}"
             );
+        }
+    }
+
+    #[test]
+    fn the_tuning_picks_the_timings_and_the_features_pick_the_tables() {
+        let timings = |rest: &str| with_attributes(LINUX, rest).timings;
+        let named = |name| Target::named(name).unwrap().timings;
+        assert_eq!(timings(r#""target-cpu"="znver4""#), named("znver4"));
+        assert_eq!(timings(r#""target-cpu"="sapphirerapids""#), named("icelake-server"));
+        assert_eq!(timings(r#""target-cpu"="x86-64-v3" "tune-cpu"="skylake""#), named("skylake"));
+        assert_eq!(timings(r#""target-cpu"="skylake" "tune-cpu"="generic""#), named("x86-64-v3"));
+        assert_ne!(named("skylake"), named("x86-64-v3"));
+        assert_ne!(timings(r#""target-cpu"="x86-64-v3" "tune-cpu"="znver4""#), named("znver4"));
+    }
+
+    #[test]
+    fn every_name_has_a_timing_for_every_class() {
+        for &name in Target::NAMES {
+            assert!(Target::named(name).unwrap().timings.iter().all(|timing| timing.busy > 0.0), "{name}");
         }
     }
 

@@ -5,14 +5,17 @@
 
 mod cost;
 mod detect;
+mod levels;
 mod operations;
-mod tables;
+mod processor;
+mod tuning;
 
 use bitflags::bitflags;
 use lanefold_ir::{Scalar, Type};
 
 pub use cost::{Class, Cost, Timing, Unit};
 pub use operations::Operation;
+pub use processor::{InvalidProcessor, Processor};
 
 /// The instruction set, as far as the shape of good IR depends on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,7 +74,8 @@ enum Lanes {
 #[error("unknown target `{0}`; the targets are {names}", names = Target::NAMES.join(", "))]
 pub struct UnknownTarget(String);
 
-/// A processor. To describe one of your own, start from the nearest and change what differs.
+/// An instruction set with its timings. To describe one of your own, start from the nearest and change what differs, or
+/// take the timings from a [`Processor`] file.
 ///
 /// ```
 /// use lanefold_target::{Class, Features, Target, Timing, Unit};

@@ -86,6 +86,9 @@ impl Target {
                 of(Class::Alu) + of(Class::Alu)
             }
             Op::Intrinsic(I::SAddSat | I::SSubSat | I::BitReverse) => of(Class::Alu) * 4.0 + of(Class::Alu),
+            Op::Intrinsic(I::FpToSiSat | I::FpToUiSat) if self.family != Family::Neon => {
+                of(Class::FloatAdd) * 3.0 + of(Class::Transfer) + of(Class::Alu)
+            }
             Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::ExpandLoad => of(Class::Load),
             Op::Store(_) | Op::MaskedStore(_) | Op::Scatter(_) | Op::CompressStore => of(Class::Store),
             Op::Opaque(_) | Op::Call(_) => of(Class::Call),
@@ -141,9 +144,8 @@ impl Target {
                 (self.scalar_cost(operation) + transfers + self.lane_test()) * lanes
             }
             Op::MaskedLoad(_) => of(Class::MaskedLoad) * results,
-            Op::MaskedStore(_) | Op::CompressStore => {
-                of(Class::MaskedStore) * self.registers_for(operand) as f32
-            }
+            Op::MaskedStore(_) => of(Class::MaskedStore) * self.registers_for(operand) as f32,
+            Op::CompressStore => of(Class::CompressStore) * self.registers_for(operand) as f32,
             Op::ExpandLoad => (of(Class::MaskedLoad) + of(Class::CrossShuffle)) * results,
             Op::Gather(_) => of(Class::GatherLane) * lanes,
             Op::Scatter(_) => of(Class::ScatterLane) * lanes,
@@ -215,6 +217,8 @@ impl Target {
             Fma | Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt | LRint | LLRint => {
                 return None;
             }
+            FpToSiSat | FpToUiSat if self.family == Family::Neon => self.timing(Class::FloatAdd),
+            FpToSiSat | FpToUiSat => return None,
             _ if is_library_call(intrinsic) => return None,
             _ => alu * 2.0 + blend,
         })

@@ -1,5 +1,5 @@
 ; A conditional induction indexes a store. Nothing is written past the final count.
-; flags: --vf 4 --uf 1 --tail epilogue --target x86-64-v4
+; flags: --vf 4 --uf 1 --tail epilogue --target x86-64-v4 --strategy compress-in-memory
 ; expect: VF 4, UF 1
 ; snapshot: yes
 ; flags: --vf 8 --uf 1 --tail epilogue

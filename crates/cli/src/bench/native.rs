@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use super::workload::{Number, Workload};
 use crate::error::{Cause, Error, Result};
+use crate::options::is_arm;
 use crate::output;
 use crate::tools::{self, CLANG, ClangVersion, GCC};
 
@@ -38,10 +39,10 @@ impl Harness {
             return Err(Error::usage("timing needs clang 15 or newer; set CLANG to one"));
         }
         let cpu = match target.unwrap_or("native") {
-            name if name != "native" && (name == "neon") != cfg!(target_arch = "aarch64") => {
+            name if is_arm(name) != cfg!(target_arch = "aarch64") => {
                 return Err(Error::usage(format!("this machine cannot run code for `{name}`")));
             }
-            "neon" => "native",
+            name if is_arm(name) => "native",
             name => name,
         };
         let flags = std::iter::once(format!("-march={cpu}").into()).chain(flags).collect();

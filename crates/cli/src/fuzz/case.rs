@@ -143,6 +143,7 @@ impl<'a> Case<'a> {
         };
         let common = [
             target.as_ref().map(|target| format!("--target {target}")),
+            self.options.target_file.as_ref().map(|path| format!("--target-file {}", path.display())),
             switch(reassociate, "--reassociate"),
             Some(format!("--inputs {} --seed {}", self.args.inputs, self.checker_seed)),
         ];

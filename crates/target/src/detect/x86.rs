@@ -1,6 +1,6 @@
 //! The level and the preferred vector width of an x86 function. A test compares the lists with LLVM's.
 
-use super::{Processor, is_among};
+use super::{Declared, is_among};
 use crate::{Features, Target};
 
 /// The processors with AVX-512 that prefer 256-bit vectors.
@@ -20,64 +20,63 @@ const SSE2: &str = "x86-64 pentium4* pentium_4* pentium-m pentium_m yonah presco
 const IMPLY_AVX512BW: &str = "avx512bw avx512vbmi* avx512bitalg avx512bf16 avx512fp16 avx10*";
 
 /// Whether a function is for x86, in a module that does not say.
-pub(super) fn is_meant(processor: &Processor<'_>) -> bool {
-    [PREFER_256, PREFER_512, AVX2, SSE4, SSE2].iter().any(|names| processor.is_one_of(names))
-        || processor.features.iter().any(|(feature, _)| is_among("sse* ssse3 avx*", feature))
+pub(super) fn is_meant(declared: &Declared<'_>) -> bool {
+    [PREFER_256, PREFER_512, AVX2, SSE4, SSE2].iter().any(|names| declared.is_one_of(names))
+        || declared.features.iter().any(|(feature, _)| is_among("sse* ssse3 avx*", feature))
 }
 
 /// The function's target. The triple grants all that the processor `baseline` has.
-pub(super) fn target(processor: &Processor<'_>, baseline: &str) -> Target {
-    let is_one_of = |names| processor.is_one_of(names) || is_among(names, baseline);
+pub(super) fn target(declared: &Declared<'_>, baseline: &str) -> Target {
+    let is_one_of = |names| declared.is_one_of(names) || is_among(names, baseline);
     let avx512_by_name = is_one_of(PREFER_256) || is_one_of(PREFER_512);
     let avx2_by_name = avx512_by_name || is_one_of(AVX2);
     let sse4_by_name = avx2_by_name || is_one_of(SSE4);
     let sse2_by_name = sse4_by_name || is_one_of(SSE2);
 
-    let full = if processor.has(avx512_by_name, IMPLY_AVX512BW, "sse sse2 sse3 ssse3 sse4.* avx avx2 avx512f")
+    let full = if declared.has(avx512_by_name, IMPLY_AVX512BW, "sse sse2 sse3 ssse3 sse4.* avx avx2 avx512f")
     {
         Target::x86_64_v4()
-    } else if processor.has(
+    } else if declared.has(
         avx2_by_name,
         "avx2 avx512* avx10* avxvnni* avxifma",
         "sse sse2 sse3 ssse3 sse4.* avx",
     ) {
         Target::x86_64_v3()
-    } else if processor.has(sse4_by_name, "sse4.1 sse4.2 avx* fma* f16c xop", "sse sse2 sse3 ssse3") {
+    } else if declared.has(sse4_by_name, "sse4.1 sse4.2 avx* fma* f16c xop", "sse sse2 sse3 ssse3") {
         Target::x86_64_v2()
-    } else if processor.has(sse2_by_name, "sse2 sse3 ssse3 sse4*", "sse") {
+    } else if declared.has(sse2_by_name, "sse2 sse3 ssse3 sse4*", "sse") {
         Target::x86_64()
     } else {
         return Target::scalar();
     };
-    let preferred = preferred_bits(processor);
+    let preferred = preferred_bits(declared);
     if preferred >= full.vector_bits {
         // AVX without AVX2, and AVX-512 without BW, have registers that are wider than their level's.
         let has_wider = match preferred {
-            128 => processor.has(false, "avx fma* f16c xop", "sse sse2 sse3 ssse3 sse4.*"),
-            256 => processor.has(false, "avx512f", "avx avx2"),
+            128 => declared.has(false, "avx fma* f16c xop", "sse sse2 sse3 ssse3 sse4.*"),
+            256 => declared.has(false, "avx512f", "avx avx2"),
             _ => false,
         };
         return Target { splits_wide_vectors: !has_wider, ..full };
     }
     // Without VL, AVX-512 has only its widest registers.
-    let has_vl = full.has(Features::MASK_REGISTERS) && processor.has(avx512_by_name, "avx512vl avx10*", "");
+    let has_vl = full.has(Features::MASK_REGISTERS) && declared.has(avx512_by_name, "avx512vl avx10*", "");
     let narrow = if has_vl { Target::x86_64_v4_256() } else { Target::x86_64_v3() };
     // The back end gives up its 512-bit registers only in a function that says that it needs none.
-    let needs_512 = processor.attributes.min_legal_vector_width.is_none_or(|bits| bits > 256);
+    let needs_512 = declared.attributes.min_legal_vector_width.is_none_or(|bits| bits > 256);
     let splits_wide_vectors = preferred == 256 && has_vl && !needs_512;
     Target { vector_bits: preferred, splits_wide_vectors, ..narrow }
 }
 
 /// 128, 256 or 512.
-fn preferred_bits(processor: &Processor<'_>) -> u32 {
-    let attributes = processor.attributes;
+fn preferred_bits(declared: &Declared<'_>) -> u32 {
+    let attributes = declared.attributes;
     if let Some(bits) = attributes.prefer_vector_width.filter(|&bits| bits > 0) {
         return 1 << bits.clamp(128, 512).ilog2();
     }
-    let tuning = attributes.tune_cpu.as_deref().unwrap_or(processor.name);
-    if processor.has(false, "prefer-128-bit", "") {
+    if declared.has(false, "prefer-128-bit", "") {
         128
-    } else if processor.has(is_among(PREFER_256, tuning), "prefer-256-bit", "") {
+    } else if declared.has(is_among(PREFER_256, declared.tuning()), "prefer-256-bit", "") {
         256
     } else {
         512
