@@ -8,8 +8,8 @@ use lanefold_ir::{Block, Function, Inst, Module};
 
 use crate::scope::Scope;
 use crate::{
-    Assumption, Body, Claim, Cycle, DependenceGraph, ExclusiveStores, Exprs, FunctionInfo, IdiomMatch,
-    InterleaveGroup, Iterations, Loop, MemoryAccess, NodeId, Refusal,
+    Assumption, Body, Claim, Cycle, DependenceGraph, ExclusiveStores, Exprs, Frequencies, FunctionInfo,
+    IdiomMatch, InterleaveGroup, Iterations, Loop, MemoryAccess, NodeId, Refusal,
 };
 
 bitflags! {
@@ -55,6 +55,7 @@ pub struct LoopAnalysis {
     schedule: Vec<NodeId>,
     max_width: u32,
     forks: usize,
+    frequencies: Frequencies,
     interleave_groups: Vec<InterleaveGroup>,
     group_of: SecondaryMap<NodeId, Option<u32>>,
     exclusive_stores: Vec<ExclusiveStores>,
@@ -111,6 +112,11 @@ impl LoopAnalysis {
     /// The branches that choose between paths within an iteration.
     pub fn forks(&self) -> usize {
         self.forks
+    }
+
+    /// How often its blocks, and the loop itself, are likely to run.
+    pub fn frequencies(&self) -> &Frequencies {
+        &self.frequencies
     }
 
     /// The arena of every expression that this analysis names.

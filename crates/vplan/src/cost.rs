@@ -1,7 +1,7 @@
 //! The cost model: cycles per scalar iteration, estimated on a finished plan.
 //!
 //! A loop takes the larger of its throughput and its longest carried chain of latencies. What runs once is spread
-//! over the trip count, which is taken to be long unless it is known to be short.
+//! over the trip count, which is taken to be long unless it is known or likely to be short.
 
 mod chains;
 mod fusion;
@@ -20,8 +20,6 @@ use crate::{Pace, Plan, Uf};
 
 /// The trip count of a loop about which nothing is known. It is a multiple of every likely VF×UF.
 const LONG: u128 = 1024;
-/// The trip count of one that is likely to end soon.
-const SHORT: u128 = 4;
 /// How much slower code is that runs once, and so has little to overlap with.
 const ALONE: f32 = 1.5;
 
@@ -116,9 +114,9 @@ impl<'a> Estimate<'a> {
         let plan = self.plan;
         // Unless a vector loop may leave for the exit, the last iteration is the scalar loop's.
         let last = u128::from(plan.frame().exit.is_none());
-        let total = plan
-            .trip_count()
-            .unwrap_or((if plan.ends_soon { SHORT } else { LONG } + last).min(plan.trip_counts.1));
+        let total = plan.trip_count().unwrap_or(
+            (plan.likely_trip_count.map_or(LONG, |likely| likely.min(LONG)) + last).min(plan.trip_counts.1),
+        );
         let mut left = (total - last) as f32;
         let mut cycles = 0.0;
         let mut once = self.once;

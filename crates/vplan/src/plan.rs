@@ -74,8 +74,8 @@ pub struct Plan {
     frame: Frame,
     /// The least and the most iterations that the loop may run.
     pub(crate) trip_counts: (u128, u128),
-    /// Whether it is likely to end within a few iterations, whatever it may do.
-    pub(crate) ends_soon: bool,
+    /// The iterations that it is likely to run, whatever it may do.
+    pub(crate) likely_trip_count: Option<u128>,
     has_checks: bool,
     pub(crate) is_little_endian: bool,
 }
@@ -104,7 +104,7 @@ impl Plan {
             leaves: FxHashMap::default(),
             frame: analysis.frame(),
             trip_counts: (least.saturating_add(1), most.saturating_add(1)),
-            ends_soon: traits::ends_soon(analysis),
+            likely_trip_count: traits::likely_trip_count(analysis),
             has_checks: !analysis.assumptions().is_empty(),
             is_little_endian: outline.module.is_little_endian(),
         }

@@ -68,8 +68,15 @@ impl Traits {
     }
 }
 
+/// The iterations that a loop is likely to run, if anything tells.
+pub(crate) fn likely_trip_count(analysis: &LoopAnalysis) -> Option<u128> {
+    const SHORT: u128 = 4;
+    let by_frequency = analysis.frequencies().trip_count().map(|count| count.round().max(1.0) as u128);
+    by_frequency.or(ends_soon(analysis).then_some(SHORT))
+}
+
 /// A search with no bound that stops at the first greater or lesser element, as sorts and decoders have, is short.
-pub(crate) fn ends_soon(analysis: &LoopAnalysis) -> bool {
+fn ends_soon(analysis: &LoopAnalysis) -> bool {
     let body = analysis.body();
     let is_ordering = |test: NodeId| {
         let inward = std::iter::successors(body.def(body[test].operands[0]), |mask| {

@@ -13,7 +13,8 @@ __attribute__((noinline)) unsigned kernel(float *restrict out, const float *rest
       unsigned bits;
       memcpy(&bits, &p, 4);
       h = next[(h ^ bits) & 255];
-      out[i] = sqrtf(sqrtf((float)(int)h / t) / a[i]) / c;
+      float root = sqrtf(sqrtf((float)(int)h / t) / a[i]);
+      out[i] = sqrtf(sqrtf(sqrtf(root / k) / a[i]) / k) / c;
     }
   }
   return h;

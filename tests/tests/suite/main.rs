@@ -3,6 +3,7 @@
 mod cases;
 mod costs;
 mod equivalence;
+mod frequencies;
 mod interpreter;
 mod native;
 mod planted;

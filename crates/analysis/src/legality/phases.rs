@@ -7,6 +7,7 @@ use lanefold_ir::Op;
 use super::{Frame, LoopAnalysis, Permissions, last};
 use crate::body::{Addressed, Invariants, flatten};
 use crate::cycle::{Classifier, Idioms};
+use crate::frequency::Frequencies;
 use crate::iterations::is_false;
 use crate::memory::{self, Checks, Group, InPlace};
 use crate::scope::Scope;
@@ -57,6 +58,7 @@ impl<'a> Phases<'a> {
             graph: DependenceGraph::of_registers(&body),
             refusals: blockers(function, scope.blocks()).collect(),
             forks: scope.blocks().iter().filter(|&&block| !scope.successors(block).all_equal()).count(),
+            frequencies: Frequencies::new(scope, !iterations.searches.is_empty()),
             body,
             iterations,
             exprs: Exprs::default(),

@@ -166,3 +166,12 @@ impl Meta {
         low.int().zip(high.int()).filter(|(low, high)| low.bits() == high.bits() && low != high)
     }
 }
+
+impl Module {
+    /// The `branch_weights` in `!prof`, one for each successor.
+    pub fn branch_weights(&self, meta: &Meta) -> Option<Vec<u32>> {
+        let items = self.items(meta.get(Attachment::Prof)?);
+        let weights = items.iter().filter_map(|item| Some(item.int()?.unsigned() as u32));
+        (items.first()?.text()? == b"branch_weights").then(|| weights.collect())
+    }
+}

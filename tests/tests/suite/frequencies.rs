@@ -1,0 +1,83 @@
+//! What is likely to run decides what is worth vectorizing.
+
+use itertools::Itertools;
+use lanefold_tests::{Options, Run};
+
+/// `out[i] = in[i]` in one of `arms` ways, with this metadata on the latch.
+fn switching(arms: usize, on_latch: &str) -> Run {
+    let cases = (1..arms).map(|arm| format!("i32 {arm}, label %arm{arm}")).join("\n");
+    let body = |arm| format!("arm{arm}:\n %y{arm} = mul i32 %x, {}\n br label %join", 7 * arm + 3);
+    let bodies = (0..arms).map(body).join("\n");
+    let incoming = (0..arms).map(|arm| format!("[ %y{arm}, %arm{arm} ]")).join(", ");
+    Options::new("").run(format!(
+        "define void @f(ptr noalias %out, ptr noalias %in, i64 %n) {{
+         entry:
+           br label %loop
+         loop:
+           %i = phi i64 [ 0, %entry ], [ %next, %join ]
+           %from = getelementptr inbounds i32, ptr %in, i64 %i
+           %x = load i32, ptr %from
+           switch i32 %x, label %arm0 [ {cases} ]
+         {bodies}
+         join:
+           %y = phi i32 {incoming}
+           %to = getelementptr inbounds i32, ptr %out, i64 %i
+           store i32 %y, ptr %to
+           %next = add nuw nsw i64 %i, 1
+           %done = icmp eq i64 %next, %n
+           br i1 %done, label %exit, label %loop {on_latch}
+         exit:
+           ret void
+         }}
+         !0 = !{{!\"branch_weights\", i32 1000, i32 500}}
+         !1 = !{{!\"branch_weights\", !\"expected\", i32 1, i32 2000}}\n"
+    ))
+}
+
+#[test]
+fn a_switch_costs_the_arm_that_runs() {
+    let [few, many] = [2, 100].map(|arms| switching(arms, ""));
+    assert_eq!(few.loops[0].scalar_cost.unwrap().round(), many.loops[0].scalar_cost.unwrap().round());
+    assert!(few.loops[0].is_vectorized());
+    assert_eq!(many.loops[0].reasons[0].code, "not-profitable");
+}
+
+#[test]
+fn a_profile_tells_a_short_loop_from_a_long_one() {
+    assert_eq!(switching(2, ", !prof !0").loops[0].reasons[0].code, "not-profitable");
+    assert!(switching(2, ", !prof !1").loops[0].is_vectorized());
+}
+
+#[test]
+fn a_search_that_takes_up_where_it_left_off_is_short() {
+    let is_vectorized = |next_start: &str| {
+        let run = Options::new("").run(format!(
+            "define i64 @f(ptr %text, i64 %n) {{
+             entry:
+               br label %word
+             word:
+               %start = phi i64 [ 0, %entry ], [ %start.next, %found ]
+               br label %letter
+             letter:
+               %i = phi i64 [ %start, %word ], [ %i.next, %latch ]
+               %at = getelementptr inbounds i8, ptr %text, i64 %i
+               %x = load i8, ptr %at
+               %ends = icmp eq i8 %x, 0
+               br i1 %ends, label %found, label %latch
+             latch:
+               %i.next = add nuw nsw i64 %i, 1
+               %more = icmp slt i64 %i.next, %n
+               br i1 %more, label %letter, label %found
+             found:
+               %start.next = add i64 {next_start}, 1
+               %again = icmp slt i64 %start.next, %n
+               br i1 %again, label %word, label %exit
+             exit:
+               ret i64 %i
+             }}\n"
+        ));
+        run.loops[0].is_vectorized()
+    };
+    assert!(is_vectorized("%start"));
+    assert!(!is_vectorized("%i"));
+}
