@@ -19,6 +19,7 @@ mod recurrence_fix_up;
 mod reduction;
 mod repeated_load;
 mod replicate_region;
+mod saturating_cast;
 mod scan;
 mod search;
 mod serial;
@@ -31,6 +32,7 @@ pub(crate) use compress::TABLE_LANES;
 use crate::outline::OutlineRecipe;
 use crate::{LoopBuilder, Needs, Prerequisite, Site, Strategy};
 
+pub(crate) const MASKED: &str = "masked";
 pub(crate) const REPLICATE_REGION: &str = "replicate-region";
 pub(crate) const REDUCE_IN_LOOP: &str = "reduce-in-loop";
 
@@ -91,6 +93,7 @@ strategies! { it;
     "periodic": Widen(it), if widen::is_periodic => widen::periodic;
     "divide-as-doubles": Widen(it), if division::applies => division::as_doubles;
     "widen": Widen(it), if always => widen::expand;
+    "clamp-and-convert": Widen(it), if saturating_cast::applies => saturating_cast::clamp_and_convert;
 
     "widen-phi": WidenPhi(it), if always => widen_phi::expand;
     "splice": Splice(it), if always => recurrence_fix_up::splice;
@@ -102,7 +105,7 @@ strategies! { it;
     "wide": Access(it), if access::is_wide => access::wide;
     "repeat-elements": Access(it), if repeated_load::applies => repeated_load::expand;
     "interleave": Interleave(it), if interleave::applies => interleave::expand;
-    "masked": it, if masked::has_intrinsic => masked::by_intrinsic;
+    MASKED: it, if masked::has_intrinsic => masked::by_intrinsic;
     "test-mask": it, if masked::can_test => masked::tested;
     "divert-idle-lanes": it, if masked::can_divert => masked::diverted;
     "lane-by-lane": it, if replicate_region::is_unmasked => replicate_region::expand, after AddressLanes;

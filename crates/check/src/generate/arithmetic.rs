@@ -39,7 +39,10 @@ impl Body {
                 let converted = self.w.cast("fptosi", x, ty);
                 self.w.select(fits, converted, ty.constant(0))
             }
-            (true, false) => self.w.call_as(ty, &format!("fptosi.sat.{ty}.{:#}", x.ty), &[x]),
+            (true, false) => {
+                let conversion = self.dice.pick(&["fptosi", "fptoui"]);
+                self.w.call_as(ty, &format!("{conversion}.sat.{ty}.{:#}", x.ty), &[x])
+            }
         }
     }
 

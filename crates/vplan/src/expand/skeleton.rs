@@ -3,12 +3,14 @@
 use itertools::Itertools;
 use lanefold_analysis::{Assumption, Operator, Speculation};
 use lanefold_ir::{BinaryOp, CastOp, Int, IntPredicate, Intrinsic, Type};
+use lanefold_target::Features;
 
 use super::look_back::{can_look_back, look_back};
 use super::plan_builder::{Line, PlanBuilder};
 use super::stage::{Ends, Progress, Stage};
 use crate::outline::{Outline, OutlineRecipe};
 use crate::passes::may_reload;
+use crate::strategies::MASKED;
 use crate::{Choices, Pace, Plan, PlanOptions, Planner, Prerequisite, RecipeId, RecipeKind, Site, VpBlock};
 
 const PAGE: i128 = 4096;
@@ -76,6 +78,12 @@ impl<'a> Skeleton<'a> {
         let left = if stops_early { main.most } else { main.most.min(main.width().into()) };
         let epilogue = |vf, pace| self.stage(Site { vf, pace, is_main: false, ..main.site }, 1, left);
         let register = main.site.vf.min(main.site.target.vector_bits() / traits.narrowest_bits).max(1);
+        if !stops_early && traits.can_fold_tail && main.site.target.has(Features::MASK_REGISTERS) {
+            let masked = epilogue(register, Pace::Folded);
+            if is_as_cheap(&masked, &main) {
+                return vec![main, masked];
+            }
+        }
         let overlaps = traits.can_repeat && register > 1 && may_run_twice(self.outline);
         // Masking repeated lanes out of a sum of bytes costs more than the sum.
         let is_worth_a_loop = !overlaps || traits.likes_long_vectors && main.uf == 1;
@@ -90,7 +98,7 @@ impl<'a> Skeleton<'a> {
             stages.push(epilogue(register, Pace::Overlapping));
         }
         if options.has_epilogues && register >= least_to_quarter {
-            stages.push(epilogue((register / 4).max(4), Pace::Whole));
+            stages.push(epilogue((register / 4).clamp(4, 8), Pace::Whole));
         }
         stages
     }
@@ -129,14 +137,14 @@ impl<'a> Skeleton<'a> {
     }
 
     fn is_too_short(&mut self, stages: &[Stage<'_>]) -> RecipeId {
-        let narrowest = stages.iter().map(Stage::width).min().expect("a plan has a loop");
         let index_bits = self.builder.index.int_bits().expect("iterations are counted in an integer");
         let emit = &mut self.builder.emit();
         if stages[0].site.pace != Pace::Folded {
+            let least = stages.iter().map(Stage::least).min().expect("a plan has a loop");
             // A count that wraps to zero is too short as well.
-            return emit.icmp_with(IntPredicate::Ult, self.ends.total, narrowest.into());
+            return emit.icmp_with(IntPredicate::Ult, self.ends.total, least.into());
         }
-        let limit = Int::new(index_bits, -i128::from(narrowest));
+        let limit = Int::new(index_bits, -i128::from(stages[0].width()));
         if emit.plan.trip_counts.1 < limit.unsigned() {
             return emit.number(Type::I1, 0);
         }
@@ -170,7 +178,7 @@ impl<'a> Skeleton<'a> {
             let is_last = at + 1 == stages.len();
             let next = if is_last { after } else { progress.junction(&mut self.builder, "vec.epilog.check") };
             // The first check was for a stage that is alone.
-            if stages.len() > 1 {
+            if stages.len() > 1 && pace != Pace::Folded {
                 let emit = &mut self.builder.emit();
                 let left = emit.binary(BinaryOp::Sub, limit, progress.done());
                 let available = if pace == Pace::Overlapping { limit } else { left };
@@ -292,6 +300,12 @@ impl<'a> Skeleton<'a> {
         let values = self.builder.plan.parameters(exit).to_vec();
         self.builder.emit().emit(RecipeKind::Exit, Type::Void, &values);
     }
+}
+
+/// Whether masks change nothing in a loop but its consecutive accesses, which then take no branch.
+fn is_as_cheap(masked: &Stage<'_>, main: &Stage<'_>) -> bool {
+    let mut pairs = masked.selection.iter().zip(&main.selection);
+    pairs.all(|((_, under_mask), (_, plain))| [MASKED, plain.name()].contains(&under_mask.name()))
 }
 
 /// Whether an iteration that runs twice leaves what one of its runs would, even if the two round differently.

@@ -80,6 +80,11 @@ impl Stage<'_> {
         self.site.vf * self.uf
     }
 
+    /// The fewest iterations that it can run.
+    pub(super) fn least(&self) -> u32 {
+        if self.site.pace == Pace::Folded { 1 } else { self.width() }
+    }
+
     /// Whether it stores more than it should, and counts on later stores to overwrite that.
     pub(super) fn spills(&self) -> bool {
         self.selection.iter().any(|(_, strategy)| strategy.prerequisite() == Prerequisite::LookBack)
@@ -131,6 +136,16 @@ impl Stage<'_> {
         if self.site.pace == Pace::Overlapping {
             let last = builder.before().binary_by(BinaryOp::Sub, ends.total, self.site.vf.into());
             builder.iteration = builder.emit().intrinsic(Intrinsic::UMin, &[counter, last]);
+        } else if self.site.pace == Pace::Folded && !self.site.is_main {
+            // Less than a pass of the main loop is left, so narrow lanes can count it.
+            let needed = self.most.max(self.site.vf.into());
+            let ty =
+                Type::int(self.site.outline.traits.narrowest_bits.max(if needed <= 256 { 8 } else { 16 }));
+            let emit = &mut builder.emit();
+            let last = emit.binary(BinaryOp::Sub, ends.backedges, counter);
+            let last = emit.resize(last, ty, false);
+            let lanes = emit.ramp(ty.vector(self.site.vf), 0, 1);
+            builder.header_mask = Some(emit.icmp(IntPredicate::Ule, lanes, last));
         } else if self.site.pace == Pace::Folded {
             let needed = builder.outer.plan.trip_counts.1.saturating_add(self.width().into());
             let fits = |bits: &u32| needed >> bits == 0 && Some(*bits) < builder.index().int_bits();

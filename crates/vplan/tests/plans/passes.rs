@@ -34,7 +34,7 @@ fn the_last_vector_overlaps_only_if_both_runs_agree_on_what_is_stored() {
             "%f = bitcast i32 %x to float\n %g = fmul {flags} float %f, %f\n %c = fcmp ogt float %g, 1.0
              br i1 %c, label %then, label %latch\nthen:\n store i32 %x, ptr %to"
         );
-        let plan = Kernel::new("", &body).plan("x86-64-v4", shape(16, 2).vector_epilogues(true), "clean-up");
+        let plan = Kernel::new("", &body).plan("x86-64-v3", shape(8, 2).vector_epilogues(true), "clean-up");
         plan.loops().any(|(_, region)| region.pace == Pace::Overlapping)
     };
     assert_eq!((overlaps(""), overlaps("contract")), (true, false));
