@@ -169,8 +169,10 @@ impl Checker {
         let mut patience = 1u64;
         let mut starved = 0;
         let mut budget = self.fuel.saturating_mul(2);
+        let inner_iterations = 4u64.saturating_pow(pair.profile.depth.saturating_sub(1));
         let fuel_for = |count: u64, patience: u64| {
-            (4 * count + 300).saturating_mul(pair.size).saturating_mul(patience).min(self.fuel)
+            let iterations = (4 * count + 300).saturating_mul(inner_iterations);
+            iterations.saturating_mul(pair.size).saturating_mul(patience).min(self.fuel)
         };
         while budget > 0 && tally.wants_more(self.inputs) {
             let recipe = search.next();

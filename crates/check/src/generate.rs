@@ -23,12 +23,16 @@ mod fields;
 mod filter;
 mod flow;
 mod genome;
+mod level;
 mod linear;
 mod loops;
+mod matrix;
 mod memory;
 mod nest;
+mod product;
 mod recurrence;
 mod reduction;
+mod rows;
 mod sample;
 mod selection;
 #[cfg(test)]

@@ -49,7 +49,8 @@ impl<'p> Input<'p> {
         data.targets = placer.targets(&pointers)?;
         let argument = |arg: Arg| -> Lanes {
             let (param, key) = (&function[arg], (arg.index() as u64) << 32);
-            let lane = |(&ty, lane): (&Scalar, u64)| match (ty, profile.roles.get(&Value::Arg(arg))) {
+            let lane = |(&ty, lane): (&Scalar, u64)| match (ty, profile.roles.contains_key(&Value::Arg(arg)))
+            {
                 _ if let Some((probed, lane)) = recipe.probe
                     && probed == arg =>
                 {
@@ -59,8 +60,8 @@ impl<'p> Input<'p> {
                     let target = Random::new(recipe.seed).fork(key + lane).choose(&data.targets);
                     placer.memory.pointer_to(target.unwrap_or(0))
                 }),
-                (Scalar::Int(bits), Some(&role)) if bits > 1 => {
-                    Lane::new(fit(data.steer(role, bits, key), param.range))
+                (Scalar::Int(bits), true) if bits > 1 => {
+                    Lane::new(fit(data.steer(Value::Arg(arg), bits, key), param.range))
                 }
                 _ => Lane::new(fit(data.scalar(ty, key + lane).bits, param.range)),
             };

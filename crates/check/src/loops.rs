@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use cranelift_entity::SecondaryMap;
 use lanefold_ir::{BinaryOp, Block, Cfg, Dominators, Function, Inst, Module, Op, Value};
 use rustc_hash::{FxHashSet, FxHasher};
 
@@ -71,8 +72,8 @@ impl Loop {
         values.map(|value| function.type_of(value).lanes()).max().unwrap_or(1).into()
     }
 
-    /// The least constant above 1 by which one of its scalar counters moves.
-    fn counter_step(&self, function: &Function) -> Option<u64> {
+    /// The constants by which its scalar counters move.
+    fn counter_steps(&self, function: &Function) -> Vec<u64> {
         let step_of = |phi: Inst, next: Value| match function.def(next)? {
             data if matches!(data.op, Op::Binary(BinaryOp::Add | BinaryOp::Sub))
                 && data.operands[0] == phi.into() =>
@@ -82,8 +83,29 @@ impl Loop {
             _ => None,
         };
         let steps = |phi: Inst| function[phi].operands.iter().filter_map(move |&next| step_of(phi, next));
-        function.phis(self.header).flat_map(steps).filter(|step| (2..=MAX_STEP).contains(step)).min()
+        function.phis(self.header).flat_map(steps).filter(|&step| step <= MAX_STEP).collect()
     }
+}
+
+/// How many of `loops` each block is in.
+pub(crate) fn depths(loops: &[Loop]) -> SecondaryMap<Block, u32> {
+    let mut depths = SecondaryMap::new();
+    for &block in loops.iter().flat_map(|found| &found.blocks) {
+        depths[block] += 1;
+    }
+    depths
+}
+
+/// For each block, the greatest step of a loop around it. A loop's step is that of its slowest counter.
+fn enclosing_steps(function: &Function, loops: &[Loop]) -> SecondaryMap<Block, u64> {
+    let mut steps = SecondaryMap::new();
+    for found in loops {
+        let step = found.counter_steps(function).into_iter().min().unwrap_or(1);
+        for &block in &found.blocks[1..] {
+            steps[block] = step.max(steps[block]);
+        }
+    }
+    steps
 }
 
 /// An innermost loop of the new function that the old one lacks.
@@ -101,6 +123,7 @@ pub(crate) fn added(old: &Function, old_loops: &[Loop], new: &Function) -> Vec<A
     let loops = Loop::all(new, &Cfg::new(new));
     let headers: FxHashSet<Block> = loops.iter().map(|found| found.header).collect();
     let mut unmatched: Vec<u64> = old_loops.iter().map(|found| found.fingerprint(old)).collect();
+    let enclosing = enclosing_steps(new, &loops);
     let mut fresh = Vec::new();
     for found in loops.iter().filter(|found| !found.blocks[1..].iter().any(|block| headers.contains(block))) {
         let fingerprint = found.fingerprint(new);
@@ -108,7 +131,12 @@ pub(crate) fn added(old: &Function, old_loops: &[Loop], new: &Function) -> Vec<A
             unmatched.swap_remove(index);
         } else {
             let lanes = found.lanes(new);
-            fresh.push((found.header, (found.counter_step(new).unwrap_or(lanes.min(MAX_STEP)), lanes)));
+            let steps = found.counter_steps(new);
+            // Where an outer loop has the lanes, an inner one still counts by one, and its other steps are rows.
+            let has_outer_lanes = enclosing[found.header] > 1 && steps.contains(&1);
+            let own = steps.into_iter().filter(|&step| step > 1 && !has_outer_lanes).min();
+            let step = own.unwrap_or(lanes.min(MAX_STEP)).max(enclosing[found.header]);
+            fresh.push((found.header, (step, lanes)));
         }
     }
     if loops.len() <= old_loops.len() || fresh.iter().any(|&(_, (_, lanes))| lanes > 1) {

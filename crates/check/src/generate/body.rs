@@ -6,6 +6,8 @@
 
 use super::features::{ALWAYS, Features as F};
 use super::genome::Dice;
+use super::level::Level;
+use super::matrix::Matrix;
 use super::value::{I8, I16, I32, I64, Name, Ty, Value};
 use super::writer::{ENTRY, Label, Writer};
 
@@ -74,6 +76,10 @@ pub(super) struct Body {
     pub(super) exits: Vec<Exit>,
     /// The block that all exits lead to, unless each has its own.
     pub(super) shared_exit: Option<Label>,
+    /// In a nest, the loops around the current position, outermost first.
+    pub(super) levels: Vec<Level>,
+    /// The arrays that have an element for each iteration of a nest.
+    pub(super) matrices: Vec<Matrix>,
 }
 
 impl Body {
@@ -96,6 +102,8 @@ impl Body {
             live_outs: Vec::new(),
             exits: Vec::new(),
             shared_exit: None,
+            levels: Vec::new(),
+            matrices: Vec::new(),
         };
         body.may_alias = body.may(F::ALIASING, 25);
         body
@@ -267,9 +275,16 @@ impl Body {
         phi
     }
 
-    /// A header phi that starts at a constant or an argument.
+    /// A constant, an argument, or in an inner loop a value of the loop around it.
+    pub(super) fn start_value(&mut self, ty: Ty) -> Value {
+        let inherited =
+            if self.is_in_inner_loop() && self.dice.chance(50) { self.inherited(ty) } else { None };
+        inherited.unwrap_or_else(|| self.invariant(ty))
+    }
+
+    /// A header phi that starts at any [`Body::start_value`].
     pub(super) fn carry_any(&mut self, stem: &'static str, ty: Ty) -> Value {
-        let start = self.invariant(ty);
+        let start = self.start_value(ty);
         self.carry(stem, start)
     }
 

@@ -93,7 +93,7 @@ bitflags::bitflags! {
         const SEARCHES = 1 << 42;
         /// Conditional inductions, with compressing stores and expanding loads; partitions.
         const FILTERS = 1 << 43;
-        /// Nests of two loops.
+        /// Inner loops, with accumulators, recurrences and sums in memory, that walk rows, columns and windows.
         const NESTS = 1 << 44;
         /// Code that resembles another enabled family and that a careless matcher would take for it.
         const NEAR_MISSES = 1 << 45;
@@ -103,6 +103,18 @@ bitflags::bitflags! {
         const IRREGULAR_LOOPS = 1 << 47;
         /// In [`functions`](super::functions) only: splats, extends and high halves used in another block.
         const VECTORS = 1 << 48;
+        /// With [`Self::NESTS`]: a third level.
+        const DEEP_NESTS = 1 << 49;
+        /// With [`Self::NESTS`]: inner loops that start or end at the outer counter.
+        const TRIANGLES = 1 << 50;
+        /// With [`Self::NESTS`]: inner loops whose trip counts and exits depend on data.
+        const DIVERGENT_LOOPS = 1 << 51;
+        /// With [`Self::NESTS`]: matrix products, in each loop order and several semirings.
+        const PRODUCTS = 1 << 52;
+        /// With [`Self::NESTS`]: dependences between outer iterations, by offsets and by rows that overlap.
+        const NEST_DEPENDENCES = 1 << 53;
+        /// A row that is written beside one that may be the same, or beside a load or a sum at one of its elements.
+        const SHARED_ROWS = 1 << 54;
     }
 }
 
@@ -118,6 +130,12 @@ impl Features {
         .difference(Features::RELOADS)
         .difference(Features::SEARCHES)
         .difference(Features::NESTS)
+        .difference(Features::DEEP_NESTS)
+        .difference(Features::TRIANGLES)
+        .difference(Features::DIVERGENT_LOOPS)
+        .difference(Features::PRODUCTS)
+        .difference(Features::NEST_DEPENDENCES)
+        .difference(Features::SHARED_ROWS)
         .difference(Features::NEAR_MISSES);
 }
 

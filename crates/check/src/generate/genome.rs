@@ -9,7 +9,7 @@ use proptest::test_runner::TestRunner;
 use super::features::Features;
 use super::sample::Sample;
 
-const FACES: usize = 96;
+const FACES: usize = 256;
 
 /// A row of random choices, read from the left. Once it is spent, every choice is the first.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,7 +10,7 @@ use super::genome::Genome;
 use super::value::{I8, I32, Ty, Value};
 use super::writer::{ENTRY, Label};
 
-const FAMILIES: &[Choice<Family>] = &[
+pub(super) const FAMILIES: &[Choice<Family>] = &[
     (16, ALWAYS, Body::arithmetic),
     (4, ALWAYS, Body::statement),
     (30, F::RECURRENCES, Body::recurrence),
@@ -34,7 +34,11 @@ const FAMILIES: &[Choice<Family>] = &[
     (3, F::COUNTABLE_EXITS, Body::countable_exit),
     (7, F::SEARCHES, Body::search),
     (9, F::FILTERS, Body::filter),
-    (4, F::NESTS, Body::inner_loop),
+    (16, F::NESTS, Body::inner_loop),
+    (3, F::NESTS.union(F::TRIANGLES), |body| body.loops_over(Body::triangle)),
+    (5, F::NESTS.union(F::DIVERGENT_LOOPS), Body::divergent_loop),
+    (4, F::NESTS.union(F::PRODUCTS), Body::product),
+    (4, F::SHARED_ROWS, Body::shared_row),
     (4, F::CYCLES, Body::serial_cycle),
 ];
 
@@ -136,7 +140,7 @@ impl Body {
         }
     }
 
-    fn backedge_values(&mut self) -> Vec<Value> {
+    pub(super) fn backedge_values(&mut self) -> Vec<Value> {
         let next = |Carried { phi, next, .. }: &Carried| match *next {
             Next::Value(value) => value,
             Next::Step(bytes) if phi.ty == Ty::Ptr => self.w.element(I8, *phi, bytes),

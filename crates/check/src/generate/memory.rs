@@ -5,6 +5,7 @@
 
 use super::body::{Body, Offer};
 use super::features::{ALWAYS, Features as F};
+use super::matrix::MAX_DEPTH;
 use super::value::{I8, I16, I32, I64, Ty, Value};
 use super::writer::ENTRY;
 
@@ -57,6 +58,14 @@ impl Body {
 
     /// The element that a consecutive access reaches `distance` iterations from now.
     pub(super) fn ahead(&mut self, ty: Ty, array: Value, distance: i64) -> Value {
+        if self.is_in_inner_loop() {
+            return self.ahead_in_nest(ty, array, distance);
+        }
+        self.along_index(ty, array, distance)
+    }
+
+    /// As [`Body::ahead`], whatever loops lie around this one, and so also from a pointer that the loop computes.
+    fn along_index(&mut self, ty: Ty, array: Value, distance: i64) -> Value {
         let (index, elements) = (self.index(), distance * self.step);
         if self.dice.chance(50) {
             let address = self.w.element(ty, array, index);
@@ -133,6 +142,10 @@ impl Body {
 
     fn consecutive(&mut self, access: Access) -> Value {
         let (array, distance) = (self.array(access), self.dice.pick(&[0, 0, 0, 0, 0, 0, 0, 1, 1, 2]));
+        if self.is_in_inner_loop() && self.dice.chance(if access.writes { 6 } else { 50 }) {
+            let matrix = self.shared_matrix(array, access.ty);
+            return self.element_of(matrix, [0; MAX_DEPTH]);
+        }
         self.ahead(access.ty, array, distance)
     }
 
@@ -181,6 +194,12 @@ impl Body {
 
     fn indexed(&mut self, access: Access) -> Value {
         let index = self.data_index();
+        if self.is_in_inner_loop() && self.dice.chance(50) {
+            // A table for each iteration of the outermost loop.
+            let row = self.w.times(self.levels[0].index, 16);
+            let index = self.w.op("add nsw", row, index);
+            return self.at(access, index);
+        }
         self.at(access, index)
     }
 
@@ -226,14 +245,14 @@ impl Body {
             return self.guarded(condition, otherwise, |body| body.ahead(access.ty, first, 0));
         }
         let array = self.w.select(condition, first, second);
-        self.ahead(access.ty, array, 0)
+        self.along_index(access.ty, array, 0)
     }
 
     fn reloaded(&mut self, access: Access) -> Value {
         let array = self.pointer_param("");
         let slot = self.spill(array);
         let array = self.w.load(Ty::Ptr, slot);
-        self.ahead(access.ty, array, 0)
+        self.along_index(access.ty, array, 0)
     }
 
     /// Loads `a[i + from]`, computes with it and stores to `a[i + to]`.

@@ -1,92 +1,302 @@
-//! Inner loops that are serial or strided, in an outer loop that may be parallel.
+//! Nests: inner loops, the guards around them, and the code that is typical of them.
 
-use super::body::Body;
-use super::features::Features as F;
-use super::value::{I64, Ty, Value};
-use super::writer::ENTRY;
+use itertools::Itertools;
+
+use super::body::{Body, Choice, Family, Next};
+use super::features::{ALWAYS, Features as F};
+use super::level::Range;
+use super::loops::FAMILIES;
+use super::matrix::{MAX_DEPTH, Offsets};
+use super::value::{I32, Ty, Value};
+
+/// What an inner loop holds.
+const STATEMENTS: &[Choice<Family>] = &[
+    (22, ALWAYS, Body::accumulator),
+    (10, ALWAYS, Body::statement),
+    (8, ALWAYS, Body::serial_recurrence),
+    (7, ALWAYS, Body::nearest),
+    (9, ALWAYS, Body::sum_in_memory),
+    (9, ALWAYS, Body::stencil),
+    (8, F::BRANCHES, Body::guarded_statement),
+    (3, F::DIVISION, Body::division),
+    (4, F::DIVERGENT_LOOPS, Body::escape),
+    (14, F::DEEP_NESTS, Body::inner_loop),
+    (10, ALWAYS, |body| body.add(FAMILIES)),
+];
 
 impl Body {
+    /// One inner loop or two, over any range.
     pub(super) fn inner_loop(&mut self) {
-        let (ty, column) = (self.element_type(), self.index());
-        let rounds = if self.may(F::NEAR_MISSES, 10) {
-            // Each iteration of the outer loop has a trip count of its own.
-            let low = self.w.op_by("and", column, 3);
-            self.w.plus(low, 1)
-        } else if self.dice.chance(50) {
-            let low = self.small_argument(I64, "and", 7);
-            self.w.within(ENTRY, |w| w.plus(low, 1))
-        } else {
-            I64.constant(self.dice.between(2, 8))
-        };
-        let is_reduction = !self.dice.chance(40);
-        let start = if is_reduction && self.dice.chance(40) { self.operand(ty) } else { ty.constant(0) };
+        self.loops_over(Body::any_range);
+    }
 
-        let (from, inner, after) = (self.w.at, self.w.label("inner"), self.w.label("after"));
-        self.w.jump(inner);
-        self.w.enter(inner);
-        let row = self.w.name("%k", I64);
-        if is_reduction {
-            let sum = self.w.name("%dot", ty);
-            let next = self.inner_product(sum, row, column, rounds).after(start);
-            self.w.define_phi(inner, sum, &[(start, from), (next, inner)]);
-            self.offer(next);
-        } else {
-            self.column_recurrence(ty, row, column);
+    /// One inner loop or two. The second has the same range, so it can read the rows that the first wrote.
+    pub(super) fn loops_over(&mut self, range: fn(&mut Body) -> Range) {
+        if self.levels.len() == MAX_DEPTH {
+            return self.accumulator();
         }
-        let next_row = self.w.op_by("add nuw nsw", row, 1);
-        self.w.define_phi(inner, row, &[(I64.constant(0), from), (next_row, inner)]);
-        let is_done = self.w.compare("eq", next_row, rounds);
-        self.w.branch(is_done, after, inner);
-        self.w.enter(after);
-    }
-
-    /// `major * width + minor`.
-    fn flatten(&mut self, major: Value, width: Value, minor: Value) -> Value {
-        let scaled = self.w.op("mul nsw", major, width);
-        self.w.op("add nsw", scaled, minor)
-    }
-
-    /// The distance between rows. Iterations of the outer loop meet unless it exceeds their number.
-    fn row_width(&mut self) -> Value {
-        match self.dice.below(8) {
-            0..=3 => I64.constant(512),
-            4..=6 => self.length(),
-            _ => I64.constant(self.dice.pick(&[64, 8, 3])),
-        }
-    }
-
-    /// One step of a correlation, or of a matrix by a vector in either layout.
-    fn inner_product(&mut self, sum: Value, row: Value, column: Value, rounds: Value) -> Value {
-        let index = match self.dice.below(3) {
-            0 => self.w.op("add nsw", column, row),
-            1 => self.flatten(column, rounds, row),
-            _ => {
-                let width = self.row_width();
-                self.flatten(row, width, column)
+        self.in_nest(|body| {
+            if body.dice.chance(25) {
+                body.arithmetic();
             }
-        };
-        let [x, weight] = [index, row].map(|index| {
-            let array = self.new_array();
-            let address = self.w.element(sum.ty, array, index);
-            self.w.load(sum.ty, address)
+            let (range, known) = (range(body), body.matrices.len());
+            body.guarded_loop(range, Body::statements);
+            if body.dice.chance(15) {
+                if body.dice.chance(50) {
+                    body.arithmetic();
+                }
+                body.guarded_loop(range, |body| {
+                    if let Some(&matrix) = body.matrices[known..].last() {
+                        let loaded = body.load_element(matrix);
+                        body.offer(loaded);
+                    }
+                    body.statements();
+                });
+            }
+            if body.dice.chance(25) {
+                body.arithmetic();
+            }
         });
-        if sum.ty.is_float() {
-            return self.w.call("fmuladd", &[x, weight, sum]);
-        }
-        let product = self.w.op("mul", x, weight);
-        self.combine(sum, product)
     }
 
-    /// `a[k + 1][i] = f(a[k][i])`. In a near miss, the store goes to a neighbouring column.
-    fn column_recurrence(&mut self, ty: Ty, row: Value, column: Value) {
-        let (array, width) = (self.new_array(), self.row_width());
-        let index = self.flatten(row, width, column);
-        let source = self.w.element(ty, array, index);
-        let (above, operand) = (self.w.load(ty, source), self.invariant(ty));
-        let value = self.combine(above, operand);
-        let target = self.w.element(ty, source, width);
-        let skew = if self.may(F::NEAR_MISSES, 20) { self.dice.pick(&[1, -1]) } else { 0 };
-        let target = self.w.offset(target, skew * ty.bytes());
-        self.w.store(value, target);
+    fn statements(&mut self) {
+        for _ in 0..self.dice.pick(&[1, 1, 1, 2, 2, 3]) {
+            self.add(STATEMENTS);
+        }
+    }
+
+    /// A loop, perhaps under a guard and perhaps with a cycle of the enclosing loop through it. Offers its results.
+    fn guarded_loop(&mut self, range: Range, write: impl FnOnce(&mut Body)) {
+        let through = self.dice.chance(12).then(|| {
+            let ty = self.element_type();
+            self.carry_any("%acc", ty)
+        });
+        let run = |body: &mut Body| {
+            body.in_loop(range, |body| {
+                if let Some(start) = through {
+                    body.accumulate_from(start);
+                }
+                write(body);
+            })
+        };
+        let mut results = if self.may(F::BRANCHES, 22) {
+            let flag = if self.dice.chance(60) { self.any_operand() } else { self.argument(I32) };
+            let (condition, from) = (self.condition_on(flag), self.w.at);
+            let (results, last) = self.when(condition, run);
+            let merge = |(position, result): (usize, Value)| {
+                let skipped = through.filter(|_| position == 0).unwrap_or(result.ty.constant(0));
+                self.w.phi(&[(result, last), (skipped, from)])
+            };
+            results.into_iter().enumerate().map(merge).collect_vec()
+        } else {
+            run(self)
+        };
+        if let Some(phi) = through {
+            self.close_as_result(phi, results.remove(0));
+        }
+        for result in results.into_iter().filter(|result| result.ty != Ty::Ptr) {
+            self.offer(result);
+        }
+    }
+
+    /// A value of type `ty` from before the current inner loop.
+    pub(super) fn inherited(&mut self, ty: Ty) -> Option<Value> {
+        let earlier = self.levels.last()?.inherited;
+        let offer = self.pool[..earlier].iter_mut().rfind(|offer| offer.value.ty == ty)?;
+        offer.is_used = true;
+        Some(offer.value)
+    }
+
+    /// `sum + x * y` in one of several semirings, which `kind` names.
+    pub(super) fn multiply_add(&mut self, kind: usize, sum: Value, x: Value, y: Value) -> Value {
+        let (times, plus) = match (sum.ty.is_float(), kind) {
+            (true, 0 | 1) => return self.w.call("fmuladd", &[x, y, sum]),
+            (true, 2) => ("fmul", "fadd"),
+            (true, 3) => ("fmul", "fsub"),
+            (true, _) => ("fadd", "@minimum"),
+            (false, 0..=2) => ("mul", "add"),
+            (false, 3) => ("and", "xor"),
+            (false, _) => ("add", "@smin"),
+        };
+        let product = self.w.op(times, x, y);
+        self.w.op(plus, sum, product)
+    }
+
+    /// Adds a term to `sum`, perhaps under a condition.
+    pub(super) fn add_term(&mut self, sum: Value) -> Value {
+        let add = |body: &mut Body| {
+            let (kind, x) = (body.dice.below(5), body.operand(sum.ty));
+            if body.dice.chance(60) {
+                let y = body.load(sum.ty);
+                return body.multiply_add(kind, sum, x, y);
+            }
+            body.w.op(if sum.ty.is_float() { "fadd" } else { "add" }, sum, x)
+        };
+        if !self.dice.chance(12) {
+            return add(self);
+        }
+        let condition = self.condition();
+        self.either(condition, sum, add)
+    }
+
+    fn accumulator(&mut self) {
+        let ty = self.element_type();
+        let start = self.start_value(ty);
+        self.accumulate_from(start);
+    }
+
+    /// A sum that is the loop's next result. It may run through a deeper loop.
+    fn accumulate_from(&mut self, start: Value) {
+        let phi = self.carry("%sum", start);
+        let next = if self.levels.len() < MAX_DEPTH && self.may(F::DEEP_NESTS, 20) {
+            let range = self.any_range();
+            self.in_loop(range, |body| body.accumulate_from(phi))[0]
+        } else {
+            self.add_term(phi)
+        };
+        self.close_as_result(phi, next);
+    }
+
+    /// `x = f(x, a[i][j])`, which no algebra makes parallel.
+    fn serial_recurrence(&mut self) {
+        let ty = self.element_type();
+        let phi = self.carry_any("%state", ty);
+        let (changed, x) = (self.compute(phi), self.operand(ty));
+        let next = self.combine(changed, x);
+        if self.dice.chance(50) { self.close_as_running(phi, next) } else { self.close_as_result(phi, next) }
+    }
+
+    /// The least value, and where it is.
+    fn nearest(&mut self) {
+        let ty = self.element_type();
+        let (best, place) = (self.carry_any("%best", ty), self.carry("%place", I32.constant(-1)));
+        let (x, index) = (self.operand(ty), self.index());
+        let predicates = if ty.is_float() { ["olt", "ole", "ugt"] } else { ["slt", "sle", "ugt"] };
+        let is_better = self.w.compare(self.dice.pick(&predicates), x, best);
+        let index = self.w.resize("sext", index, I32);
+        let (next_best, next_place) =
+            (self.w.select(is_better, x, best), self.w.select(is_better, index, place));
+        self.close_as_result(place, next_place);
+        if self.dice.chance(50) {
+            self.close_as_result(best, next_best);
+        } else {
+            self.close(best, Next::Value(next_best));
+        }
+    }
+
+    /// `out[i] += ...`, where the address ignores one level or more.
+    fn sum_in_memory(&mut self) {
+        let (ty, array) = (self.element_type(), self.new_array());
+        let matrix = if self.dice.chance(25) {
+            self.shared_matrix(array, ty)
+        } else {
+            self.matrix_over(array, ty, &(0..self.levels.len() - 1).collect_vec())
+        };
+        let address = self.element_of(matrix, [0; MAX_DEPTH]);
+        let update = |body: &mut Body| {
+            let sum = body.w.load(ty, address);
+            let next = body.add_term(sum);
+            body.w.store(next, address);
+        };
+        match self.dice.below(10) {
+            8 if self.features.contains(F::BRANCHES) => {
+                let condition = self.condition();
+                self.when(condition, update);
+            }
+            9 => {
+                // What a compiler leaves when it forwards the store to the load, and cannot sink it.
+                let phi = self.carry_any("%sum", ty);
+                let next = self.add_term(phi);
+                self.w.store(next, address);
+                self.close(phi, Next::Value(next));
+            }
+            _ => update(self),
+        }
+    }
+
+    /// `a[i][j] = f(a[i][j - 1], a[i - 1][j + 1])`, in place or into another array.
+    fn stencil(&mut self) {
+        let (ty, array) = (self.element_type(), self.new_array());
+        let matrix = self.full_matrix(array, ty);
+        let is_in_place = !self.dice.chance(25);
+        let mut value = self.second(ty);
+        for _ in 0..self.dice.between(1, 2) {
+            let offsets = self.neighbour(is_in_place);
+            let address = self.element_of(matrix, offsets);
+            let loaded = self.w.load(ty, address);
+            value = self.combine(value, loaded);
+        }
+        let target = if is_in_place { array } else { self.new_array() };
+        self.store_ahead(value, target, 0);
+    }
+
+    /// In a matrix that is written, a step along two levels at once may forbid them to run in lockstep.
+    fn neighbour(&mut self, is_written: bool) -> Offsets {
+        let mut offsets = [0; MAX_DEPTH];
+        let depth = self.levels.len();
+        offsets[depth - 1] = self.dice.pick(&[0, -1, -1, 1, -2]);
+        if !is_written || self.may(F::NEST_DEPENDENCES, 40) {
+            offsets[self.dice.below(depth - 1)] = self.dice.pick(&[-1, -1, 1, 1, -2, -4, 8]);
+        }
+        offsets
+    }
+
+    /// A load or a store under a condition on data, on the inner counter alone, or on two counters.
+    fn guarded_statement(&mut self) {
+        let index = self.index();
+        let condition = match self.dice.below(5) {
+            0..=2 => self.condition(),
+            3 => self.condition_on(index),
+            _ => self.w.compare(self.dice.pick(&["ne", "slt", "sge"]), index, self.levels[0].index),
+        };
+        if self.dice.chance(50) {
+            self.when(condition, Body::statement);
+            return;
+        }
+        let ty = self.element_type();
+        let loaded = self.guarded(condition, ty.constant(0), |body| body.load(ty));
+        self.offer(loaded);
+    }
+
+    /// A loop with exits that depend on data, before, between and after its statements.
+    pub(super) fn divergent_loop(&mut self) {
+        if self.dice.chance(40) || self.levels.len() == MAX_DEPTH {
+            return self.loops_over(Body::ragged);
+        }
+        self.in_nest(|body| {
+            let range = body.any_range();
+            body.guarded_loop(range, |body| {
+                for _ in 0..body.dice.pick(&[1, 1, 2]) {
+                    if body.dice.chance(40) {
+                        body.add(STATEMENTS);
+                    }
+                    body.escape();
+                }
+                if body.dice.chance(50) {
+                    body.add(STATEMENTS);
+                }
+            });
+        });
+    }
+
+    /// Leaves the loop when a value that it iterates, or one that it loads, passes a test.
+    fn escape(&mut self) {
+        let ty = self.element_type();
+        let mut x = self.operand(ty);
+        if self.dice.chance(50) {
+            let phi = self.carry_any("%z", ty);
+            x = self.multiply_add(0, x, phi, phi);
+            self.close_as_result(phi, x);
+        }
+        if !self.dice.chance(30) {
+            let index = self.index();
+            self.keep(index);
+        }
+        let condition = match self.dice.below(3) {
+            0 => self.w.compare(if ty.is_float() { "ogt" } else { "sgt" }, x, ty.constant(7)),
+            1 => self.w.compare(if ty.is_float() { "ogt" } else { "ugt" }, x, ty.constant(100)),
+            _ => self.condition_on(x),
+        };
+        self.leave(condition, false, None);
     }
 }

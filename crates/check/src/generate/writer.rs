@@ -139,6 +139,15 @@ impl Writer {
         if constant == 1 { x } else { self.op_by("mul", x, constant) }
     }
 
+    /// `x * y`, which is a constant if both are.
+    pub(super) fn product(&mut self, x: Value, y: Value) -> Value {
+        match (x.name, y.name) {
+            (Name::Int(first), Name::Int(second)) => x.ty.constant(first * second),
+            (Name::Int(1), _) => y,
+            _ => self.op("mul nsw", x, y),
+        }
+    }
+
     /// An intrinsic whose result has the type of its first argument.
     pub(super) fn call(&mut self, intrinsic: &str, args: &[Value]) -> Value {
         let ty = args[0].ty;

@@ -57,7 +57,9 @@ impl Source for Data<'_> {
                 0
             }
             (Scalar::Ptr, _) => random.choose(&self.targets).unwrap_or(0).into(),
-            (Scalar::Int(bits), Some((reader, role))) => self.steer(role, bits, !(reader.index() as u64)),
+            (Scalar::Int(bits), Some((reader, _))) => {
+                self.steer(reader.into(), bits, !(reader.index() as u64))
+            }
             _ if is_float(ty) && self.has_signalling_nans() && self.is_odd_one(random.fork(1)) => {
                 signalling_nan(ty).bits
             }
@@ -73,14 +75,22 @@ impl Source for Data<'_> {
 
 impl Data<'_> {
     /// An integer that steers loops. `key` tells it from the others.
-    pub(super) fn steer(&self, role: Role, bits: u32, key: u64) -> u128 {
+    pub(super) fn steer(&self, steering: Value, bits: u32, key: u64) -> u128 {
+        let role = self.profile.roles[&steering];
         let (Recipe { count, step, shape, .. }, profile) = (self.recipe, self.profile);
         let (mut random, mut kind) = (Random::new(self.recipe.seed).fork(key), Random::new(shape).fork(key));
         let (count, step, small) = (count as i64, step as i64, random.between(0, 3));
         let drivers = || profile.roles.values().filter(|&&role| role > Role::Index).count();
         let value = match role {
             Role::Bound | Role::Start if drivers() == 1 => count,
+            // Short inner loops leave fuel for the outer ones, and unequal bounds tell rows from columns.
+            Role::Bound if shape == 0 && !profile.outer_bounds.contains(&steering) => {
+                let short = random.between(1, 9);
+                random.pick([count, count + small, count + small, short])
+            }
             Role::Bound if shape == 0 => count,
+            // It may be the length of a row, and rows that overlap keep a nest from its vector code.
+            Role::Index if shape == 0 && profile.depth > 1 && self.recipe.seed & 16 == 0 => count + 3 + small,
             Role::Start if shape == 0 && !profile.has(Role::Bound) => count,
             Role::Start if shape == 0 => small,
             Role::Stride | Role::Index if shape == 0 => 1,

@@ -9,7 +9,7 @@ use lanefold_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::loops::Loop;
+use crate::loops::{self, Loop};
 
 /// How an argument, or a value loaded from a fixed address, steers loops. The greatest role wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +48,10 @@ pub(crate) struct Profile {
     /// The constants that values are compared with.
     pub(crate) integers: Vec<i128>,
     pub(crate) floats: Vec<f64>,
+    /// The most loops that lie one in another.
+    pub(crate) depth: u32,
+    /// The values that bound an outermost loop.
+    pub(crate) outer_bounds: FxHashSet<Value>,
     /// The width of the narrowest counter.
     pub(crate) narrowest_counter: Option<u32>,
     /// The greatest alignment that any access promises.
@@ -73,7 +77,17 @@ impl Profile {
         order.iter().chain(&order).for_each(|&inst| survey.classify(inst));
         survey.accesses(&order, |inst| module.inst_contract(id, inst));
         order.iter().for_each(|&inst| survey.constants(&function[inst]));
-        loops.iter().for_each(|found| survey.exits(found));
+        let depths = loops::depths(loops);
+        survey.profile.depth = loops.iter().map(|found| depths[found.header]).max().unwrap_or(0);
+        let (outermost, inner): (Vec<_>, Vec<_>) = loops.iter().partition(|found| depths[found.header] == 1);
+        for found in outermost {
+            survey.exits(found);
+        }
+        let bounds = survey.profile.roles.iter().filter(|&(_, &role)| role == Role::Bound);
+        survey.profile.outer_bounds = bounds.map(|(&value, _)| value).collect();
+        for found in inner {
+            survey.exits(found);
+        }
         survey.profile.result = scalar_types(module, function.result());
         for arg in function.args() {
             survey.profile.params[arg] = scalar_types(module, function[arg].ty);
