@@ -4,6 +4,7 @@
 //! over the trip count, which is taken to be long unless it is known or likely to be short.
 
 mod chains;
+mod chances;
 mod fusion;
 mod recipes;
 mod scalar;
@@ -13,6 +14,7 @@ use lanefold_analysis::LoopAnalysis;
 use lanefold_ir::Function;
 use lanefold_target::{Cost, Target, Unit};
 
+pub(crate) use chances::weighted_conditions;
 pub(crate) use recipes::Prices;
 
 use self::vector_loop::LoopCost;

@@ -14,6 +14,7 @@
 
 mod construct;
 mod cycles;
+mod delay_stores;
 mod dump;
 mod edit;
 mod recipe;

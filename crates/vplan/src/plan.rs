@@ -8,7 +8,7 @@ use std::ops::{Index, IndexMut};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use lanefold_analysis::Frame;
-use lanefold_ir::{Constant, Int, Type, Value};
+use lanefold_ir::{Constant, Inst, Int, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -76,6 +76,8 @@ pub struct Plan {
     pub(crate) trip_counts: (u128, u128),
     /// The iterations that it is likely to run, whatever it may do.
     pub(crate) likely_trip_count: Option<u128>,
+    /// The chance of each condition that has branch weights.
+    pub(crate) weighted_conditions: FxHashMap<Inst, f32>,
     has_checks: bool,
     pub(crate) is_little_endian: bool,
 }
@@ -105,6 +107,7 @@ impl Plan {
             frame: analysis.frame(),
             trip_counts: (least.saturating_add(1), most.saturating_add(1)),
             likely_trip_count: traits::likely_trip_count(analysis),
+            weighted_conditions: crate::cost::weighted_conditions(outline),
             has_checks: !analysis.assumptions().is_empty(),
             is_little_endian: outline.module.is_little_endian(),
         }

@@ -1,6 +1,6 @@
 ; One arm reads what the other stored an iteration earlier. The first store moves down past that load, which is
 ; patched from registers, and both become one store for each lane.
-; flags: --vf 8 --uf 1 --tail epilogue
+; flags: --vf 8 --uf 1 --tail epilogue --target znver3
 ; expect: VF 8, UF 1
 ; snapshot: yes
 ; flags: --vf 32 --uf 2 --tail epilogue

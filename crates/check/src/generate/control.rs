@@ -68,7 +68,7 @@ impl Body {
 
     pub(super) fn branches(&mut self) {
         let x = self.any_operand();
-        match self.dice.below(14) {
+        match self.dice.below(17) {
             0..=2 => {
                 let condition = self.condition_on(x);
                 self.when(condition, Body::statement);
@@ -81,6 +81,10 @@ impl Body {
             12 | 13 => {
                 let (x, relay) = (self.convert(x, x.ty.in_memory()), self.new_array());
                 self.arms_on_own_arrays(x, relay, DEPTH);
+            }
+            14..=16 => {
+                let x = self.convert(x, x.ty.in_memory());
+                self.updates_of_elements(x);
             }
             4 if !x.ty.is_float() => self.poison_under_guard(x),
             _ => {
@@ -145,6 +149,35 @@ impl Body {
                 body.store(value);
             }
         });
+    }
+
+    /// Loads and stores of the current elements of two arrays, alone or several to a guard. In a near miss, one goes to
+    /// the element beside it.
+    fn updates_of_elements(&mut self, mut x: Value) {
+        let arrays = [self.new_array(), self.new_array()];
+        let update = |body: &mut Body, mut x: Value| {
+            for _ in 0..body.dice.between(1, 3) {
+                let array = body.dice.pick(&arrays);
+                let [from, to] = [0; 2].map(|_| i64::from(body.may(F::NEAR_MISSES, 8)));
+                if body.dice.chance(65) {
+                    let old = body.load_ahead(x.ty, array, from);
+                    x = body.w.op(if x.ty.is_float() { "fsub" } else { "sub" }, x, old);
+                }
+                if body.dice.chance(70) {
+                    body.store_ahead(x, array, to);
+                }
+            }
+            x
+        };
+        for _ in 0..self.dice.between(1, 3) {
+            let condition = self.condition_on(x);
+            match self.dice.below(4) {
+                0 => x = update(self, x),
+                1 => x = self.guarded(condition, x, |body| update(body, x)),
+                _ => _ = self.when(condition, |body| update(body, x)),
+            }
+        }
+        self.offer(x);
     }
 
     /// A load from an array that ends before the loop does, or begins after it.

@@ -1,22 +1,21 @@
 //! The price of each recipe, weighted by how often it runs.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use lanefold_ir::{BinaryOp, CastOp, Constant, IntPredicate, Op, Reduce, Scalar, Type};
+use lanefold_ir::{BinaryOp, CastOp, Constant, Op, Reduce, Scalar, Type};
 use lanefold_target::{Class, Cost, Features, Operation, Target};
 
+use super::chances::Chances;
 use super::fusion;
 use crate::plan::set_of;
 use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
-
-/// The chance that two integers are equal. Any other comparison is taken to be even.
-const EQUAL: f32 = 0.004;
 
 pub(crate) struct Prices<'a> {
     plan: &'a Plan,
     pub(crate) target: &'a Target,
     prices: SecondaryMap<RecipeId, Cost>,
-    /// For a mask, the width of the lanes that it was computed from, and the chance that a lane is set.
-    masks: SecondaryMap<RecipeId, Option<(u32, f32)>>,
+    /// For a mask, the width of the lanes that it lies in.
+    mask_bits: SecondaryMap<RecipeId, Option<u32>>,
+    pub(crate) chances: Chances<'a>,
     /// Values that something needs as a whole vector.
     whole: EntitySet<RecipeId>,
 }
@@ -24,22 +23,36 @@ pub(crate) struct Prices<'a> {
 impl<'a> Prices<'a> {
     pub(crate) fn new(plan: &'a Plan, target: &'a Target) -> Prices<'a> {
         let whole = set_of(plan.needed_whole());
-        let mut this =
-            Prices { plan, target, prices: SecondaryMap::new(), masks: SecondaryMap::new(), whole };
+        let chances = Chances::new(plan);
+        let mut this = Prices {
+            plan,
+            target,
+            prices: SecondaryMap::new(),
+            mask_bits: SecondaryMap::new(),
+            chances,
+            whole,
+        };
         // How often each open region runs.
         let mut frequencies = Vec::new();
         for id in plan.all_recipes() {
             let recipe = &plan[id];
-            let frequency = frequencies.last().copied().unwrap_or(1.0);
-            this.masks[id] = (recipe.ty.lane() == Type::I1).then(|| this.mask(recipe));
+            let frequency: f32 = frequencies.last().copied().unwrap_or(1.0);
+            this.mask_bits[id] = (recipe.ty.lane() == Type::I1).then(|| this.mask_bits(recipe));
             this.prices[id] = this.price(id, recipe) * frequency;
             if recipe.kind == RecipeKind::BranchOnMask {
-                frequencies.push(frequency * this.chance(recipe.operands[0]));
+                // An inner region's condition all but implies the outer one's.
+                frequencies.push(frequency.min(this.chances.of(recipe.operands[0]).of_lane));
             } else if recipe.kind == RecipeKind::EndRegion {
                 frequencies.pop();
             }
         }
         this
+    }
+
+    /// The price of asking whether any lane of a mask is set, or all are.
+    pub(crate) fn of_any(&self, mask: RecipeId) -> Cost {
+        let joins = self.target.registers_for(self.physical(mask)) - 1;
+        self.target.timing(Class::VectorAlu) * joins as f32 + self.target.timing(Class::Transfer)
     }
 
     pub(crate) fn of(&self, id: RecipeId) -> Cost {
@@ -145,10 +158,7 @@ impl<'a> Prices<'a> {
             (Op::Reduce(Reduce::FAdd), Role::Reduce) if recipe.flags.is_empty() => {
                 (0..plan[recipe.operands[1]].ty.lanes()).map(|_| target.timing(Class::FloatAdd)).sum::<Cost>()
             }
-            (Op::Reduce(_), _) if recipe.ty == Type::I1 => {
-                target.timing(Class::VectorAlu) * (target.registers_for(self.physical(first)) - 1) as f32
-                    + target.timing(Class::Transfer)
-            }
+            (Op::Reduce(_), _) if recipe.ty == Type::I1 => self.of_any(first),
             (Op::Binary(BinaryOp::Mul), _)
                 if recipe.ty.is_vector()
                     && plan.as_int(recipe.operands[1]).is_some_and(|it| it.unsigned().is_power_of_two()) =>
@@ -197,54 +207,20 @@ impl<'a> Prices<'a> {
 
     /// A value's type as it lies in registers.
     fn physical(&self, id: RecipeId) -> Type {
-        match (self.plan[id].ty, self.masks[id]) {
-            (Type::Vector(_, lanes), Some((bits, _))) => Type::int(bits).vector(lanes),
+        match (self.plan[id].ty, self.mask_bits[id]) {
+            (Type::Vector(_, lanes), Some(bits)) => Type::int(bits).vector(lanes),
             (ty, _) => ty,
         }
     }
 
-    fn chance(&self, mask: RecipeId) -> f32 {
-        let constant = || self.plan.as_int(mask).map_or(0.5, |bit| bit.unsigned() as f32);
-        self.masks[mask].map_or_else(constant, |(_, chance)| chance)
-    }
-
-    /// The chance that a value equals another. It is greater for a few bits that were masked out.
-    fn chance_of_equal(&self, value: RecipeId) -> f32 {
-        let plan = self.plan;
-        let inward =
-            |&id: &RecipeId| matches!(plan[id].op(), Some(Op::Cast(_))).then(|| plan[id].operands[0]);
-        let source = &plan[std::iter::successors(Some(value), inward).take(4).last().unwrap_or(value)];
-        let mask = source.operands.last().filter(|_| source.op() == Some(&Op::Binary(BinaryOp::And)));
-        let bits = mask.and_then(|&mask| plan.as_int(mask)).map(|mask| mask.unsigned().count_ones());
-        bits.map_or(EQUAL, |bits| 0.5f32.powi(bits as i32).max(EQUAL))
-    }
-
-    fn mask(&self, recipe: &Recipe) -> (u32, f32) {
-        let bits =
-            recipe.operands.iter().filter(|&&operand| !self.plan.is_leaf(operand)).find_map(|&operand| {
-                match self.physical(operand) {
-                    Type::Vector(Scalar::Int(bits), _) => Some(bits),
-                    Type::Vector(lane, _) => Some(if lane == Scalar::F32 { 32 } else { 64 }),
-                    _ => None,
-                }
-            });
-        let chances: smallvec::SmallVec<[f32; 3]> =
-            recipe.operands.iter().map(|&operand| self.chance(operand)).collect();
-        let lanes = recipe.operands.first().map_or(1, |&first| self.plan[first].ty.lanes()) as i32;
-        let chance = match (recipe.op(), &chances[..]) {
-            (Some(Op::ICmp(IntPredicate::Eq)), _) => self.chance_of_equal(recipe.operands[0]),
-            (Some(Op::ICmp(IntPredicate::Ne)), _) => 1.0 - self.chance_of_equal(recipe.operands[0]),
-            // The header mask.
-            (Some(Op::ICmp(IntPredicate::Ule)), _) if recipe.role == Role::Emit => 1.0,
-            (Some(Op::Reduce(Reduce::Or)), &[lane]) => 1.0 - (1.0 - lane).powi(lanes),
-            (Some(Op::Reduce(Reduce::And)), &[lane]) => lane.powi(lanes),
-            (Some(Op::Freeze | Op::Shuffle(_)), &[lane, ..]) => lane,
-            (Some(Op::Select), &[condition, a, b]) => condition * a + (1.0 - condition) * b,
-            (Some(Op::Binary(BinaryOp::And)), &[a, b]) => a * b,
-            (Some(Op::Binary(BinaryOp::Or)), &[a, b]) => a + b - a * b,
-            (Some(Op::Binary(BinaryOp::Xor)), &[a, b]) => (a - b).abs(),
-            _ => 0.5,
-        };
-        (bits.filter(|_| !self.target.has(Features::MASK_REGISTERS)).unwrap_or(8), chance)
+    /// The width of the lanes that a mask lies in. Without mask registers it is that of the data it was computed from.
+    fn mask_bits(&self, recipe: &Recipe) -> u32 {
+        let mut operands = recipe.operands.iter().filter(|&&operand| !self.plan.is_leaf(operand));
+        let bits = operands.find_map(|&operand| match self.physical(operand) {
+            Type::Vector(Scalar::Int(bits), _) => Some(bits),
+            Type::Vector(lane, _) => Some(if lane == Scalar::F32 { 32 } else { 64 }),
+            _ => None,
+        });
+        bits.filter(|_| !self.target.has(Features::MASK_REGISTERS)).unwrap_or(8)
     }
 }

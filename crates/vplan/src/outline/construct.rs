@@ -55,6 +55,7 @@ impl<'a> Outline<'a> {
         }
         constructor.live_outs();
         let mut outline = constructor.outline;
+        outline.delay_stores();
         outline.remove_dead();
         debug_assert_eq!(outline.verify(), Ok(()));
         Ok(outline)

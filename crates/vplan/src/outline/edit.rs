@@ -28,20 +28,23 @@ impl<'a> Outline<'a> {
             self.recipes[id]
                 .visit_operands(&mut |operand| *operand = replaced[*operand].expand().unwrap_or(*operand));
             if let Some(operation) = self[id].operation().cloned() {
-                let mut editor = OutlineEditor { outline: self, origin: operation.origin };
+                let mut editor = OutlineEditor::new(self, operation.origin);
                 replaced[operation.result] = visit(&mut editor, &operation).into();
             }
             self.order.push(id);
         }
         // A backedge value comes after the phi that reads it.
-        let mut mend = |operand: &mut ValueId| *operand = replaced[*operand].expand().unwrap_or(*operand);
+        self.replace_operands(|value| replaced[value].expand().unwrap_or(value));
+        self.remove_dead();
+    }
+
+    pub(super) fn replace_operands(&mut self, replacement: impl Fn(ValueId) -> ValueId) {
         for &id in &self.order {
-            self.recipes[id].visit_operands(&mut mend);
+            self.recipes[id].visit_operands(&mut |operand| *operand = replacement(*operand));
         }
         for live_out in &mut self.live_outs {
-            mend(live_out);
+            *live_out = replacement(*live_out);
         }
-        self.remove_dead();
     }
 
     pub(super) fn remove_dead(&mut self) {
@@ -54,7 +57,12 @@ impl<'a> Outline<'a> {
     }
 }
 
-impl<'a> OutlineEditor<'_, 'a> {
+impl<'e, 'a> OutlineEditor<'e, 'a> {
+    /// An editor that adds to the end of the outline, for the sake of `origin`.
+    pub(super) fn new(outline: &'e mut Outline<'a>, origin: Inst) -> OutlineEditor<'e, 'a> {
+        OutlineEditor { outline, origin }
+    }
+
     /// The outline, to look values up in. Its recipes so far are those before the one visited.
     pub fn outline(&self) -> &Outline<'a> {
         self.outline

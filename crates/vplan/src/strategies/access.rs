@@ -156,11 +156,17 @@ impl AccessRecipe {
     pub(super) fn define_loaded(&self, builder: &mut LoopBuilder<'_>, loaded: RecipeId) -> Needs {
         let lanes = self.in_memory_order(&mut builder.emit(), loaded);
         builder.define(self.value, lanes);
-        let vf = u64::from(builder.vf());
-        let straddles = |&distance: &u64| !distance.is_multiple_of(vf) && distance < STORE_QUEUE_VECTORS * vf;
         // The dependence that limits the width is on a cycle.
         let limit = builder.outline().analysis.max_width();
         let round_trip = self.distances.contains(&limit.into()).then_some(limit);
-        Needs { stalls: self.distances.iter().any(straddles).into(), round_trip, ..Needs::default() }
+        Needs { stalls: self.straddles(builder.vf()).into(), round_trip, ..Needs::default() }
+    }
+
+    /// Whether a load's vector lies across two that were stored a short while ago.
+    pub(super) fn straddles(&self, vf: u32) -> bool {
+        let vf = u64::from(vf);
+        self.distances
+            .iter()
+            .any(|&distance| !distance.is_multiple_of(vf) && distance < STORE_QUEUE_VECTORS * vf)
     }
 }

@@ -43,7 +43,13 @@ pub(super) fn expand(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> N
     for access in recipe.accesses() {
         replicate_access(access, builder);
     }
-    Needs::default()
+    // A single lane waits for a masked store as a vector does, and the stores that feed a guarded load are mostly masked.
+    let Site { target, vf, .. } = builder.site();
+    let waits = |load: &&AccessRecipe| {
+        let is_guarded = load.mask.is_some() && load.access.is_consecutive();
+        is_guarded && target.has_masked(8 * load.access.size) && load.straddles(vf)
+    };
+    Needs { stalls: recipe.accesses().iter().filter(waits).count() as u32, ..Needs::default() }
 }
 
 pub(super) fn replicate(
