@@ -1,8 +1,8 @@
 //! A job that would run LLVM's loop vectorizer, and the flags of its two halves.
 //!
-//! The first half has the source, and every flag. The second has only IR. It optimizes again, so a flag that adds
-//! something to the module must not reach it. And clang reads no language option when its input is IR, so a job whose
-//! back end depends on one cannot be split.
+//! The first half has the source, and every flag. The second has only IR. It goes through clang's pipeline from the
+//! start, less the passes that can be left out by name, so a flag that adds something to the module must not reach it.
+//! And clang reads no language option when its input is IR, so a job whose back end depends on one cannot be split.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -89,6 +89,17 @@ const SECOND_HALF_ONLY: &[&str] = &[
     "-mllvm",
     "-scev-cheap-expansion-budget=8",
 ];
+
+/// Passes that follow the loop vectorizer, and are the second half's. `cg-profile` adds a module flag each time.
+const LATE_PASSES: &str = "-opt-disable=loop-sink,div-rem-pairs,cg-profile";
+
+/// Passes that precede the loop vectorizer, and are the first half's. They are most of the optimizer's time, and a
+/// function that goes through them twice may come out slower.
+const EARLY_PASSES: &str = concat!(
+    "-opt-disable=callsite-splitting,ipsccp,called-value-propagation,deadargelim,",
+    // The inliner holds the whole pipeline that simplifies functions. LLVM knows it by any one of these names.
+    "inliner-wrapper,inliner-wrapper-no-mandatory-first,inliner-ml-advisor-release,scc-oz-module-inliner",
+);
 
 /// `clang -cc1 FLAGS -o OUTPUT -x LANGUAGE SOURCE`, with the loop vectorizer on.
 pub(super) struct Compilation<'a> {
@@ -184,8 +195,7 @@ impl<'a> Compilation<'a> {
         let mut command = self.cc1();
         command.args(self.flags.iter().filter(|flag| !is_later(flag))).args(version.flags_to_keep_loops());
         if version.can_disable_passes() {
-            // It records the call graph in a module flag, which the second half would add again.
-            command.args(["-mllvm", "-opt-disable=cg-profile"]);
+            command.args(["-mllvm", LATE_PASSES]);
         }
         command.args(["-emit-llvm", "-o"]).arg(ir).arg("-x").arg(self.language).arg(self.source);
         command
@@ -193,10 +203,13 @@ impl<'a> Compilation<'a> {
 
     /// The second half. It runs the rest of the optimizer, with SLP and unrolling, and writes the job's output. It
     /// reads the file `module`, in whose place `overlay` puts the IR.
-    pub(super) fn ir_to_output(&self, overlay: &Path, module: &str) -> Command {
+    pub(super) fn ir_to_output(&self, overlay: &Path, module: &str, version: ClangVersion) -> Command {
         let mut command = self.cc1();
         // Ours come first, so that the user's override them.
         command.args(SECOND_HALF_ONLY);
+        if version.can_disable_passes() {
+            command.args(["-mllvm", EARLY_PASSES]);
+        }
         let mut flags = self.flags.iter();
         while let Some(flag) = flags.next() {
             if is_one_of(FIRST_HALF_ONLY_WITH_VALUE, flag) {

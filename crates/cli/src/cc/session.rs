@@ -100,7 +100,7 @@ impl Session<'_> {
 
         let overlay = self.scratch.join("overlay.json");
         write_overlay(&overlay, &module, &ir).map_err(Error::io("write", &overlay)).map_err(Obstacle::Io)?;
-        let mut second_half = compilation.ir_to_output(&overlay, &module);
+        let mut second_half = compilation.ir_to_output(&overlay, &module, self.listing.version);
         let Output { status, stdout, stderr } = self.driver.capture(&mut second_half)?;
         let messages = String::from_utf8_lossy(&stderr);
 
