@@ -48,6 +48,7 @@ impl Options {
                 "--reduce-in-loop" => vectorizer.reduce_in_loop(true),
                 "--reassociate" => vectorizer.reassociate(true),
                 "--obey-nounroll" => vectorizer.obey_nounroll(true),
+                "--weigh-size" => vectorizer.weigh_size(true),
                 "--no-read-ahead" => vectorizer.read_ahead(false),
                 _ => panic!("unknown flag {flag}"),
             };

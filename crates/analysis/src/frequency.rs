@@ -4,14 +4,17 @@
 //! gives, and evenly if it has none.
 
 use itertools::Itertools;
-use lanefold_ir::{Block, Op, Value};
+use lanefold_ir::{Block, Effects, IntPredicate, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::scope::Scope;
+use crate::{Iterations, LoopAnalysis};
 
-/// The iterations of a search that takes up where it left off, as one does that cuts a text into words.
-const RESUMED_SEARCH: f32 = 4.0;
-/// How many instructions to follow back from a loop's starts.
+/// The iterations of a search that has the look of a short one.
+const SHORT_SEARCH: f32 = 3.0;
+/// The iterations, for each run of the code around a loop, below which the loop is cold.
+const COLD: f32 = 2.0;
+/// How many instructions to follow back from a loop's starts, and how many blocks from its preheader.
 const MAX_VISITS: usize = 64;
 
 /// How often the parts of a loop are likely to run.
@@ -20,10 +23,14 @@ pub struct Frequencies {
     blocks: FxHashMap<Block, f32>,
     forks: f32,
     trip_count: Option<f32>,
+    entry_chance: f32,
 }
 
 impl Frequencies {
-    pub(crate) fn new(scope: Scope<'_>, has_search: bool) -> Frequencies {
+    /// The trip count of a loop about which nothing is known. It is a multiple of every likely VF×UF.
+    pub const LONG: u128 = 1024;
+
+    pub(crate) fn new(scope: Scope<'_>, iterations: &Iterations) -> Frequencies {
         let Scope { module, function, header, .. } = scope;
         let mut blocks = FxHashMap::from_iter([(header, 1.0)]);
         let mut forks = 0.0;
@@ -53,8 +60,9 @@ impl Frequencies {
             }
         }
         let by_weights = leaving.filter(|&chance| chance > 0.0).map(f32::recip);
-        let trip_count = by_weights.or_else(|| (has_search && resumes(scope)).then_some(RESUMED_SEARCH));
-        Frequencies { blocks, forks, trip_count }
+        let is_short = !iterations.searches.is_empty() && (ends_soon(scope, iterations) || resumes(scope));
+        let trip_count = by_weights.or(is_short.then_some(SHORT_SEARCH));
+        Frequencies { blocks, forks, trip_count, entry_chance: entry_chance(scope) }
     }
 
     /// The share of iterations that run a block of the loop.
@@ -71,9 +79,66 @@ impl Frequencies {
     pub fn trip_count(&self) -> Option<f32> {
         self.trip_count
     }
+
+    /// Whether branch weights say that the loop is reached so seldom that its iterations add up to next to nothing.
+    pub fn is_cold(&self) -> bool {
+        self.entry_chance * self.trip_count.unwrap_or(Frequencies::LONG as f32) < COLD
+    }
 }
 
-/// Whether the loop starts from what it computed the last time that the loop around it ran it.
+impl LoopAnalysis {
+    /// The iterations to reckon with: [`Frequencies::LONG`], unless the loop is known or likely to run fewer.
+    pub fn likely_trip_count(&self) -> u128 {
+        let most = self.exprs().unsigned_range(self.iterations().backedges).1.saturating_add(1);
+        let likely = self.frequencies().trip_count().map_or(most, |count| count.round().max(1.0) as u128);
+        likely.min(most).min(Frequencies::LONG)
+    }
+
+    /// Whether an exit depends on data, and nothing tells how soon it is taken.
+    pub fn is_search_of_unknown_length(&self) -> bool {
+        !self.iterations().searches.is_empty() && self.frequencies().trip_count().is_none()
+    }
+}
+
+/// The chance of passing the weighted branches that guard the loop.
+fn entry_chance(scope: Scope<'_>) -> f32 {
+    let Scope { module, function, info, preheader, .. } = scope;
+    let mut chance = 1.0;
+    for block in std::iter::successors(Some(preheader), |&it| info.dominators.immediate(it)).take(MAX_VISITS)
+    {
+        let &[from] = info.cfg.predecessors(block) else { continue };
+        // However seldom an earlier loop takes its exit, it does so in the end.
+        if info.loops.innermost(from).is_some_and(|earlier| !info.loops.contains(earlier, block)) {
+            continue;
+        }
+        let branch = function.terminator(from).expect("a block ends in a terminator");
+        let Some(weights) = module.branch_weights(&function[branch].meta) else { continue };
+        let at = function.successors(from).iter().position(|&next| next == block);
+        if let Some(&weight) = at.and_then(|at| weights.get(at)) {
+            chance *= (weight as f32 + 1.0) / weights.iter().map(|&it| it as f32 + 1.0).sum::<f32>();
+        }
+    }
+    chance
+}
+
+/// Whether a search has no bound, and either stops at the first greater or lesser element, as in sorts and decoders,
+/// or reads no memory, as when it shifts a number until nothing is left.
+fn ends_soon(scope: Scope<'_>, iterations: &Iterations) -> bool {
+    let function = scope.function;
+    let tests_order = |&block: &Block| {
+        let branch = function.terminator(block).expect("a block ends in a terminator");
+        let condition = function[branch].operands.first().and_then(|condition| condition.inst());
+        condition.is_some_and(|compare| match function[compare].op {
+            Op::ICmp(predicate) => !matches!(predicate, IntPredicate::Eq | IntPredicate::Ne),
+            _ => matches!(function[compare].op, Op::FCmp(_)),
+        })
+    };
+    let reads = || scope.insts().any(|inst| function[inst].op.effects().intersects(Effects::READS));
+    !iterations.is_bounded && (iterations.searches.iter().any(tests_order) || !reads())
+}
+
+/// Whether the loop starts from what it computed the last time that the loop around it ran it, as one does that cuts a
+/// text into words.
 fn resumes(scope: Scope<'_>) -> bool {
     let Scope { function, info, id, preheader, header, .. } = scope;
     let Some(outer) = info.loops.parent(id) else { return false };

@@ -61,6 +61,10 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) obey_nounroll: bool,
 
+    /// Make vector code earn its size, as `cc` does below -O3
+    #[arg(long)]
+    pub(crate) weigh_size: bool,
+
     /// Threads to work with; the output is the same [default: one per core]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZeroUsize>,
@@ -106,6 +110,7 @@ impl Options {
             .replicate_predicated(self.replicate_predicated)
             .read_ahead(!self.no_read_ahead)
             .obey_nounroll(self.obey_nounroll)
+            .weigh_size(self.weigh_size)
             .threads(thread_count(self.threads));
         if let Some(vf) = self.vf {
             vectorizer = vectorizer.vf(vf);

@@ -25,6 +25,8 @@ pub struct Attributes {
     pub soft_float: bool,
     /// `optsize` or `minsize`.
     pub optimize_for_size: bool,
+    /// `cold`, from the source or from a profile.
+    pub cold: bool,
     /// `optnone`, or the function must not be rewritten: it has a `blockaddress` taken, its module has
     /// `uselistorder` directives, or its pointers are wider than their indices.
     pub no_optimize: bool,

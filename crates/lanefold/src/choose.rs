@@ -13,7 +13,7 @@ use log::debug;
 use crate::describe::{self, Obstacle};
 use crate::pipeline::Pipeline;
 use crate::planning::{PassContext, Planning};
-use crate::{AnalysedLoop, Candidate, Detail, LoopReport, Snapshot, StrategyReport};
+use crate::{AnalysedLoop, Candidate, Detail, LoopReport, Snapshot, StrategyReport, size};
 
 /// The share of the scalar cost that vector code has to get under.
 pub(crate) const WORTHWHILE: f64 = 0.9;
@@ -62,6 +62,7 @@ pub(crate) struct Chooser<'a> {
     tail: Tail,
     is_forced: bool,
     has_epilogues: bool,
+    size_charge: f64,
     /// The most iterations, and whether the loop always runs that many.
     most_iterations: u128,
     is_count_known: bool,
@@ -101,6 +102,7 @@ impl<'a> Chooser<'a> {
             (tail, _) => tail,
         };
         let (least, most) = analysis.exprs().unsigned_range(analysis.iterations().backedges);
+        let is_forced = vf.is_some() || hints.enable == Some(true);
         Chooser {
             pipeline,
             context,
@@ -108,8 +110,9 @@ impl<'a> Chooser<'a> {
             vf,
             uf: uf.or(is_rolled.then_some(1)),
             tail,
-            is_forced: vf.is_some() || hints.enable == Some(true),
+            is_forced,
             has_epilogues: vf.is_none() && !is_small,
+            size_charge: if is_forced { 0.0 } else { size::charge(options, function, Some(analysis)) },
             most_iterations: most.saturating_add(1),
             is_count_known: least == most,
             choice: Choice {
@@ -136,8 +139,14 @@ impl<'a> Chooser<'a> {
         }
         let options = self.pipeline.options;
         let outline = self.outline();
-        let planning =
-            &mut Planning::new(options, self.context, &outline, self.choice.scalar_cost, self.vf.is_some());
+        let planning = &mut Planning::new(
+            options,
+            self.context,
+            &outline,
+            self.choice.scalar_cost,
+            self.size_charge,
+            self.vf.is_some(),
+        );
         let best = self.best_shape(planning)?;
         if options.detail == Detail::Trace {
             self.survey(planning, best.shape)?;
@@ -313,9 +322,9 @@ impl<'a> Chooser<'a> {
         if wider.vf * wider.uf > MANY_REGISTERS * self.natural_vf() { MUCH_WIDER } else { WIDER }
     }
 
-    /// Epilogues count towards a cost only when the trip count is known.
+    /// Epilogues count towards a cost only when the trip count is known, or by their size.
     fn tries_epilogues(&self) -> bool {
-        self.has_epilogues && self.is_count_known
+        self.has_epilogues && (self.is_count_known || self.size_charge > 0.0)
     }
 
     fn attempt(&mut self, planning: &mut Planning<'_>, shape: Candidate) -> Result<Tried, InvalidPlan> {

@@ -24,6 +24,7 @@ mod remedies;
 mod report;
 mod scalar_pass;
 mod search;
+mod size;
 mod vectorizer;
 mod version;
 

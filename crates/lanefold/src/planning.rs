@@ -40,6 +40,8 @@ pub(crate) struct Planning<'a> {
     context: PassContext<'a>,
     pub(crate) planner: Planner<'a>,
     scalar_cost: f64,
+    /// The cycles that each micro-operation of a plan adds to its cost.
+    size_charge: f64,
     /// Whether a vector may be longer than the function's preferred registers, because the user has set VF.
     may_exceed_registers: bool,
     /// The strategies for each VF, with the tail folded or not. Every UF shares them.
@@ -52,6 +54,7 @@ impl<'a> Planning<'a> {
         context: PassContext<'a>,
         outline: &'a Outline<'a>,
         scalar_cost: f64,
+        size_charge: f64,
         may_exceed_registers: bool,
     ) -> Planning<'a> {
         let mut planner = Planner::new(outline, context.target);
@@ -69,6 +72,7 @@ impl<'a> Planning<'a> {
             context,
             planner,
             scalar_cost,
+            size_charge,
             may_exceed_registers,
             chosen: FxHashMap::default(),
         }
@@ -128,6 +132,13 @@ impl<'a> Planning<'a> {
         let mut costs = unrolled.unwrap_or_default();
         if costs.is_empty() {
             costs.push(model.plan_cost(plan, self.context.target, self.scalar_cost));
+        }
+        if self.size_charge > 0.0
+            && let Some(sizes) = model.code_sizes(plan, self.context.target, &ufs)
+        {
+            for (cost, size) in costs.iter_mut().zip(sizes) {
+                *cost += self.size_charge * size;
+            }
         }
         // Infinity stands for a shape with no plan.
         costs[0] = costs[0].min(f64::MAX);

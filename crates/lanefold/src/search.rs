@@ -231,7 +231,7 @@ impl<'a> Search<'a> {
     /// Searches each innermost loop of a proposal, and puts the results together.
     fn price(&mut self, original: &Original<'_>, proposal: Proposal) -> Result<Attempt, LowerError> {
         let mut new = Version::new(proposal.function);
-        let mut cost = Some(setup::cycles_per_iteration(original, &new, &self.pipeline.target));
+        let mut cost = Some(setup::cycles_per_iteration(original, &new, self.pipeline));
         let mut loops = Vec::new();
         for (header, weight) in proposal.loops {
             loops.extend(new.innermost_in(header).into_iter().map(|inner| (inner, weight)));

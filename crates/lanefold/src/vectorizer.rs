@@ -54,6 +54,7 @@ pub struct Vectorizer {
     pub(crate) reassociates: bool,
     pub(crate) reads_ahead: bool,
     pub(crate) obeys_nounroll: bool,
+    pub(crate) weighs_size: bool,
     threads: usize,
     pub(crate) verifies_plans: bool,
     pub(crate) detail: Detail,
@@ -81,6 +82,7 @@ impl Vectorizer {
             reassociates: false,
             reads_ahead: true,
             obeys_nounroll: false,
+            weighs_size: false,
             threads: 1,
             verifies_plans: false,
             detail: Detail::Verdicts,
@@ -148,6 +150,12 @@ impl Vectorizer {
     /// way to get IR for a vectorizer, puts it on every loop. The output keeps it in either case.
     pub fn obey_nounroll(self, obeys_nounroll: bool) -> Vectorizer {
         Vectorizer { obeys_nounroll, ..self }
+    }
+
+    /// Whether vector code has to earn its size in every function, as suits `-O2`. By default it has to only in cold code
+    /// and under `optsize`. The costs in a report then include a charge for size.
+    pub fn weigh_size(self, weighs_size: bool) -> Vectorizer {
+        Vectorizer { weighs_size, ..self }
     }
 
     /// Works on this many functions at once.

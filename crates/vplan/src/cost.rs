@@ -20,8 +20,6 @@ pub(crate) use recipes::Prices;
 use self::vector_loop::LoopCost;
 use crate::{Pace, Plan, Uf};
 
-/// The trip count of a loop about which nothing is known. It is a multiple of every likely VF×UF.
-const LONG: u128 = 1024;
 /// How much slower code is that runs once, and so has little to overlap with.
 const ALONE: f32 = 1.5;
 
@@ -34,6 +32,12 @@ pub trait CostModel: Send + Sync {
     /// For a finished plan with UF 1, the costs that it would have with each of `ufs`. It spares building those
     /// plans, which are built and costed one by one if this gives `None`, as it does by default.
     fn unrolled_costs(&self, _plan: &Plan, _target: &Target, _scalar: f64, _ufs: &[Uf]) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// The micro-operations in a finished plan, were its main loop unrolled by each of `ufs`. Where size counts, each adds
+    /// to the plan's cost. By default there is no answer, and so no such charge.
+    fn code_sizes(&self, _plan: &Plan, _target: &Target, _ufs: &[Uf]) -> Option<Vec<f64>> {
         None
     }
 
@@ -68,15 +72,14 @@ impl TableCostModel {
     /// The parts of a finished plan's cost, unless it has no loop.
     pub fn parts(&self, plan: &Plan, target: &Target) -> Option<CostParts> {
         let estimate = Estimate::new(plan, target);
-        let main = estimate.loops.iter().find(|it| it.region.pace != Pace::LookingBack)?;
+        let main = estimate.loops.iter().find(|it| !it.region.pace.is_preliminary())?;
         let width = f64::from(main.region.vf * main.region.uf);
-        let code: Cost = estimate.loops.iter().map(|it| it.work(1)).chain([estimate.once]).sum();
         Some(CostParts {
             throughput: f64::from(main.throughput(1)) / width,
             busiest_unit: target.bottleneck(main.work(1)),
             carried_chain: f64::from(main.carried_chain(1)) / width,
             set_up: (ALONE * target.throughput(estimate.once)).into(),
-            code_size: code.uops().into(),
+            code_size: estimate.size(Uf::ONE),
         })
     }
 }
@@ -89,6 +92,11 @@ impl CostModel for TableCostModel {
     fn unrolled_costs(&self, plan: &Plan, target: &Target, scalar: f64, ufs: &[Uf]) -> Option<Vec<f64>> {
         let estimate = Estimate::new(plan, target);
         Some(ufs.iter().map(|&uf| estimate.cost(scalar, uf)).collect())
+    }
+
+    fn code_sizes(&self, plan: &Plan, target: &Target, ufs: &[Uf]) -> Option<Vec<f64>> {
+        let estimate = Estimate::new(plan, target);
+        Some(ufs.iter().map(|&uf| estimate.size(uf)).collect())
     }
 }
 
@@ -111,21 +119,29 @@ impl<'a> Estimate<'a> {
         Estimate { plan, loops, once, target }
     }
 
+    /// The micro-operations in all of the code, with the main loop unrolled `copies` times more.
+    fn size(&self, copies: Uf) -> f64 {
+        let main = self.loops.iter().position(|it| !it.region.pace.is_preliminary());
+        let mut code = self.once;
+        for (at, vector_loop) in self.loops.iter().enumerate() {
+            code += vector_loop.work(if Some(at) == main { copies.get() } else { 1 });
+        }
+        code.uops().into()
+    }
+
     /// The cycles per iteration, with the main loop unrolled `copies` times more.
     fn cost(&self, scalar: f64, copies: Uf) -> f64 {
         let plan = self.plan;
         // Unless a vector loop may leave for the exit, the last iteration is the scalar loop's.
         let last = u128::from(plan.frame().exit.is_none());
-        let total = plan.trip_count().unwrap_or(
-            (plan.likely_trip_count.map_or(LONG, |likely| likely.min(LONG)) + last).min(plan.trip_counts.1),
-        );
+        let total = plan.trip_count().unwrap_or((plan.likely_trip_count + last).min(plan.trip_counts.1));
         let mut left = (total - last) as f32;
         let mut cycles = 0.0;
         let mut once = self.once;
         let mut main_copies = Some(copies.get());
         for vector_loop in &self.loops {
             let region = vector_loop.region;
-            if region.pace == Pace::LookingBack {
+            if region.pace.is_preliminary() {
                 cycles += 2.0 * vector_loop.cycles(1);
                 continue;
             }

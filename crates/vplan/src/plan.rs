@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::outline::Outline;
-use crate::{Emitter, Recipe, RecipeId, RecipeKind, traits};
+use crate::{Emitter, Recipe, RecipeId, RecipeKind};
 
 /// A block of a [`Plan`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,6 +32,15 @@ pub enum Pace {
     Overlapping,
     /// It looks at iterations from the last one back, and has no effect.
     LookingBack,
+    /// It runs the first few iterations of a search, one at a time.
+    LeadingIn,
+}
+
+impl Pace {
+    /// Whether a loop of this pace only prepares for the main one.
+    pub(crate) fn is_preliminary(self) -> bool {
+        matches!(self, Pace::LookingBack | Pace::LeadingIn)
+    }
 }
 
 /// A block that is a loop.
@@ -75,7 +84,7 @@ pub struct Plan {
     /// The least and the most iterations that the loop may run.
     pub(crate) trip_counts: (u128, u128),
     /// The iterations that it is likely to run, whatever it may do.
-    pub(crate) likely_trip_count: Option<u128>,
+    pub(crate) likely_trip_count: u128,
     /// The chance of each condition that has branch weights.
     pub(crate) weighted_conditions: FxHashMap<Inst, f32>,
     has_checks: bool,
@@ -106,7 +115,7 @@ impl Plan {
             leaves: FxHashMap::default(),
             frame: analysis.frame(),
             trip_counts: (least.saturating_add(1), most.saturating_add(1)),
-            likely_trip_count: traits::likely_trip_count(analysis),
+            likely_trip_count: analysis.likely_trip_count(),
             weighted_conditions: crate::cost::weighted_conditions(outline),
             has_checks: !analysis.assumptions().is_empty(),
             is_little_endian: outline.module.is_little_endian(),
@@ -183,7 +192,7 @@ impl Plan {
 
     /// The first and widest loop that does the scalar loop's work.
     pub fn main_loop(&self) -> Option<(VpBlock, LoopRegion)> {
-        self.loops().find(|(_, region)| region.pace != Pace::LookingBack)
+        self.loops().find(|(_, region)| !region.pace.is_preliminary())
     }
 
     /// The def-use chains.

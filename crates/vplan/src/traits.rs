@@ -1,8 +1,8 @@
 //! The facts about a loop that decide which plans are worth building.
 
 use itertools::Itertools;
-use lanefold_analysis::{CycleKind, LoopAnalysis, NodeId, Origin, PhiClass, Speculation, Variance};
-use lanefold_ir::{IntPredicate, Module, Op, Scalar, Type};
+use lanefold_analysis::{CycleKind, LoopAnalysis, PhiClass, Speculation, Variance};
+use lanefold_ir::{Module, Scalar, Type};
 
 /// What a loop's plans have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,27 +66,4 @@ impl Traits {
                 && carried().all(is_reduction),
         }
     }
-}
-
-/// The iterations that a loop is likely to run, if anything tells.
-pub(crate) fn likely_trip_count(analysis: &LoopAnalysis) -> Option<u128> {
-    const SHORT: u128 = 4;
-    let by_frequency = analysis.frequencies().trip_count().map(|count| count.round().max(1.0) as u128);
-    by_frequency.or(ends_soon(analysis).then_some(SHORT))
-}
-
-/// A search with no bound that stops at the first greater or lesser element, as sorts and decoders have, is short.
-fn ends_soon(analysis: &LoopAnalysis) -> bool {
-    let body = analysis.body();
-    let is_ordering = |test: NodeId| {
-        let inward = std::iter::successors(body.def(body[test].operands[0]), |mask| {
-            body.def(*mask.operands.first()?).filter(|_| mask.origin == Origin::Mask)
-        });
-        inward.last().is_some_and(|compare| match compare.op {
-            Op::ICmp(predicate) => !matches!(predicate, IntPredicate::Eq | IntPredicate::Ne),
-            _ => matches!(compare.op, Op::FCmp(_)),
-        })
-    };
-    !analysis.iterations().is_bounded
-        && body.nodes().filter(|&node| body[node].op == Op::Branch).any(is_ordering)
 }

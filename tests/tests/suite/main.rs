@@ -9,6 +9,7 @@ mod native;
 mod planted;
 mod pragmas;
 mod sinking;
+mod sizes;
 mod stability;
 mod strategies;
 mod targets;

@@ -133,6 +133,11 @@ impl<'a> Compilation<'a> {
         find_one_of(patterns, self.flags).is_some()
     }
 
+    /// Whether its level is `-O3`, or what stands for that. The driver passes on only the last level.
+    pub(super) fn is_for_speed_alone(&self) -> bool {
+        self.has(&["-O3", "-Ofast"])
+    }
+
     /// Fails if the flags show that two halves would not do what the job does.
     pub(super) fn check_flags(&self, version: ClangVersion) -> Result<(), Obstacle> {
         let refuse = |flag: &str| Err(Obstacle::Flag(flag.to_owned()));

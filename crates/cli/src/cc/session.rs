@@ -148,7 +148,9 @@ impl Session<'_> {
         if self.options.function.as_ref().is_some_and(|name| input.function(name).is_err()) {
             return Err(Obstacle::NothingVectorized(Report::default()).into());
         }
-        let report = self.options.vectorize(&mut input, Detail::Verdicts)?;
+        let weigh_size = self.options.weigh_size || !compilation.is_for_speed_alone();
+        let options = Options { weigh_size, ..self.options.clone() };
+        let report = options.vectorize(&mut input, Detail::Verdicts)?;
         if !report.loops.iter().any(LoopReport::is_vectorized) {
             return Err(Obstacle::NothingVectorized(report).into());
         }

@@ -47,6 +47,27 @@ fn the_vector_loop_is_lanefolds() {
 }
 
 #[test]
+fn size_counts_below_o3() {
+    let Some(sandbox) = sandbox() else { return };
+    sandbox.write(
+        "in.c",
+        "long f(char *s, long n) { for (long i = 0; i < n; i++) if (s[i] == 7) return i; return 0; }",
+    );
+    for (level, is_vectorized) in [("-O2", false), ("-O3 -O2", false), ("-O2 -O3", true), ("-Ofast", true)] {
+        let line = format!("cc {level} --target=x86_64-linux-gnu -S in.c -Rpass=loop-vectorize");
+        assert_eq!(sandbox.run(0, &line).err.contains("remark: vectorized loop"), is_vectorized, "{level}");
+    }
+}
+
+#[test]
+fn functions_are_simplified_once() {
+    let Some(sandbox) = sandbox() else { return };
+    let printed = sandbox.run(0, "cc -O2 -c scale.c -mllvm -opt-disable-enable-verbosity").err;
+    let runs = |pass: &str| printed.matches(&format!("OptDisable: running pass {pass} on scale")).count();
+    assert_eq!([runs("gvn"), runs("slp-vectorizer")], [1, 1], "{printed}");
+}
+
+#[test]
 fn slp_unrolling_and_pragmas_still_apply() {
     let Some(sandbox) = sandbox() else { return };
     let ir = |source: &str| {

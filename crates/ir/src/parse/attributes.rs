@@ -9,7 +9,7 @@ use crate::{Attributes, Effects, Flags, Int, Param, Type};
 bitflags! {
     /// The attributes without a value that lanefold reads.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(super) struct Facts: u16 {
+    pub(super) struct Facts: u32 {
         const NO_READS = 1;
         const NO_WRITES = 1 << 1;
         const NO_UNWIND = 1 << 2;
@@ -27,6 +27,7 @@ bitflags! {
         const NO_IMPLICIT_FLOAT = 1 << 12;
         const MUST_PROGRESS = 1 << 13;
         const SOFT_FLOAT = 1 << 14;
+        const COLD = 1 << 16;
     }
 }
 
@@ -44,6 +45,7 @@ impl Facts {
             b"noalias" => Facts::NO_ALIAS,
             b"nonnull" => Facts::NON_NULL,
             b"optsize" | b"minsize" => Facts::SMALL,
+            b"cold" => Facts::COLD,
             b"optnone" => Facts::NO_OPTIMIZE,
             b"noimplicitfloat" => Facts::NO_IMPLICIT_FLOAT,
             b"mustprogress" => Facts::MUST_PROGRESS,
@@ -113,6 +115,7 @@ impl AttributeSet {
             min_legal_vector_width: self.legal_width.and_then(|bits| text(bits).parse().ok()),
             soft_float: self.facts.contains(Facts::SOFT_FLOAT),
             optimize_for_size: self.facts.contains(Facts::SMALL),
+            cold: self.facts.contains(Facts::COLD),
             no_optimize: self.facts.contains(Facts::NO_OPTIMIZE),
             sanitized: self.facts.contains(Facts::SANITIZED),
             no_recurse: self.facts.contains(Facts::NO_RECURSE),

@@ -11,19 +11,25 @@ use super::stage::{Ends, Progress, Stage};
 use crate::outline::{Outline, OutlineRecipe};
 use crate::passes::may_reload;
 use crate::strategies::MASKED;
-use crate::{Choices, Pace, Plan, PlanOptions, Planner, Prerequisite, RecipeId, RecipeKind, Site, VpBlock};
+use crate::{
+    Choices, LoopRegion, Pace, Plan, PlanOptions, Planner, Prerequisite, RecipeId, RecipeKind, Site, VpBlock,
+};
 
 const PAGE: i128 = 4096;
+/// The iterations of a search that run as scalar code before any vector does.
+const LEAD_IN: u32 = 8;
 
 /// The plan with these choices, before any pass.
 pub(crate) fn plan(planner: &Planner<'_>, options: PlanOptions, choices: &Choices) -> Plan {
     let (mut skeleton, start) = Skeleton::new(planner, choices);
     let stages = skeleton.stages(options);
-    let checks = skeleton.check(&stages, &start);
+    let leads_in = options.has_epilogues && skeleton.wants_lead_in(&stages[0]);
+    let checks = skeleton.check(&stages, &start, leads_in);
+    let first = if leads_in { skeleton.lead_in(&stages[0], &start) } else { start.clone() };
     if skeleton.outline.traits.reads_ahead && options.vf.get() > 1 {
-        skeleton.page_by_page(&stages, &start);
+        skeleton.page_by_page(&stages, &first);
     } else {
-        skeleton.chain(&stages, skeleton.ends.total, start.clone(), skeleton.ends.scalar);
+        skeleton.chain(&stages, skeleton.ends.total, first, skeleton.ends.scalar);
     }
     if stages[0].spills() || options.uf.get() > 1 && may_reload(&skeleton.builder.plan, planner.target) {
         skeleton.builder.block = checks;
@@ -104,9 +110,9 @@ impl<'a> Skeleton<'a> {
     }
 
     /// Leaves for the scalar loop if it is too short or an assumption fails. Gives the last block of these checks.
-    fn check(&mut self, stages: &[Stage<'_>], start: &Progress) -> VpBlock {
+    fn check(&mut self, stages: &[Stage<'_>], start: &Progress, leads_in: bool) -> VpBlock {
         self.builder.continue_in("iter.check");
-        let is_too_short = self.is_too_short(stages);
+        let is_too_short = self.is_too_short(stages, leads_in);
         self.builder.emit().branch(is_too_short, self.ends.scalar, &start.0);
         self.check_starts(start);
         let assumptions = self.outline.analysis.assumptions();
@@ -136,11 +142,12 @@ impl<'a> Skeleton<'a> {
         }
     }
 
-    fn is_too_short(&mut self, stages: &[Stage<'_>]) -> RecipeId {
+    fn is_too_short(&mut self, stages: &[Stage<'_>], leads_in: bool) -> RecipeId {
         let index_bits = self.builder.index.int_bits().expect("iterations are counted in an integer");
         let emit = &mut self.builder.emit();
         if stages[0].site.pace != Pace::Folded {
             let least = stages.iter().map(Stage::least).min().expect("a plan has a loop");
+            let least = if leads_in { LEAD_IN + least.max(LEAD_IN) } else { least };
             // A count that wraps to zero is too short as well.
             return emit.icmp_with(IntPredicate::Ult, self.ends.total, least.into());
         }
@@ -167,6 +174,30 @@ impl<'a> Skeleton<'a> {
         }
         let fails = builder.emit().not(all);
         builder.emit().branch(fails, otherwise, &progress.0);
+    }
+
+    /// Whether the loop is a search that may be long, and is more likely to end before a vector has paid for itself.
+    fn wants_lead_in(&self, main: &Stage<'_>) -> bool {
+        let may_be_long = main.most > (2 * LEAD_IN + main.width()).into();
+        // A look back may find a limit that the lead-in has passed.
+        self.outline.analysis.is_search_of_unknown_length()
+            && may_be_long
+            && main.site.vf > 1
+            && !main.spills()
+    }
+
+    /// Runs the first iterations one by one, and gives the progress from which the vector loops go on.
+    fn lead_in(&mut self, main: &Stage<'a>, start: &Progress) -> Progress {
+        let stage = self.stage(Site { vf: 1, is_main: false, ..main.site }, 1, LEAD_IN.into());
+        let index = self.builder.index;
+        let limit = self.builder.emit().number(index, LEAD_IN.into());
+        let (end, _) = stage.build(&mut self.builder, self.ends, limit, start);
+        let plan = &mut self.builder.plan;
+        let (body, region) = plan.loops().last().expect("a stage has a loop");
+        *plan.region_mut(body) = Some(LoopRegion { pace: Pace::LeadingIn, ..region });
+        // Starting again keeps the vectors as well aligned as their arrays.
+        let stores = self.outline.analysis.accesses().iter().any(|access| access.is_store);
+        if stores { end } else { start.clone() }
     }
 
     /// Runs each stage as far towards `limit` as it goes, and then goes to `after`.
