@@ -7,6 +7,7 @@ mod contract;
 mod events;
 mod float;
 mod int;
+mod vendor;
 
 use cranelift_entity::SecondaryMap;
 use lanefold_ir::{Block, Inst, Meta, Op};
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::events::Event;
 pub(crate) use self::float::Floats;
+pub(crate) use self::vendor::Vendor;
 use crate::error::{Stop, Undefined};
 use crate::lane::{Lane, Lanes};
 use crate::memory::{Memory, Promises, Scope};

@@ -5,7 +5,7 @@ mod x86;
 use lanefold_ir::{Attributes, Function, Module};
 
 use crate::tuning::{BuiltIn, ICE_LAKE, NEOVERSE_V2, SKYLAKE, ZEN_3, ZEN_4, ZEN_5};
-use crate::{Features, Lanes, Target, UnknownTarget};
+use crate::{Family, Features, Lanes, Target, UnknownTarget};
 
 /// The built-in processors, each with the names that LLVM gives to it and to its near relatives.
 static BY_CPU: [(&BuiltIn, &str); 6] = [
@@ -60,6 +60,22 @@ impl Target {
         let Some(level) = Target::level(module, &declared) else { return Target::host() };
         let by_cpu = BY_CPU.iter().find(|(_, names)| is_among(names, declared.tuning()));
         level.tuned(by_cpu.map(|&(processor, _)| processor))
+    }
+
+    /// The instruction set of x86 or AArch64 that a function is sure to be compiled for, by its own attributes and its
+    /// module's triple. Its intrinsics may be called there, on registers up to its width. It has no timings.
+    pub fn declared_by(module: &Module, function: &Function) -> Option<Target> {
+        let declared = Declared::new(function.attributes());
+        module.triple()?;
+        let level = Target::level(module, &declared)?;
+        match level.family {
+            Family::X86 => Some(x86::with_intrinsics(&declared, level)),
+            Family::Neon => {
+                let has_dot = declared.has(declared.is_one_of("apple-m* neoverse-*"), "dotprod", "neon");
+                Some(level.with_features(Features::BYTE_DOT, has_dot))
+            }
+            Family::Other => None,
+        }
     }
 
     /// What a function may use, unless neither it nor its module says.

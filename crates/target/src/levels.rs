@@ -41,7 +41,7 @@ impl Target {
         Target::x86_64_v3()
             .with_name("x86-64-v4")
             .with_registers(32, 256)
-            .with_features(Features::all(), true)
+            .with_features(Features::all() - Features::BYTE_DOT - Features::COMPRESS_BYTES, true)
     }
 
     pub(crate) fn x86_64_v4() -> Target {

@@ -1,7 +1,8 @@
 //! What a processor has, and what each operation costs on it.
 //!
-//! A target only steers choices. Lanefold's output is target-independent IR and is right everywhere, with two
-//! exceptions that a target states: [`Features::READ_AHEAD`] and [`Target::flushes_subnormals`].
+//! A target only steers choices. Lanefold's output is right wherever its input is, with two exceptions that a target
+//! states: [`Features::READ_AHEAD`] and [`Target::flushes_subnormals`]. It calls a processor's own intrinsics only in a
+//! function that [declares](Target::declared_by) them.
 
 mod cost;
 mod detect;
@@ -57,6 +58,10 @@ bitflags! {
         const FMA = 1 << 10;
         /// Memory is readable in whole pages of 4,096 bytes or more, so a search may read past its end.
         const READ_AHEAD = 1 << 11;
+        /// Sums of four products of bytes: `vpdpbusd`, or `sdot` and `udot`. Only [`Target::declared_by`] finds it.
+        const BYTE_DOT = 1 << 12;
+        /// Compression of 8- and 16-bit lanes. Only [`Target::declared_by`] finds it.
+        const COMPRESS_BYTES = 1 << 13;
     }
 }
 

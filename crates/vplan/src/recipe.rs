@@ -130,7 +130,7 @@ pub enum Role {
     Serial,
 }
 
-/// A sequence of recipes that back ends match as a whole.
+/// A sequence of recipes that back ends match as a whole, or a call that is one instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fusion {
     /// `reduce.add` of extended bytes: `psadbw` against zero, or `uaddlv`.
@@ -139,6 +139,10 @@ pub(crate) enum Fusion {
     AbsoluteDifferences,
     /// Products of 16-bit factors, with each even lane added to the next: `pmaddwd`.
     PairedProducts,
+    /// A call of an intrinsic that runs like one multiplication.
+    Multiply,
+    /// A call of `vpcompress`.
+    Compress,
 }
 
 /// One step of a plan.

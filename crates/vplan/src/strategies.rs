@@ -4,11 +4,13 @@
 
 mod access;
 mod algebra;
+mod byte_sums;
 mod compress;
 mod counter;
 mod division;
 mod extremum;
 mod forward;
+mod instructions;
 mod interleave;
 mod keep_last;
 mod linear;
@@ -116,12 +118,15 @@ strategies! { it;
 
     "count-mask": Counter(it), if always => counter::expand;
     "compress-in-memory": Compress(it) | Expand(it), if always => compress::in_memory;
+    "compress-in-register": Compress(it), if compress::has_instruction => compress::in_register;
     "compress-and-spill": Compress(it), if compress::can_spill => compress::spilling, after LookBack;
     "compress-by-table": Compress(it) | Expand(it), if compress::has_table => compress::by_table;
 
     "test-exit": Search(it), if always => search::test_exit;
 
     "pack-bits": Reduction(it), if packed_bits::applies => packed_bits::expand;
+    "sum-by-distances": Reduction(it), if byte_sums::has_distances => byte_sums::distances;
+    "dot-bytes": Reduction(it), if byte_sums::has_dot => byte_sums::dot;
     "sum-differences": Reduction(it), if narrow_sum::is_of_differences => narrow_sum::absolute_differences;
     "narrow-counters": Reduction(it), if narrow_sum::is_count => narrow_sum::narrow_counters;
     "sum-bytes": Reduction(it), if narrow_sum::is_of_bytes => narrow_sum::bytes;

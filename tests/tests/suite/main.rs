@@ -4,6 +4,7 @@ mod cases;
 mod costs;
 mod equivalence;
 mod frequencies;
+mod instructions;
 mod interpreter;
 mod native;
 mod planted;

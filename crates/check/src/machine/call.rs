@@ -68,6 +68,7 @@ impl Machine<'_, '_> {
                 let start = Lane { bits: stale.start.into(), ..pointer };
                 self.set_bytes(step, start, stale.end - stale.start, Lane::POISON)?;
             }
+            Call::Vendor(vendor) => self.vendor(vendor, step),
             Call::FirstSet => {
                 let lanes = self.lanes(step, 0);
                 let first = lanes.iter().position(|lane| lane.bits != 0 || lane.is_poison());

@@ -163,6 +163,7 @@ pub(crate) enum Call {
     LifetimeEnd,
     /// `llvm.experimental.cttz.elts`.
     FirstSet,
+    Vendor(crate::machine::Vendor),
     Malloc,
     Free,
     MemSet,

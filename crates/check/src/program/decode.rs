@@ -17,6 +17,7 @@ use super::rules::Rules;
 use crate::error::{Stop, Undefined};
 use crate::lane::{Lane, mask, width};
 use crate::loops::Loop;
+use crate::machine::Vendor;
 use crate::memory::Symbols;
 
 /// The most lanes that one function's values may have in all.
@@ -150,6 +151,10 @@ impl<'m> Decoder<'m, '_> {
             Op::Opaque(opaque) => {
                 self.bind(data, step)?;
                 step.action = self.opaque(data, opaque, contract, step).ok_or(Stop::Unsupported)?;
+            }
+            Op::Call(name) => {
+                self.bind(data, step)?;
+                step.action = Action::Call(Call::Vendor(Vendor::named(name, step).ok_or(Stop::Unsupported)?));
             }
             Op::Return if self.contract.no_return => return Err(Undefined::NoReturn.into()),
             _ => self.bind(data, step)?,

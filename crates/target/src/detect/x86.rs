@@ -17,6 +17,10 @@ const SSE4: &str = "x86-64-v2 penryn core_2_duo_sse4_1 corei7* core_i7_sse4_2 ne
 const SSE2: &str = "x86-64 pentium4* pentium_4* pentium-m pentium_m yonah prescott nocona core2 core_2_duo_ssse3 \
     atom bonnell k8* opteron* athlon64* athlon-fx amdfam10 barcelona btver1";
 
+const VNNI_AND_VBMI2: &str =
+    "znver4 znver5 icelake* tigerlake rocketlake sapphirerapids emeraldrapids graniterapids* diamondrapids";
+const AVX_VNNI: &str = "alderlake raptorlake meteorlake arrowlake* lunarlake pantherlake sierraforest";
+
 const IMPLY_AVX512BW: &str = "avx512bw avx512vbmi* avx512bitalg avx512bf16 avx512fp16 avx10*";
 
 /// Whether a function is for x86, in a module that does not say.
@@ -66,6 +70,25 @@ pub(super) fn target(declared: &Declared<'_>, baseline: &str) -> Target {
     let needs_512 = declared.attributes.min_legal_vector_width.is_none_or(|bits| bits > 256);
     let splits_wide_vectors = preferred == 256 && has_vl && !needs_512;
     Target { vector_bits: preferred, splits_wide_vectors, ..narrow }
+}
+
+/// A function's level, cut down to where every intrinsic of it is there at every width, and with what levels leave out.
+pub(super) fn with_intrinsics(declared: &Declared<'_>, mut level: Target) -> Target {
+    let by_name = declared.is_one_of(PREFER_256) || declared.is_one_of(PREFER_512);
+    let lacks_512 = !declared.has(true, "evex512", "") || declared.has(false, "avx10.1-256 avx10.2-256", "");
+    if lacks_512 {
+        level.vector_bits = level.vector_bits.min(256);
+    }
+    if !level.has(Features::MASK_REGISTERS) || !declared.has(by_name, "avx512vl avx10*", "") {
+        let has_dot =
+            level.has(Features::PERMUTE) && declared.has(declared.is_one_of(AVX_VNNI), "avxvnni", "");
+        let level = Target { vector_bits: level.vector_bits.min(256), ..level };
+        return level.with_features(Features::COMPRESS, false).with_features(Features::BYTE_DOT, has_dot);
+    }
+    let is_recent = declared.is_one_of(VNNI_AND_VBMI2);
+    level
+        .with_features(Features::BYTE_DOT, declared.has(is_recent, "avx512vnni", ""))
+        .with_features(Features::COMPRESS_BYTES, declared.has(is_recent, "avx512vbmi2", ""))
 }
 
 /// 128, 256 or 512.

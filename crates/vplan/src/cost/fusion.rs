@@ -9,6 +9,11 @@ use crate::{Plan, Recipe};
 /// `None` if the recipe costs what it would alone, as all do where the target lacks the instruction.
 pub(super) fn price(plan: &Plan, target: &Target, recipe: &Recipe) -> Option<Cost> {
     let fusion = recipe.fusion?;
+    match (fusion, recipe.op()?) {
+        (Fusion::Multiply, Op::Call(_)) => return Some(target.timing(Class::VectorMultiply)),
+        (Fusion::Compress, Op::Call(_)) => return Some(target.timing(Class::CrossShuffle) * 2.0),
+        _ => {}
+    }
     let has_instruction = match target.family() {
         Family::X86 => true,
         Family::Neon => fusion == Fusion::ByteSum,

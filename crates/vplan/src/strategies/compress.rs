@@ -4,15 +4,18 @@
 //! out[k++] = %x if %m    =>    store (permute <%x> by table[<%m>]), out[k], in its first popcount(<%m>) lanes
 //! ```
 //!
-//! Without an instruction for them, a vector is cut into pieces of up to eight lanes, and a table gives each piece's
+//! AVX-512 compresses in a register, which some processors do far faster than to memory. Without that, a vector is cut into pieces of up to eight lanes, and a table gives each piece's
 //! permutation from its mask. A store needs no mask while later ones are sure to overwrite the excess, which a
 //! look back from the end establishes.
 
 use itertools::Itertools;
 use lanefold_ir::{Access, BinaryOp, CastOp, Constant, IntPredicate, Op, Type};
+use lanefold_target::Features;
 
+use super::instructions::{Instructions, slices};
 use crate::expand::can_look_back;
 use crate::outline::CompressRecipe;
+use crate::recipe::Fusion;
 use crate::{Emitter, LoopBuilder, Needs, Pace, RecipeId, RecipeKind, Role, Site};
 
 /// The lanes in a piece.
@@ -38,24 +41,46 @@ pub(super) fn in_memory(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) 
     Needs::default()
 }
 
+/// The instruction takes no pointers, and no less than 128 bits.
+pub(super) fn has_instruction(recipe: &CompressRecipe, site: &Site<'_>) -> bool {
+    let access = &recipe.access;
+    let needed = if access.size < 4 { Features::COMPRESS_BYTES } else { Features::COMPRESS };
+    let fits = access.is_regular && !access.ty.is_ptr() && access.size <= 8 && site.vf * access.size >= 16;
+    fits && Instructions::of(site).is_some_and(|it| it.declared.has(needed))
+}
+
+pub(super) fn in_register(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    let lane = recipe.access.ty;
+    let lanes = Instructions::of(&builder.site()).expect("the strategy applies").lanes(lane);
+    let kind = if lane.is_float() { 'f' } else { 'i' };
+    let name = format!("llvm.x86.avx512.mask.compress.v{lanes}{kind}{}", 8 * recipe.access.size);
+    let pieces = pieces(recipe, builder, lanes);
+    let stored = builder.vector(recipe.value);
+    let emit = &mut builder.emit_as(Role::Compress);
+    let stored = emit.freeze(stored);
+    for (piece, data) in pieces.iter().zip(slices(emit, stored, lanes)) {
+        // The data fills the rest. With zeros there, Zen 4 and 5 would wait for the register's old value.
+        emit.fusion = Some(Fusion::Compress);
+        let compressed = emit.call(&name, lane.vector(lanes), &[data, data, piece.mask]);
+        emit.fusion = None;
+        piece.store(emit, recipe, compressed);
+    }
+    Needs::default()
+}
+
 pub(super) fn has_table(recipe: &CompressRecipe, site: &Site<'_>) -> bool {
     site.vf > 1 && recipe.access.size <= 8
 }
 
 pub(super) fn by_table(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
-    let aligned = lane_alignment(recipe);
-    let ty = recipe.access.ty.vector(builder.vf().min(TABLE_LANES));
-    let pieces = pieces(recipe, builder);
+    let lanes = builder.vf().min(TABLE_LANES);
+    let ty = recipe.access.ty.vector(lanes);
+    let pieces = pieces(recipe, builder, lanes);
     if recipe.access.is_store {
-        let compressed = compressed(recipe, builder, &pieces);
-        let emit = &mut builder.emit_as(Role::Compress);
-        for (piece, stored) in pieces.iter().zip(compressed) {
-            let used = piece.used_lanes(emit, recipe.access.size);
-            let any = emit.any(piece.mask);
+        for (piece, stored) in pieces.iter().zip(compressed(recipe, builder, &pieces)) {
+            let emit = &mut builder.emit_as(Role::Compress);
             let stored = emit.reinterpret(stored, ty);
-            emit.when(any, |emit| {
-                emit.op(Op::MaskedStore(aligned), Type::Void, &[stored, piece.address, used]);
-            });
+            piece.store(emit, recipe, stored);
         }
         return Needs::default();
     }
@@ -65,8 +90,9 @@ pub(super) fn by_table(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -
     for piece in &pieces {
         let used = piece.used_lanes(emit, recipe.access.size);
         let idle = emit.poison(ty);
-        let dense = emit.op(Op::MaskedLoad(aligned), ty, &[piece.address, used, idle]);
-        loaded.push(permute(emit, dense, piece.indices));
+        let dense = emit.op(Op::MaskedLoad(lane_alignment(recipe)), ty, &[piece.address, used, idle]);
+        let indices = permutation(emit, recipe, piece);
+        loaded.push(permute(emit, dense, indices));
     }
     let lanes = builder.emit().emit(RecipeKind::JoinParts, whole, &loaded);
     builder.define(recipe.value, lanes);
@@ -78,7 +104,7 @@ pub(super) fn can_spill(recipe: &CompressRecipe, site: &Site<'_>) -> bool {
 }
 
 pub(super) fn spilling(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
-    let pieces = pieces(recipe, builder);
+    let pieces = pieces(recipe, builder, builder.vf().min(TABLE_LANES));
     for (piece, stored) in pieces.iter().zip(compressed(recipe, builder, &pieces)) {
         builder.emit_as(Role::Compress).op(
             Op::Store(lane_alignment(recipe)),
@@ -112,16 +138,24 @@ fn mask_and_address(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -> (
     (mask, emit.advance(first.start, travel))
 }
 
-/// The lanes that one row of the table serves.
-struct TableRow {
+/// The lanes that one instruction, or one row of the table, serves.
+struct Piece {
     mask: RecipeId,
-    indices: RecipeId,
     /// The number of its active lanes, and where the first of them goes.
     count: RecipeId,
     address: RecipeId,
 }
 
-impl TableRow {
+impl Piece {
+    /// Stores the leading lanes of its compressed vector.
+    fn store(&self, emit: &mut Emitter<'_>, recipe: &CompressRecipe, compressed: RecipeId) {
+        let used = self.used_lanes(emit, recipe.access.size);
+        let any = emit.any(self.mask);
+        emit.when(any, |emit| {
+            emit.op(Op::MaskedStore(lane_alignment(recipe)), Type::Void, &[compressed, self.address, used]);
+        });
+    }
+
     /// The mask of as many leading lanes as are active.
     fn used_lanes(&self, emit: &mut Emitter<'_>, size: u32) -> RecipeId {
         let lane = Type::int(size * 8);
@@ -131,18 +165,14 @@ impl TableRow {
     }
 }
 
-fn pieces(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -> Vec<TableRow> {
+fn pieces(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>, lanes: u32) -> Vec<Piece> {
     let (whole_mask, mut address) = mask_and_address(recipe, builder);
-    let vf = builder.vf();
-    let lanes = vf.min(TABLE_LANES);
     let offset = Type::int(builder.outline().module.pointer_bits());
     let emit = &mut builder.emit_as(Role::Compress);
     let mut pieces = Vec::new();
-    for first in (0..vf).step_by(lanes as usize) {
-        let mask = emit.shuffle(whole_mask, None, first..first + lanes);
-        let indices = permutation(emit, recipe, mask, offset);
+    for mask in slices(emit, whole_mask, lanes) {
         let count = emit.population(mask, offset);
-        pieces.push(TableRow { mask, indices, count, address });
+        pieces.push(Piece { mask, count, address });
         let bytes = emit.binary_by(BinaryOp::Mul, count, recipe.access.size.into());
         address = emit.advance(address, bytes);
     }
@@ -151,7 +181,9 @@ fn pieces(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -> Vec<TableRo
 
 /// For a store, the lanes that a mask sets, in order. For a load, how many it sets before each lane. Back ends permute no
 /// 16-bit lanes, so those are indexed by the byte.
-fn permutation(emit: &mut Emitter<'_>, recipe: &CompressRecipe, mask: RecipeId, offset: Type) -> RecipeId {
+fn permutation(emit: &mut Emitter<'_>, recipe: &CompressRecipe, piece: &Piece) -> RecipeId {
+    let mask = piece.mask;
+    let offset = emit.ty(piece.count);
     let lanes = emit.ty(mask).lanes();
     let split = if recipe.access.size == 2 { 2 } else { 1 };
     let mut table = Vec::new();
@@ -173,7 +205,7 @@ fn permutation(emit: &mut Emitter<'_>, recipe: &CompressRecipe, mask: RecipeId, 
 }
 
 /// Each piece of the stored vector, permuted by its indices, in some type of the piece's size.
-fn compressed(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>, pieces: &[TableRow]) -> Vec<RecipeId> {
+fn compressed(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>, pieces: &[Piece]) -> Vec<RecipeId> {
     let vector = builder.vector(recipe.value);
     let lanes = builder.vf().min(TABLE_LANES);
     let emit = &mut builder.emit_as(Role::Compress);
@@ -182,13 +214,14 @@ fn compressed(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>, pieces: &[
     for group in pieces.chunks(if recipe.access.ty == Type::I8 { 2 } else { 1 }) {
         let first = compressed.len() as u32 * lanes;
         let source = emit.shuffle(vector, None, first..first + lanes * group.len() as u32);
-        let [low, high] = group else {
-            compressed.push(permute(emit, source, group[0].indices));
+        let indices = group.iter().map(|piece| permutation(emit, recipe, piece)).collect_vec();
+        if let [indices] = indices[..] {
+            compressed.push(permute(emit, source, indices));
             continue;
-        };
+        }
         let ty = emit.ty(source);
         let source = emit.freeze(source);
-        let indices = emit.emit(RecipeKind::JoinParts, ty, &[low.indices, high.indices]);
+        let indices = emit.emit(RecipeKind::JoinParts, ty, &indices);
         let shift = (0..2 * lanes)
             .map(|lane| Constant::number(Type::I8, (lane / lanes * lanes).into()))
             .collect_vec();

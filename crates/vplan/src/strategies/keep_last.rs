@@ -10,6 +10,7 @@ use itertools::Itertools;
 use lanefold_ir::{Access, BinaryOp, CastOp, Constant, IntPredicate, Intrinsic, Op, Type};
 use rustc_hash::FxHashMap;
 
+use super::scan::Segments;
 use crate::outline::CycleRecipe;
 use crate::{LoopBuilder, Needs, PhiKind, RecipeId, RecipeKind, Role, Site};
 
@@ -71,24 +72,16 @@ pub(super) fn find_last(cycle: &CycleRecipe, builder: &mut LoopBuilder<'_>) -> N
 /// Offers travel as lanes of all ones, as wide as the values.
 pub(super) fn fill_by_doubling(cycle: &CycleRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
     let (offers, value) = offers(cycle, builder);
-    let mut value = builder.spread(value);
+    let value = builder.spread(value);
     let lane = Type::int(builder.ty(value).int_bits().unwrap_or(builder.outline().traits.widest_bits).max(8));
     // Every iteration before the first offers the start.
     let history = builder.spread_before(builder.start(cycle.phi()));
-    let always = builder.emit().number(lane, -1);
-    let mut offers = builder.emit().cast(CastOp::SExt, offers, lane);
-    let prefer = |builder: &mut LoopBuilder<'_>, offers, value, earlier| {
-        let emit = &mut builder.emit_as(Role::Scan);
+    let offers = builder.emit().cast(CastOp::SExt, offers, lane);
+    let segments = Segments { flags: offers, union: BinaryOp::Or, role: Role::Scan };
+    builder.segmented_scan(cycle, history, segments, value, |emit, earlier, offers, value| {
         let is_offered = emit.icmp_with(IntPredicate::Slt, offers, 0);
         emit.select(is_offered, value, earlier)
-    };
-    for distance in builder.doublings() {
-        let earlier = builder.delayed(value, distance, history);
-        let earlier_offers = builder.delayed(offers, distance, always);
-        value = prefer(builder, offers, value, earlier);
-        offers = builder.emit_as(Role::Scan).binary(BinaryOp::Or, offers, earlier_offers);
-    }
-    builder.scan_with(cycle, history, |builder, previous| prefer(builder, offers, value, previous))
+    })
 }
 
 pub(super) fn has_table(cycle: &CycleRecipe, site: &Site<'_>) -> bool {

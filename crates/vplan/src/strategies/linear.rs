@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::algebra::{self, multiply, multiply_add};
 use super::reduction::{cycle_result, last_step};
+use super::scan::Segments;
 use crate::expand::Carrier;
 use crate::outline::{CycleRecipe, LastStep, LinearRecipe, OpRecipe, Outline};
 use crate::{Emitter, LoopBuilder, Needs, Pace, PhiKind, RecipeId, Role, Site};
@@ -162,24 +163,15 @@ pub(super) fn segmented_sum(recipe: &LinearRecipe, builder: &mut LoopBuilder<'_>
     let vf = builder.vf();
     let emit = &mut builder.emit_as(Role::Linear);
     let zero = emit.number(ty, 0);
-    let always = emit.number(ty, -1);
     let goes_on = emit.icmp_with(IntPredicate::Ne, factor, 0);
     let goes_on = emit.resize(goes_on, ty, true);
-    let mut goes_on = emit.spread(goes_on, vf);
-    let mut sum = emit.spread(term, vf);
+    let segments = Segments { flags: emit.spread(goes_on, vf), union: BinaryOp::And, role: Role::Linear };
+    let terms = emit.spread(term, vf);
     let history = builder.history(cycle.phi(), zero);
-    let join = |builder: &mut LoopBuilder<'_>, earlier, goes_on, sum| {
-        let emit = &mut builder.emit_as(Role::Linear);
+    builder.segmented_scan(cycle, history, segments, terms, |emit, earlier, goes_on, sum| {
         let kept = emit.binary(BinaryOp::And, earlier, goes_on);
         emit.binary(BinaryOp::Add, kept, sum)
-    };
-    for distance in builder.doublings() {
-        let earlier = builder.delayed(sum, distance, history);
-        let went_on = builder.delayed(goes_on, distance, always);
-        sum = join(builder, earlier, goes_on, sum);
-        goes_on = builder.emit_as(Role::Linear).binary(BinaryOp::And, goes_on, went_on);
-    }
-    builder.scan_with(cycle, history, |builder, previous| join(builder, previous, goes_on, sum))
+    })
 }
 
 /// One of the two coefficients of a map.

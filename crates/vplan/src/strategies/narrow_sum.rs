@@ -54,7 +54,7 @@ pub(super) fn is_of_differences(recipe: &FoldRecipe, site: &Site<'_>) -> bool {
 }
 
 /// The bytes in `s += abs(zext a - zext b)`.
-fn subtracted_bytes(recipe: &FoldRecipe, outline: &Outline<'_>) -> Option<[ValueId; 2]> {
+pub(super) fn subtracted_bytes(recipe: &FoldRecipe, outline: &Outline<'_>) -> Option<[ValueId; 2]> {
     let operands = |value, op| {
         let operation = outline.operation(value).filter(|it| it.op == op && it.ty == Type::I32)?;
         Some(&operation.operands[..])
@@ -118,7 +118,7 @@ pub(super) fn paired_products(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>
 }
 
 /// Adds terms up in their own type, which may have fewer or narrower lanes than the sum.
-fn partial_sum(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>, terms: RecipeId) -> Needs {
+pub(super) fn partial_sum(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>, terms: RecipeId) -> Needs {
     let ty = builder.ty(terms);
     let zero = builder.emit().number(ty, 0);
     let phi = builder.emit().header_phi(PhiKind::Reduction, ty, zero);

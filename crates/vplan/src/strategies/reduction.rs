@@ -77,10 +77,19 @@ pub(super) fn cycle_result(
     header_phi: RecipeId,
     read: impl Fn(&mut LoopBuilder<'_>, RecipeId, RecipeId) -> RecipeId + 'static,
 ) -> Needs {
+    cycle_results(cycle, vec![header_phi], move |builder, start, carried| read(builder, start, carried[0]))
+}
+
+/// The same, when several header phis stand for it.
+pub(super) fn cycle_results(
+    cycle: &CycleRecipe,
+    header_phis: Vec<RecipeId>,
+    read: impl Fn(&mut LoopBuilder<'_>, RecipeId, &[RecipeId]) -> RecipeId + 'static,
+) -> Needs {
     let phi = cycle.phi();
     let last_step = cycle.last_step;
-    Needs::from(Carrier::new(vec![header_phi], move |builder, carried, results| {
-        let value = read(builder, builder.start(phi), carried[0]);
+    Needs::from(Carrier::new(header_phis, move |builder, carried, results| {
+        let value = read(builder, builder.start(phi), carried);
         let value = last_step_unless_untouched(builder, phi, last_step, value, results);
         results.values.insert(phi.value, value);
     }))

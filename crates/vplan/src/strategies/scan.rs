@@ -17,7 +17,7 @@ use lanefold_ir::{BinaryOp, Flags};
 use super::algebra;
 use super::reduction::{last_step, terms, widen_link};
 use crate::outline::{CycleRecipe, FoldRecipe, WidenPhi};
-use crate::{LoopBuilder, Needs, PhiKind, RecipeId, Role, Site};
+use crate::{Emitter, LoopBuilder, Needs, PhiKind, RecipeId, Role, Site};
 
 /// The bytes that cheap shuffles stay within.
 const HALF_BYTES: u64 = 16;
@@ -110,6 +110,39 @@ impl LoopBuilder<'_> {
         let results = step(self, previous);
         (previous, last_step(self, cycle.last_step, results))
     }
+
+    /// A scan that starts over at some iterations. `join` takes the result before a stretch of iterations, and that
+    /// stretch's flag and own result.
+    pub(super) fn segmented_scan(
+        &mut self,
+        cycle: &CycleRecipe,
+        history: RecipeId,
+        Segments { mut flags, union, role }: Segments,
+        mut values: RecipeId,
+        join: impl Fn(&mut Emitter<'_>, RecipeId, RecipeId, RecipeId) -> RecipeId,
+    ) -> Needs {
+        let lane = self.ty(flags).lane();
+        let ones = self.emit().number(lane, -1);
+        for distance in self.doublings() {
+            let earlier = self.delayed(values, distance, history);
+            let earlier_flags = self.delayed(flags, distance, ones);
+            let emit = &mut self.emit_as(role);
+            values = join(emit, earlier, flags, values);
+            flags = emit.binary(union, flags, earlier_flags);
+        }
+        self.scan_with(cycle, history, |builder, previous| {
+            join(&mut builder.emit_as(role), previous, flags, values)
+        })
+    }
+}
+
+/// Where the segments of a scan begin.
+pub(super) struct Segments {
+    /// Lanes of all ones or zero, as wide as the values. Before the loop they are all ones.
+    pub(super) flags: RecipeId,
+    /// Gives the flag of two stretches of iterations from that of each.
+    pub(super) union: BinaryOp,
+    pub(super) role: Role,
 }
 
 /// What both ways to scan a fold start from.

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::Decoder;
 use crate::error::Stop;
 use crate::lane::is_float;
+use crate::machine::Vendor;
 use crate::program::code::{Action, Call, Slot, Step, Unknown};
 use crate::random::Random;
 
@@ -165,7 +166,7 @@ fn builtin(name: &str, result: Type, types: &[Type], step: &Step) -> Option<Call
             let op = BinaryOp::from_keyword(op).filter(|_| is_well_typed)?;
             Some(Call::WithOverflow(op, if sign == "s" { Flags::NSW } else { Flags::NUW }))
         }
-        _ => None,
+        _ => Vendor::named(name, step).map(Call::Vendor),
     }
 }
 
