@@ -43,20 +43,37 @@ pub(crate) struct Window {
     pub(crate) growth: i128,
 }
 
+impl Window {
+    /// Whether it lies to one side of zero, and grows away from it.
+    pub(crate) fn leaves_zero(self) -> bool {
+        if self.growth > 0 { self.low > 0 } else { self.high < 0 }
+    }
+}
+
 /// A fact that the vector loop relies on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Assumption {
     claim: Claim,
     condition: Condition,
+    is_likely_to_fail: bool,
 }
 
 impl Assumption {
     pub(crate) fn new(claim: Claim, condition: Condition) -> Assumption {
-        Assumption { claim, condition }
+        Assumption { claim, condition, is_likely_to_fail: false }
     }
 
     pub(crate) fn always(claim: Claim, holds: Expr) -> Assumption {
         Assumption::new(claim, Condition::Always(holds))
+    }
+
+    pub(crate) fn likely_to_fail(self) -> Assumption {
+        Assumption { is_likely_to_fail: true, ..self }
+    }
+
+    /// Whether the source suggests that the claim is often false, as when a loop reads an element of the row it writes.
+    pub fn is_likely_to_fail(&self) -> bool {
+        self.is_likely_to_fail
     }
 
     /// What it claims.

@@ -41,11 +41,13 @@ pub(crate) struct Attempt {
     pub(crate) change: Option<Change>,
     /// The cycles for each iteration of the loop, if they are known.
     cost: Option<f64>,
+    /// Whether it need only beat scalar code, because the loop as it stands is likely to fail a check.
+    rivals_scalar_loop: bool,
 }
 
 impl Attempt {
     fn scalar(report: LoopReport, cost: Option<f64>) -> Attempt {
-        Attempt { report, change: None, cost }
+        Attempt { report, change: None, cost, rivals_scalar_loop: false }
     }
 }
 
@@ -261,7 +263,12 @@ impl<'a> Search<'a> {
             None => new.function,
         };
         let change = has_vector_code.then(|| Change::Function(function.into()));
-        Ok(Attempt { report: combined(original, pieces), change, cost })
+        Ok(Attempt {
+            report: combined(original, pieces),
+            change,
+            cost,
+            rivals_scalar_loop: proposal.rivals_scalar_loop,
+        })
     }
 
     /// The loop with its serial cycles run lane by lane inside a vector loop, if that pays. It is another plan for the
@@ -298,7 +305,8 @@ impl<'a> Search<'a> {
         match choice.verdict {
             Ok((candidate, plan)) => {
                 report.outcome = Outcome::Vectorized(candidate);
-                Ok(Attempt { report, change: Some(analysed.into_change(plan)?), cost: Some(candidate.cost) })
+                let change = Some(analysed.into_change(plan)?);
+                Ok(Attempt { change, ..Attempt::scalar(report, Some(candidate.cost)) })
             }
             Err(obstacle) => {
                 report.reasons.push(obstacle.reason(&report.place));
@@ -326,7 +334,8 @@ fn decide(own: Attempt, mut rivals: Vec<Attempt>, is_forced: bool) -> Attempt {
     let margin = if own.change.is_some() { CHEAPER } else { WORTHWHILE };
     let price = |attempt: &Attempt| attempt.cost.unwrap_or(f64::INFINITY);
     let is_acceptable = |rival: &Attempt| {
-        let pays = own.cost.is_none_or(|cost| price(rival) < margin * cost);
+        let to_beat = if rival.rivals_scalar_loop { own.report.scalar_cost } else { own.cost };
+        let pays = to_beat.is_none_or(|cost| price(rival) < margin * cost);
         let is_demanded =
             is_forced && own.change.is_none() && matches!(rival.report.outcome, Outcome::Vectorized(_));
         rival.change.is_some() && (pays || is_demanded)

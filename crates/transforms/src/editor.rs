@@ -5,12 +5,13 @@
 //!            else:         copy of loop              if it goes on: loop
 //! ```
 //!
-//! Both copy a canonical loop. Its values leave only through the phis of its exits, so a copy needs no more than one
+//! These and `split` copy a canonical loop. Its values leave only through the phis of its exits, so a copy needs no more than one
 //! more operand in each of those. The editor remembers only the loop's header and finds the rest anew for each edit, so
 //! edits combine in any order, with each other and with a rewrite's own changes to the function.
 
 mod copies;
 mod expressions;
+mod split;
 
 use itertools::Itertools;
 use lanefold_analysis::FunctionInfo;
@@ -110,7 +111,13 @@ impl Editor {
     /// The proposal, with the edited loop as its one loop. A rewrite that made others lists them in
     /// [`Proposal::loops`].
     pub fn finish(self) -> Proposal {
-        Proposal { function: self.function, loops: vec![(self.header, 1.0)], checks: self.checks }
+        let loops = vec![(self.header, 1.0)];
+        Proposal { function: self.function, loops, checks: self.checks, rivals_scalar_loop: false }
+    }
+
+    /// The one block that enters the loop, if the loop can be copied.
+    pub(crate) fn preheader(&mut self) -> Option<Block> {
+        Some(self.region()?.preheader)
     }
 
     /// Makes the loop canonical, if it can be copied.
@@ -137,8 +144,8 @@ impl Editor {
         })
     }
 
-    /// Adds a copy of the region that leaves for the same exits, less the instructions that have a stand-in already.
-    fn copy(&mut self, region: &Region, mut after: Block, name: &str, copies: &mut Copies) {
+    /// Adds a copy of the region's blocks, less the instructions that have a stand-in already, and gives the first.
+    fn copy_blocks(&mut self, region: &Region, mut after: Block, name: &str, copies: &mut Copies) -> Block {
         let function = &mut self.function;
         for &block in &region.blocks {
             after = function.add_block_after(after, name);
@@ -147,6 +154,13 @@ impl Editor {
         let insts = region.blocks.iter().flat_map(|&block| function.insts(block));
         let insts = insts.filter(|&inst| !copies.has(inst)).collect_vec();
         copies.copy_all(function, &insts);
+        copies.block(self.header)
+    }
+
+    /// Adds such a copy, which leaves for the same exits.
+    fn copy(&mut self, region: &Region, after: Block, name: &str, copies: &mut Copies) {
+        self.copy_blocks(region, after, name, copies);
+        let function = &mut self.function;
         for &exit in &region.exits {
             for phi in function.phis(exit).collect_vec() {
                 for (from, value) in function[phi].incoming().collect_vec() {

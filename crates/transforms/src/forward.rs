@@ -11,12 +11,16 @@
 //!
 //! An invariant address, as in `*sum += x`, is the case of a step of zero. Every store stays where it is, so
 //! other loads see what they saw before. A guarded store counts too, if the loop has loaded what it may replace.
+//! A store that only may alias the load is ruled out by a check before the loop.
+
+mod apart;
 
 use itertools::{AllEqualValueError, Itertools};
-use lanefold_analysis::{Affine, Aliasing, Evolution, Exprs, FunctionInfo, Loop, Refusal};
+use lanefold_analysis::{Affine, Aliasing, Evolution, Exprs, FunctionInfo, Loop, MAX_CHECKS, Refusal};
 use lanefold_ir::{Block, Builder, Function, Inst, Module, Position, Value};
 use rustc_hash::FxHashMap;
 
+use self::apart::Apart;
 use crate::accesses::{LoadOrStore, accesses};
 use crate::editor::{self, Expander};
 use crate::rewrite::{self, Ends};
@@ -42,16 +46,21 @@ impl Rewrite for ForwardStores {
 
     fn propose(&self, original: &Original<'_>) -> Option<Proposal> {
         if original.is_refused_for(|refusal| matches!(refusal, Refusal::DependenceCycle(_))) {
-            forwarded(original)
+            with_checks(original, true)
         } else {
             None
         }
     }
 }
 
+/// Forwards what needs no check, which leaves the control flow as it is.
 pub(crate) fn forwarded(original: &Original<'_>) -> Option<Proposal> {
+    with_checks(original, false)
+}
+
+fn with_checks(original: &Original<'_>, may_check: bool) -> Option<Proposal> {
     let Original { module, function, info, id, .. } = *original;
-    let Ends { preheader, header, latch } = original.ends()?;
+    let Ends { mut preheader, header, latch } = original.ends()?;
     let mut evolution = Evolution::new(module, function, info, id, Default::default(), Vec::new());
     let mut aliasing = Aliasing::new(module, function, info, id);
     let accesses = accesses(original, &mut evolution, &mut aliasing)?;
@@ -59,20 +68,39 @@ pub(crate) fn forwarded(original: &Original<'_>) -> Option<Proposal> {
     if stores.len() > MAX_STORES {
         return None;
     }
+    let apart = evolution.whole_count().map(Apart::new);
     let mut exprs = evolution.exprs;
-    let forwarded = loads
-        .iter()
-        .filter_map(|load| Some((load, source(&mut exprs, &aliasing, load, (&loads, &stores))?)))
-        .collect_vec();
+    let mut forwarded = Vec::new();
+    let mut conditions = Vec::new();
+    for load in &loads {
+        let Some((address, source, doubts)) = source(&mut exprs, &aliasing, load, (&loads, &stores)) else {
+            continue;
+        };
+        let checks = doubts.iter().map(|store| apart.as_ref()?.conditions(&mut exprs, load, store));
+        let Some(checks) = checks.collect::<Option<Vec<_>>>() else { continue };
+        let with_these = conditions.iter().copied().chain(checks.concat()).unique().collect_vec();
+        if with_these.len() <= if may_check { MAX_CHECKS } else { 0 } {
+            conditions = with_these;
+            forwarded.push((load, address, source));
+        }
+    }
     if forwarded.is_empty() {
         return None;
     }
 
     let mut editor = original.edit();
+    // The address of a store that never runs may be poison.
+    let frozen = conditions.into_iter().map(|holds| exprs.freeze(holds)).collect_vec();
+    let all = frozen.into_iter().reduce(|all, holds| exprs.and(all, holds));
     let mut expander = Expander::new(exprs);
+    if let Some(all) = all {
+        let claim = "no other store writes what is forwarded";
+        editor.version(claim, |builder| expander.expand(builder, all))?;
+        preheader = editor.preheader()?;
+    }
     let mut phis = Vec::new();
-    let end_of_preheader = Position::Before(editor::last(function, preheader));
-    for (load, (address, source)) in forwarded {
+    let end_of_preheader = Position::Before(editor::last(editor.function(), preheader));
+    for (load, address, source) in forwarded {
         let stored = source.value_at_latch(editor.function(), info, id);
         let data = &function[load.inst];
         let mut builder = Builder::new(editor.function(), end_of_preheader);
@@ -121,13 +149,14 @@ impl LastStore {
     }
 }
 
-/// The address of a load, and the value that it is sure to find there from the previous iteration.
+/// The address of a load, the value that it finds there from the previous iteration, and the stores that must miss it
+/// for that to be sure.
 fn source<'l>(
     exprs: &mut Exprs,
     aliasing: &Aliasing<'_>,
     load: &'l LoadOrStore,
-    (loads, stores): (&[LoadOrStore], &[LoadOrStore]),
-) -> Option<(&'l Affine, LastStore)> {
+    (loads, stores): (&[LoadOrStore], &'l [LoadOrStore]),
+) -> Option<(&'l Affine, LastStore, Vec<&'l LoadOrStore>)> {
     let read = load.address.as_ref().filter(|_| load.is_certain)?;
     // How far past the load's bytes a store lands, in the load's own iteration or one before it.
     let mut distance = |store: &LoadOrStore, iterations_back: i128| {
@@ -149,14 +178,12 @@ fn source<'l>(
     };
     // From here on, nothing but the source may write the element.
     let since = old.unwrap_or(source).position;
-    let is_harmless = |store: &LoadOrStore| {
+    let mut is_harmless = |store: &LoadOrStore| {
         let mut misses = |back| distance(store, back).is_some_and(|at| at >= load.size || at <= -store.size);
         !aliasing.may_alias(store.class, load.class)
             || (store.position <= since || store.inst == source.inst || misses(1))
                 && (store.position > load.position || misses(0))
     };
-    stores
-        .iter()
-        .all(is_harmless)
-        .then_some((read, LastStore { store: source.inst, old: old.map(|old| old.inst) }))
+    let doubts = stores.iter().filter(|store| !is_harmless(store)).collect();
+    Some((read, LastStore { store: source.inst, old: old.map(|old| old.inst) }, doubts))
 }

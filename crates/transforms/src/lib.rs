@@ -24,6 +24,7 @@ mod rewrite;
 mod rotate;
 mod sink;
 mod speculate;
+mod split;
 mod strips;
 mod uses;
 
@@ -50,6 +51,7 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &rotate::RotateNarrowings,
     &narrow_index::VersionNarrowIndices,
     &speculate::SpeculateRecurrences,
+    &split::SplitAtWrite,
     &distribute::Distribute,
     &interchange::Interchange,
 ];

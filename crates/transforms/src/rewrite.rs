@@ -48,6 +48,8 @@ pub struct Proposal {
     pub loops: Vec<(Block, f64)>,
     /// What is checked at run time before those loops.
     pub checks: Vec<Check>,
+    /// Whether the original's vector code is likely to fail a check, so that the proposal need only beat scalar code.
+    pub rivals_scalar_loop: bool,
 }
 
 /// A condition that a proposal tests at run time. The original loop runs if it fails.

@@ -103,6 +103,24 @@ impl Exprs {
         }
     }
 
+    /// An `i1` that is true if two ranges of addresses share no byte. Each is its lowest address and its length, which is
+    /// positive and less than half of the address space.
+    pub fn are_disjoint(&mut self, [a, a_length]: [Expr; 2], [b, b_length]: [Expr; 2]) -> Expr {
+        let ahead = self.sub(b, a);
+        let behind = self.sub(a, b);
+        // Loop bounds often put one range just past the other, as `j > i` does for `a[j]` and `a[i]`.
+        let near = 0..1 << (self.bits(a) / 2);
+        for (distance, length) in [(ahead, a_length), (behind, b_length)] {
+            let gap = self.sub(distance, length);
+            if self.as_int(gap).is_some_and(|gap| near.contains(&gap.signed())) {
+                return self.number(1, 1);
+            }
+        }
+        let is_ahead = self.icmp(IntPredicate::Uge, ahead, a_length);
+        let is_behind = self.icmp(IntPredicate::Uge, behind, b_length);
+        self.and(is_ahead, is_behind)
+    }
+
     /// Records that a comparison holds whenever the loop is entered.
     pub(crate) fn assume(&mut self, predicate: IntPredicate, a: Expr, b: Expr) {
         self.restrict(a, self.range(b).related(predicate));

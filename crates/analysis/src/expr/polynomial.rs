@@ -145,6 +145,15 @@ impl Exprs {
         self.as_sum(e).terms.into_iter().filter(|&(_, c)| c == 1).map(|(term, _)| term).collect()
     }
 
+    /// Whether `e` is a constant plus or minus a few plain terms, each times `unit`: an index within a row of such
+    /// elements, with no multiple of a row's length.
+    pub(crate) fn is_index_in_row(&self, e: Expr, unit: i128) -> bool {
+        let is_index =
+            |&(term, c): &Term| c.abs() == unit && !matches!(self.data[term].kind, Kind::Product(_));
+        let terms = self.as_sum(e).terms;
+        terms.len() <= 2 && terms.iter().all(is_index)
+    }
+
     pub(super) fn as_sum(&self, e: Expr) -> Sum {
         match (self.as_int(e), &self.data[e].kind) {
             (Some(constant), _) => Sum { terms: smallvec![], constant },

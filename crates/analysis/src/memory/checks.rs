@@ -13,6 +13,9 @@ use crate::assumption::{Condition, Window};
 use crate::iterations::is_false;
 use crate::{Aliasing, Assumption, Body, Claim, Expr, Exprs, Iterations, MAX_CHECKS, NodeId, Refusal};
 
+/// What lies more elements than this from the start of a row is more likely a field of the same record than part of it.
+const NEAR: i128 = 16;
+
 pub(crate) struct Checks<'a> {
     pub(crate) body: &'a Body,
     pub(crate) accesses: &'a mut [MemoryAccess],
@@ -51,6 +54,13 @@ impl Checks<'_> {
                     }
                     _ => match self.disjoint(writer, other) {
                         Some(holds) if is_false(self.exprs, holds) => Some(Refusal::Overlap(a, b)),
+                        Some(holds)
+                            if self.exprs.as_int(holds).is_none() && self.reads_own_row(writer, other) =>
+                        {
+                            let assumption = Assumption::always(Claim::Disjoint(a, b), holds);
+                            self.iterations.assumptions.push(assumption.likely_to_fail());
+                            None
+                        }
                         Some(holds) => {
                             self.iterations.assume(self.exprs, Claim::Disjoint(a, b), holds);
                             None
@@ -69,6 +79,18 @@ impl Checks<'_> {
 
     fn step(&self, line: Line) -> Option<i128> {
         self.exprs.as_int(line.step).map(Int::signed)
+    }
+
+    /// Whether `reader` stays at one element of the very row that `writer` walks, as `a[i][k]` does beside `a[i][j]`.
+    fn reads_own_row(&mut self, writer: &Group, reader: &Group) -> bool {
+        let (Some(row), Some(element)) = (writer.exact(), reader.exact()) else { return false };
+        let Some(step) = self.step(row).filter(|&step| step != 0) else { return false };
+        if row.base != element.base || self.step(element) != Some(0) || reader.has_store() {
+            return false;
+        }
+        let gap = self.exprs.sub(element.start, row.start);
+        let elements = (reader.span().0 - writer.span().0) / step;
+        elements.abs() < NEAR && self.exprs.is_index_in_row(gap, step.abs())
     }
 
     fn address(&mut self, line: Line) -> Expr {
@@ -106,7 +128,17 @@ impl Checks<'_> {
                 Window { low: -high, high: -low, growth: -step }
             })
         });
-        self.iterations.assumptions.push(Assumption::new(claim, Condition::Outside { difference, windows }));
+        // One comparison covers both windows and all between them, so two are made where that would turn away the very
+        // same row. Two writers are turned away, since a plan may forward either's stores to its loads.
+        let admits_same_row =
+            !second.has_store() && windows.iter().all(|it| it.is_some_and(Window::leaves_zero));
+        let parts =
+            if admits_same_row { windows.map(|window| [window, None]).to_vec() } else { vec![windows] };
+        for windows in parts {
+            self.iterations
+                .assumptions
+                .push(Assumption::new(claim, Condition::Outside { difference, windows }));
+        }
 
         let (low, high) = first.span();
         let (other_low, other_high) = second.span();
@@ -128,11 +160,7 @@ impl Checks<'_> {
         }
         let (a, a_length) = self.extent(first, lines[0]);
         let (b, b_length) = self.extent(second, lines[1]);
-        let ahead = self.exprs.sub(b, a);
-        let behind = self.exprs.sub(a, b);
-        let is_ahead = self.exprs.icmp(IntPredicate::Uge, ahead, a_length);
-        let is_behind = self.exprs.icmp(IntPredicate::Uge, behind, b_length);
-        let disjoint = self.exprs.and(is_ahead, is_behind);
+        let disjoint = self.exprs.are_disjoint([a, a_length], [b, b_length]);
         if !self.trails(first, second, lines) {
             return Some(disjoint);
         }
@@ -142,6 +170,7 @@ impl Checks<'_> {
         for member in &second.members {
             self.accesses[member.access].is_stable = false;
         }
+        let behind = self.exprs.sub(a, b);
         let lead = self.exprs.offset(behind, -1);
         let reach = self.exprs.offset(b_length, -1);
         Some(self.exprs.icmp(IntPredicate::Uge, lead, reach))

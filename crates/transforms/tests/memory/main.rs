@@ -3,6 +3,7 @@
 mod carry;
 mod forward;
 mod interchange;
+mod rewrites;
 
 use std::cell::Cell;
 
@@ -39,8 +40,16 @@ fn run_on_all<T, E>(
     sources: impl Strategy<Value = String>,
     pass: impl Fn(&Module, &mut Function) -> Result<T, E>,
 ) {
+    run_on_cases(ProptestConfig::default().cases, sources, pass);
+}
+
+fn run_on_cases<T, E>(
+    cases: u32,
+    sources: impl Strategy<Value = String>,
+    pass: impl Fn(&Module, &mut Function) -> Result<T, E>,
+) {
     let (changed, compared) = (Cell::new(0), Cell::new(0));
-    let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
+    let config = ProptestConfig { cases, failure_persistence: None, ..ProptestConfig::default() };
     let rng = proptest::test_runner::TestRng::deterministic_rng(config.rng_algorithm);
     let outcome = TestRunner::new_with_rng(config, rng).run(&sources, |source| {
         if let Ok(output) = run(&source, &pass) {

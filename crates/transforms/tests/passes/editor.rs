@@ -5,7 +5,7 @@ use lanefold_ir::{Builder, Function, IntPredicate, Module, Type, Value};
 use lanefold_transforms::{Editor, Original};
 
 /// Edits each loop that allows it, outer ones too.
-fn in_each_loop(module: &Module, function: &mut Function, edit: fn(&mut Editor) -> bool) -> bool {
+fn in_each_loop(module: &Module, function: &mut Function, edit: impl Fn(&mut Editor) -> bool) -> bool {
     let loops = FunctionInfo::new(function).loops;
     let mut is_changed = false;
     for header in loops.loops().map(|id| loops.header(id)).take(4) {
@@ -36,6 +36,15 @@ pub(crate) fn peel(module: &Module, function: &mut Function) -> bool {
 
 pub(crate) fn version(module: &Module, function: &mut Function) -> bool {
     in_each_loop(module, function, |editor| editor.version("", either_way).is_some())
+}
+
+pub(crate) fn split(module: &Module, function: &mut Function) -> bool {
+    let index = |builder: &mut Builder<'_>| {
+        let is_short = either_way(builder);
+        let [few, many] = [0, 10].map(|index| builder.number(Type::I64, index));
+        builder.select(is_short, few, many)
+    };
+    in_each_loop(module, function, |editor| editor.split(module, index).is_some() && editor.peel().is_some())
 }
 
 pub(crate) fn combined(module: &Module, function: &mut Function) -> bool {

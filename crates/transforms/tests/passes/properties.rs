@@ -69,6 +69,8 @@ fn the_editor_refines() {
     holds("peel", editor::peel, functions(), 25);
     holds("version", editor::version, functions(), 25);
     holds("peel, version and peel", editor::combined, functions(), 25);
+    let loops = generate::loops(Features::all()).prop_map(|sample| sample.to_string());
+    holds("split and peel", editor::split, loops, 50);
 }
 
 #[test]

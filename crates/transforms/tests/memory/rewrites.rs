@@ -1,0 +1,42 @@
+//! The rewrites that have no pass of their own, taken whatever they cost.
+
+use lanefold_analysis::{FunctionInfo, LoopAnalysis, Permissions};
+use lanefold_check::generate::{self, Features};
+use lanefold_ir::{Function, Module};
+use lanefold_transforms::{Original, Proposal, REWRITES, canonicalize_loops};
+use proptest::prelude::*;
+
+use crate::run_on_cases;
+
+/// What the rewrite `name` proposes for the first innermost loop that it takes.
+fn proposal(name: &str, module: &Module, function: &mut Function) -> Option<Proposal> {
+    canonicalize_loops(function);
+    let rewrite = REWRITES.iter().find(|rewrite| rewrite.name() == name).unwrap();
+    let info = FunctionInfo::new(function);
+    info.loops.loops().find_map(|id| {
+        let analysis = LoopAnalysis::new(module, function, &info, id, Permissions::empty()).ok()?;
+        rewrite.propose(&Original::new(module, function, &info, id, Some(&analysis)))
+    })
+}
+
+fn rewrites_rows(name: &str, is_wanted: fn(&Proposal) -> bool) {
+    let shapes = Features::SHARED_ROWS | Features::ALIASING | Features::BRANCHES | Features::STRIDES;
+    let counters = Features::NEGATIVE_STEPS | Features::NARROW_COUNTERS | Features::CONSTANT_TRIP_COUNTS;
+    let more = Features::MIXED_ACCESSES | Features::LIVE_OUTS | Features::STEPS;
+    let samples = generate::loops(shapes | counters | more).prop_map(|sample| sample.to_string());
+    // Few samples have the shape, and the others cost little.
+    run_on_cases(3 * ProptestConfig::default().cases, samples, |module, function| {
+        *function = proposal(name, module, function).filter(is_wanted).ok_or(())?.function;
+        Ok::<(), ()>(())
+    });
+}
+
+#[test]
+fn split_at_write_refines() {
+    rewrites_rows("split-at-write", |_| true);
+}
+
+#[test]
+fn forwarding_under_a_check_refines() {
+    rewrites_rows("forward-stores", |proposal| !proposal.checks.is_empty());
+}
