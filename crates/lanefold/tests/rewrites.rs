@@ -194,6 +194,43 @@ impl CostModel for EverCheaper {
 }
 
 #[test]
+fn an_index_that_trails_the_counter_becomes_consecutive() {
+    let phis =
+        "%j = phi i64 [ %n, %entry ], [ %i, %loop ]\n %h = phi i64 [ 1, %entry ], [ %j, %loop ]\n %from =";
+    for index in ["%j", "%h"] {
+        let work = format!(
+            "%at = getelementptr inbounds i32, ptr %b, i64 {index}\n %old = load i32, ptr %at\n %y = add i32 %old, %x"
+        );
+        let report = checked(&vectorizer(), &kernel("%n", &work).replace("%from =", phis));
+        assert_eq!(report.notes, ["rewritten by `peel-trailing-indices`"]);
+    }
+}
+
+#[test]
+fn loops_with_trailing_indices_are_equivalent_when_peeled() {
+    let config =
+        Config { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let counters = Features::STEPS | Features::NEGATIVE_STEPS | Features::NARROW_COUNTERS;
+    let features = Features::RECURRENCES | Features::GATHERS | Features::LIVE_OUTS | counters;
+    let peeled = AtomicUsize::new(0);
+    let outcome = TestRunner::new(config).run(&generate::loops(features), |sample| {
+        let (report, after) = run(&vectorizer().detail(Detail::Verdicts), sample.text());
+        assert!(report.faults.is_empty(), "{:?}", report.faults);
+        if report.loops.iter().flat_map(|each| &each.notes).any(|note| note.contains("by `peel-trailing")) {
+            let before = sample.module()?;
+            let id = before.find_function(b"f").unwrap();
+            let verdict = Checker::new().inputs(8).check(&before, id, &after, id);
+            assert!(!matches!(verdict, Verdict::Differs(_)), "{verdict}");
+            peeled.fetch_add(usize::from(verdict.is_pass()), Ordering::Relaxed);
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    println!("{peeled:?} loops were peeled and compared");
+    assert!(peeled.load(Ordering::Relaxed) >= 5, "{peeled:?}");
+}
+
+#[test]
 fn peeled_loops_and_nests_come_through_the_search_unharmed() {
     let config =
         Config { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };

@@ -19,6 +19,7 @@ mod forward;
 mod insts;
 mod interchange;
 mod narrow_index;
+mod peel;
 mod rematerialize;
 mod rewrite;
 mod rotate;
@@ -50,6 +51,7 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &carry::CarryLoads,
     &rotate::RotateNarrowings,
     &narrow_index::VersionNarrowIndices,
+    &peel::PeelTrailingIndices,
     &speculate::SpeculateRecurrences,
     &split::SplitAtWrite,
     &distribute::Distribute,
