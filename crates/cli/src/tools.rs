@@ -104,10 +104,16 @@ impl ClangVersion {
     }
 
     /// Flags that leave loops as LLVM's vectorizer would have met them. Unlike `-fno-unroll-loops`, they keep the
-    /// early, complete unrolling of short loops, and mark no loop against being unrolled afterwards.
+    /// early, complete unrolling of short loops, and mark no loop against being unrolled afterwards. A loop of 32
+    /// iterations or more fills vectors by itself, so it is kept.
     pub(crate) fn flags_to_keep_loops(self) -> &'static [&'static str] {
         if self.can_disable_passes() {
-            &["-mllvm", "-opt-disable=loop-vectorize,loop-unroll,transform-warning"]
+            &[
+                "-mllvm",
+                "-opt-disable=loop-vectorize,loop-unroll,transform-warning",
+                "-mllvm",
+                "-unroll-full-max-count=31",
+            ]
         } else {
             &["-mllvm", "-unroll-runtime=false", "-mllvm", "-unroll-allow-partial=false", "-Wno-pass-failed"]
         }

@@ -60,6 +60,16 @@ fn size_counts_below_o3() {
 }
 
 #[test]
+fn a_loop_that_fills_vectors_is_not_unrolled_first() {
+    let Some(sandbox) = sandbox() else { return };
+    let is_vectorized = |count: u32| {
+        sandbox.write("in.c", format!("void f(char *s) {{ for (int i = 0; i < {count}; i++) s[i]++; }}"));
+        sandbox.run(0, "cc -O3 -S in.c -Rpass=loop-vectorize").err.contains("remark: vectorized loop")
+    };
+    assert_eq!([16, 32].map(is_vectorized), [false, true]);
+}
+
+#[test]
 fn functions_are_simplified_once() {
     let Some(sandbox) = sandbox() else { return };
     let printed = sandbox.run(0, "cc -O2 -c scale.c -mllvm -opt-disable-enable-verbosity").err;
