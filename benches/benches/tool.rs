@@ -90,13 +90,12 @@ fn build_program() -> io::Result<PathBuf> {
     Ok(folder.join("lanefold"))
 }
 
-/// Compiles all the C kernels, several times over, into one module.
+/// Compiles the kernels but for the traps, several times over, into one module.
 fn kernels(scratch: &Path) -> io::Result<PathBuf> {
     let mut paths = Vec::new();
-    for folder in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels"))? {
-        paths.extend(
-            fs::read_dir(folder?.path())?.map_ok(|entry| entry.path()).collect::<io::Result<Vec<_>>>()?,
-        );
+    for name in ["beyond", "everyday", "recurrence"] {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels").join(name);
+        paths.extend(fs::read_dir(folder)?.map_ok(|entry| entry.path()).collect::<io::Result<Vec<_>>>()?);
     }
     paths.sort();
     let mut text = String::new();

@@ -62,7 +62,7 @@ pub struct Timings {
     pub clang: f64,
     /// Compiled by GCC, if it is installed and the function is in C or C++.
     pub gcc: Option<f64>,
-    /// Vectorized by lanefold, and compiled by clang with its vectorizers off.
+    /// Vectorized by lanefold, and compiled by clang with its vectorizers off, or else by `lanefold cc`.
     pub lanefold: f64,
     /// The shape of lanefold's first vector loop, if there is one.
     pub shape: Option<Candidate>,
@@ -74,15 +74,28 @@ pub struct Timings {
 ///
 /// If the file cannot be compiled or run, or if the builds disagree on a result.
 pub fn time_kernel(path: &Path, n: Option<u32>) -> std::result::Result<Timings, Error> {
-    let (source, options) = (Source::new(path), Options::default());
-    let args = Args { source, n, size: Vec::new(), fill: Vec::new(), tolerance: None, sweep: false, options };
-    Subject::new(args)?.against_peers()
+    Subject::of_kernel(path, n, Options::default())?.against_peers(None)
+}
+
+/// The same for the processor `target`, with C and C++ built by `program cc`, where `program` is a `lanefold`.
+///
+/// # Errors
+///
+/// As for [`time_kernel`], and if there is no such target.
+pub fn time_kernel_with_cc(
+    path: &Path,
+    n: Option<u32>,
+    target: &str,
+    program: &Path,
+) -> std::result::Result<Timings, Error> {
+    let options = Options { target: Some(target.to_owned()), ..Options::default() };
+    Subject::of_kernel(path, n, options)?.against_peers(Some(program))
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     let sweep = args.sweep;
     let subject = Subject::new(args)?;
-    let table = if sweep { subject.sweep()? } else { peers_table(&subject.against_peers()?) };
+    let table = if sweep { subject.sweep()? } else { peers_table(&subject.against_peers(None)?) };
     let Workload { function, n, .. } = subject.harness.workload();
     output::print(&format!("`{function}` at n = {n}; all builds give the same results\n\n{table}"))?;
     Ok(Status::Success)
@@ -132,6 +145,19 @@ impl Subject {
         Ok(Subject { source, input, options, harness })
     }
 
+    fn of_kernel(path: &Path, n: Option<u32>, options: Options) -> Result<Subject> {
+        let source = Source::new(path);
+        Subject::new(Args {
+            source,
+            n,
+            size: Vec::new(),
+            fill: Vec::new(),
+            tolerance: None,
+            sweep: false,
+            options,
+        })
+    }
+
     /// The build of the unchanged program, from its source if clang can read that.
     fn unchanged(&self, name: &str, vectorize: bool) -> Result<Build> {
         match self.source.kind() {
@@ -146,9 +172,15 @@ impl Subject {
         Ok((input.module.print(), report))
     }
 
-    fn against_peers(&self) -> Result<Timings> {
+    /// `program` is the `lanefold` whose `cc` builds C and C++, if any is to.
+    fn against_peers(&self, program: Option<&Path>) -> Result<Timings> {
         let (ir, report) = self.vectorized(&self.options)?;
-        let lanefold = self.harness.clang_ir("lanefold", &ir, false)?;
+        let lanefold = match (program, self.source.kind()) {
+            (Some(program), Kind::C | Kind::Cxx) => {
+                self.harness.cc(program, &self.source.path_as_argument())?
+            }
+            _ => self.harness.clang_ir("lanefold", &ir, false)?,
+        };
         let mut builds = vec![self.unchanged("scalar", false)?, self.unchanged("clang", true)?, lanefold];
         if matches!(self.source.kind(), Kind::C | Kind::Cxx) {
             builds.extend(self.harness.gcc(&self.source.path_as_argument()));

@@ -26,7 +26,7 @@ mod vectorize;
 
 use std::process::ExitCode;
 
-pub use bench::{Timings, time_kernel};
+pub use bench::{Timings, time_kernel, time_kernel_with_cc};
 pub use error::Error;
 
 /// Runs the program on the arguments of this process.

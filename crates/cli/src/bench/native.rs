@@ -69,6 +69,13 @@ impl Harness {
         self.clang(name, &self.write(&format!("{name}.ll"), ir)?, vectorize)
     }
 
+    /// The build of `program cc`, as users make it.
+    pub(super) fn cc(&self, program: &Path, source: &Path) -> Result<Build> {
+        let mut cc = Command::new(program);
+        cc.arg("cc");
+        self.build("lanefold", cc, source, self.workload.tolerance)
+    }
+
     /// GCC's build. It is only a point of reference, so the others go on without it.
     pub(super) fn gcc(&self, source: &Path) -> Option<Build> {
         let build = GCC
