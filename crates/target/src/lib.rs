@@ -60,7 +60,7 @@ bitflags! {
         const READ_AHEAD = 1 << 11;
         /// Sums of four products of bytes: `vpdpbusd`, or `sdot` and `udot`. Only [`Target::declared_by`] finds it.
         const BYTE_DOT = 1 << 12;
-        /// Compression of 8- and 16-bit lanes. Only [`Target::declared_by`] finds it.
+        /// Compression and permutation of 8- and 16-bit lanes. Only [`Target::declared_by`] finds it.
         const COMPRESS_BYTES = 1 << 13;
     }
 }

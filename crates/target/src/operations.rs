@@ -42,9 +42,9 @@ impl Target {
         (lane_bits(ty) * ty.lanes()).div_ceil(self.vector_bits)
     }
 
-    /// The cost of branching on one lane of a mask. Like any branch on data, it is often taken and at times mispredicted.
+    /// The cost of taking one lane out of a mask and branching on it. Like any branch on data, it is often taken and at times mispredicted.
     pub fn lane_test(&self) -> Cost {
-        self.timing(Class::Alu) + self.timing(Class::Branch) * 3.0
+        self.timing(Class::Alu) * 2.0 + self.timing(Class::Branch) * 3.0
     }
 
     /// The cost of an operation.
@@ -59,7 +59,9 @@ impl Target {
         let native = if is_native { self.vector_cost(operation) } else { None };
         native.unwrap_or_else(|| {
             let lane = Operation { result: result.lane(), operand: operand.lane(), ..operation };
-            (self.scalar_cost(lane) + self.timing(Class::Transfer) * 3.0)
+            // Two operands come out of their vectors and the result goes in. A conversion makes one of these moves itself.
+            let transfers = if matches!(operation.op, Op::Cast(_)) { 1.0 } else { 3.0 };
+            (self.scalar_cost(lane) + self.timing(Class::Transfer) * transfers)
                 * result.lanes().max(operand.lanes()) as f32
         })
     }
@@ -75,7 +77,10 @@ impl Target {
             Op::Binary(UDiv | SDiv | URem | SRem) if by_constant => {
                 of(Class::Multiply) + of(Class::Alu) * 3.0
             }
-            Op::Binary(UDiv | SDiv | URem | SRem) => of(Class::Divide),
+            Op::Binary(UDiv | SDiv | URem | SRem) => match lane_bits(result) {
+                ..=32 => of(Class::Divide),
+                _ => of(Class::Divide) * 1.5,
+            },
             Op::Binary(FAdd | FSub) => of(Class::FloatAdd),
             Op::Binary(FMul) | Op::Intrinsic(I::Fma) => of(Class::FloatMultiply),
             Op::Intrinsic(I::FMulAdd) => self.multiply_add(),
@@ -97,6 +102,12 @@ impl Target {
                 Cost::default()
             }
             Op::Cast(_) if !is_float => of(Class::Alu) * 0.25,
+            // x86 converts twice, for each value of the top bit.
+            Op::Cast(CastOp::FpToUi | CastOp::UiToFp)
+                if self.is_old_x86() && [result, operand].contains(&Type::I64) =>
+            {
+                (of(Class::FloatAdd) + of(Class::Transfer)) * 2.0 + of(Class::Alu) * 3.0
+            }
             Op::Cast(_) => of(Class::FloatAdd) + of(Class::Transfer),
             Op::Select if is_float => of(Class::Blend),
             _ if is_float => of(Class::VectorAlu),
@@ -115,17 +126,11 @@ impl Target {
         let alu = of(Class::VectorAlu);
         Some(match op {
             Op::Binary(binary) => self.binary_cost(*binary, operation)? * registers,
-            Op::Intrinsic(intrinsic) => self.intrinsic_cost(*intrinsic, result)? * registers,
+            Op::Intrinsic(intrinsic) => self.intrinsic_cost(*intrinsic, result, operand)? * registers,
             Op::Cast(cast) => self.cast_cost(*cast, result, operand)?,
-            Op::ICmp(IntPredicate::Eq | IntPredicate::Ne | IntPredicate::Sgt | IntPredicate::Slt) => {
-                alu * registers
-            }
-            Op::ICmp(_) => (alu + alu) * registers,
+            Op::ICmp(predicate) => self.compare_cost(*predicate, lane_bits(operand)) * registers,
             Op::Select if !operand.is_vector() => of(Class::Branch) + alu * registers,
-            Op::Select => {
-                let blend = if self.has(Features::BLEND) { of(Class::Blend) } else { alu * 2.0 + alu };
-                blend * results + self.resize(result, operand)
-            }
+            Op::Select => self.blend() * results + self.resize(result, operand),
             Op::Gep(_) => (of(Class::Shuffle) + alu) * registers,
             Op::Freeze => Cost::default(),
             Op::Reduce(_) => {
@@ -167,6 +172,33 @@ impl Target {
         }
     }
 
+    /// Whether it is an x86 from before AVX-512.
+    fn is_old_x86(&self) -> bool {
+        self.family == Family::X86 && !self.has(Features::WIDE_LANES)
+    }
+
+    fn is_sse2(&self) -> bool {
+        self.family == Family::X86 && !self.has(Features::BLEND)
+    }
+
+    fn blend(&self) -> Cost {
+        let alu = self.timing(Class::VectorAlu);
+        if self.has(Features::BLEND) { self.timing(Class::Blend) } else { alu * 2.0 + alu }
+    }
+
+    fn compare_cost(&self, predicate: IntPredicate, bits: u32) -> Cost {
+        use IntPredicate::*;
+        let [alu, shuffle] = [Class::VectorAlu, Class::Shuffle].map(|class| self.timing(class));
+        match predicate {
+            // SSE2 compares the halves of 64 bits, and joins the answers.
+            Eq | Ne if bits == 64 && self.is_sse2() => alu + shuffle + alu,
+            _ if bits == 64 && self.is_sse2() => alu * 2.0 + alu * 2.0 + shuffle * 3.0 + alu + alu,
+            Eq | Ne | Sgt | Slt => alu,
+            _ if self.has(Features::MASK_REGISTERS) || self.family == Family::Neon => alu,
+            _ => alu + alu,
+        }
+    }
+
     fn binary_cost(&self, op: BinaryOp, operation: Operation<'_>) -> Option<Cost> {
         use BinaryOp::*;
         let Operation { result, by_constant, by_uniform, .. } = operation;
@@ -179,12 +211,19 @@ impl Target {
             Mul if bits == 64 && !self.has(Features::WIDE_LANES) => shift * 3.0 + multiply * 3.0 + alu * 2.0,
             Mul if bits == 32 && !self.has(Features::BLEND) => shift * 4.0 + multiply * 2.0,
             Mul => multiply,
+            UDiv | SDiv if by_constant && bits == 16 && is_x86 => multiply + shift * 2.0 + alu * 2.0,
             UDiv | SDiv | URem | SRem if by_constant && bits < 64 => multiply * 2.0 + shift * 4.0 + alu * 2.0,
             UDiv | SDiv | URem | SRem | FRem => return None,
             Shl | LShr | AShr if !is_x86 => shift,
+            AShr if bits == 64 && !by_uniform && !self.has(Features::LANE_SHIFT) => shift * 6.0 + alu * 3.0,
             AShr if bits == 64 && !self.has(Features::WIDE_LANES) => shift * 2.0 + alu * 2.0,
             Shl | LShr | AShr if by_uniform && bits == 8 => shift + alu,
             Shl | LShr | AShr if by_uniform || bits >= 32 && self.has(Features::LANE_SHIFT) => shift,
+            Shl | LShr | AShr if bits == 16 && self.has(Features::MASKED_BYTES) => shift,
+            // A multiplication by a power of two, which is made in the exponent of a float.
+            Shl if bits == 32 && self.has(Features::BLEND) => shift + alu * 2.0 + multiply,
+            // The bytes are shifted as two vectors of words, by each bit of the amount in turn.
+            AShr if bits == 8 => shift * 12.0 + alu * 14.0,
             Shl | LShr | AShr => shift * 6.0 + alu * 4.0,
             FAdd | FSub => self.timing(Class::FloatAdd),
             FMul => self.timing(Class::FloatMultiply),
@@ -193,31 +232,47 @@ impl Target {
         })
     }
 
-    fn intrinsic_cost(&self, intrinsic: Intrinsic, ty: Type) -> Option<Cost> {
+    fn intrinsic_cost(&self, intrinsic: Intrinsic, ty: Type, operand: Type) -> Option<Cost> {
         use Intrinsic::*;
         let bits = lane_bits(ty);
         let [alu, shift, blend] =
             [Class::VectorAlu, Class::Shuffle, Class::Blend].map(|class| self.timing(class));
+        let is_neon = self.family == Family::Neon;
         let has_extremes = self.has(if bits == 64 { Features::WIDE_LANES } else { Features::BLEND });
         Some(match intrinsic {
             SMin | SMax | UMin | UMax | Abs if has_extremes => alu,
-            SMin | SMax | UMin | UMax | Abs => alu + blend,
+            Abs => alu + blend,
+            SMin | SMax | UMin | UMax if bits == 64 => {
+                self.compare_cost(IntPredicate::Sgt, bits) + self.blend()
+            }
+            SMin | SMax | UMin | UMax => alu + blend,
             SAddSat | UAddSat | SSubSat | USubSat if bits <= 16 || self.family == Family::Neon => alu,
-            UAddSat | USubSat => alu + alu + alu,
+            UAddSat | USubSat => alu + self.compare_cost(IntPredicate::Ult, bits) + alu,
+            SAddSat | SSubSat => alu * 4.0 + self.compare_cost(IntPredicate::Sgt, bits) + self.blend(),
             FAbs => alu,
+            BSwap if self.is_sse2() && bits > 16 => shift * 7.0 + alu,
             BSwap => shift,
             FShl | FShr => shift * 2.0 + alu,
+            Ctlz | BitReverse if is_neon && bits < 64 => alu * if bits == 8 { 1.0 } else { 2.0 },
+            CtPop | BitReverse if is_neon => alu * (bits / 4).ilog2() as f32,
+            Cttz if is_neon => alu * 4.0,
+            Ctlz if bits >= 32 && self.has(Features::MASK_REGISTERS) => self.timing(Class::FloatAdd),
+            CtPop | Ctlz | Cttz | BitReverse if self.is_sse2() => shift * 7.0 + alu * 12.0,
             CtPop | Ctlz | Cttz | BitReverse => shift * 4.0 + alu * 6.0,
             Sqrt => self.float_divide(ty),
             FMulAdd => self.multiply_add(),
             Fma if self.has(Features::FMA) => self.timing(Class::FloatMultiply),
+            // x86 adds a half with the operand's sign, and truncates.
+            Round if !is_neon && self.has(Features::BLEND) => alu * 2.0 + self.timing(Class::FloatAdd) * 2.0,
+            Minimum | Maximum if self.is_sse2() => alu * 4.0 + self.blend() * 3.0,
             Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt if self.has(Features::BLEND) => {
                 self.timing(Class::FloatAdd)
             }
             Fma | Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt | LRint | LLRint => {
                 return None;
             }
-            FpToSiSat | FpToUiSat if self.family == Family::Neon => self.timing(Class::FloatAdd),
+            FpToSiSat | FpToUiSat if is_neon && bits == lane_bits(operand) => self.timing(Class::FloatAdd),
+            FpToSiSat | FpToUiSat if is_neon => self.timing(Class::FloatAdd) + alu * 4.0 + shift,
             FpToSiSat | FpToUiSat => return None,
             _ if is_library_call(intrinsic) => return None,
             _ => alu * 2.0 + blend,
@@ -228,18 +283,45 @@ impl Target {
         use CastOp::*;
         let registers = self.registers_for(to).max(self.registers_for(from)) as f32;
         let integer = if to.is_int() { to } else { from };
+        let widens = lane_bits(to) > lane_bits(from);
+        let is_old_x86 = self.is_old_x86();
+        let by_halves = || {
+            (self.timing(Class::VectorAlu) * 3.0 + self.timing(Class::FloatAdd) * 2.0) * registers
+                + self.resize(to, from)
+        };
         Some(match cast {
             BitCast if to.is_vector() == from.is_vector() => Cost::default(),
             BitCast => self.timing(Class::Transfer) * registers + self.timing(Class::Alu) * (registers - 1.0),
-            Trunc => self.resize(to, from) + self.timing(Class::VectorAlu) * registers,
-            ZExt | SExt | PtrToInt | IntToPtr => self.resize(to, from),
-            FpToSi | FpToUi | SiToFp | UiToFp
-                if lane_bits(integer) == 64
-                    && self.family == Family::X86
-                    && !self.has(Features::WIDE_LANES) =>
+            // A register is first brought down to 128 bits, unless one instruction does it all.
+            Trunc
+                if is_old_x86
+                    && self.vector_bits > 128
+                    && lane_bits(from) >= 4 * lane_bits(to)
+                    && registers == 1.0 =>
             {
-                return None;
+                self.resize(to, from) + self.timing(Class::Shuffle) * 2.0
             }
+            Trunc => self.resize(to, from) + self.timing(Class::VectorAlu) * registers,
+            // SSE2 and Neon double the width at each step, and SSE2 then shifts the sign in.
+            ZExt | SExt if widens && (self.is_sse2() || self.family == Family::Neon) => {
+                let steps = (lane_bits(to) / lane_bits(from)).ilog2();
+                let signs = if cast == SExt && self.is_sse2() { registers } else { 0.0 };
+                // Each step makes half as many registers as the next.
+                let made: f32 = (0..steps).map(|back| (registers / (1 << back) as f32).max(1.0)).sum();
+                self.timing(Class::Shuffle) * (made + signs)
+            }
+            ZExt | SExt | PtrToInt | IntToPtr => self.resize(to, from),
+            // Without a conversion of unsigned lanes, x86 converts two halves and joins them.
+            UiToFp if is_old_x86 && lane_bits(integer) >= 32 && lane_bits(integer) == lane_bits(to) => {
+                by_halves()
+            }
+            FpToUi if is_old_x86 && lane_bits(integer) == 32 => by_halves(),
+            FpToSi | FpToUi | SiToFp | UiToFp if is_old_x86 && lane_bits(integer) == 64 => return None,
+            FpToSi | FpToUi | SiToFp | UiToFp if self.family == Family::X86 && lane_bits(integer) == 64 => {
+                self.timing(Class::FloatAdd) * (2.0 * registers) + self.resize(to, from)
+            }
+            // Going through `double` would round twice.
+            SiToFp | UiToFp if self.family == Family::Neon && lane_bits(from) > lane_bits(to) => return None,
             _ => self.timing(Class::FloatAdd) * registers + self.resize(to, from),
         })
     }

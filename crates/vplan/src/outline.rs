@@ -140,6 +140,15 @@ impl<'a> Outline<'a> {
         Some(formula)
     }
 
+    /// The load that gives a value, if it has a formula and can be done again after the loop. In a loop with stores it
+    /// cannot, since a call in place may have them write its array.
+    pub(crate) fn lasting_load(&self, value: ValueId) -> Option<&AccessRecipe> {
+        let mut loads = self[self.producer(value)?].accesses().iter();
+        let load = loads.find(|load| load.value == value && load.formula().is_some())?;
+        let only_reads = !self.analysis.accesses().iter().any(|access| access.is_store);
+        (only_reads && !self.has_search()).then_some(load)
+    }
+
     pub(crate) fn interval(&self, value: ValueId) -> Interval {
         self.values[value].interval
     }

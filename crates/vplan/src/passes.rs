@@ -12,7 +12,7 @@ mod weave;
 
 use lanefold_target::Target;
 
-pub(crate) use reload::{may_reload, reloadable_bits};
+pub(crate) use reload::{may_reload, reloadable_bits, splices_at_once};
 
 use crate::Plan;
 

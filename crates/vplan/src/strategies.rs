@@ -131,6 +131,7 @@ strategies! { it;
     "narrow-counters": Reduction(it), if narrow_sum::is_count => narrow_sum::narrow_counters;
     "sum-bytes": Reduction(it), if narrow_sum::is_of_bytes => narrow_sum::bytes;
     "sum-pairs": Reduction(it), if narrow_sum::is_of_products => narrow_sum::paired_products;
+    "sum-split-bytes": Reduction(it), if byte_sums::can_split => byte_sums::split;
     "reduce-after-loop": Reduction(it), if always => reduction::after_loop;
     REDUCE_IN_LOOP: Reduction(it), if always => reduction::in_loop;
     "weigh-lanes": SumOfSums(it), if sum_of_sums::can_weigh => sum_of_sums::weighted;
@@ -141,6 +142,7 @@ strategies! { it;
 
     "any-of": FindLast(it), if keep_last::offers_an_invariant => keep_last::any_of;
     "find-last": FindLast(it), if keep_last::offers_a_variable => keep_last::find_last;
+    "find-last-iteration": FindLast(it), if keep_last::offers_a_formula => keep_last::find_last_iteration;
     "fill-by-table": KeepLast(it), if keep_last::has_table => keep_last::fill_by_table;
     "fill-by-doubling": KeepLast(it), if always => keep_last::fill_by_doubling;
 
@@ -150,6 +152,7 @@ strategies! { it;
     "linear-scan": Linear(it), if always => linear::scan;
 
     "stamp-lanes": Extremum(it), if always => extremum::expand;
+    "stamp-vectors": Extremum(it), if extremum::can_read_again => extremum::by_vectors;
 
     "reduce-in-order": Ordered(it), if serial::is_one_addition => serial::in_order;
     "serial": Ordered(it) | Serial(it), if always => serial::lane_by_lane;

@@ -45,6 +45,10 @@ impl Traits {
         };
         let finds_last =
             analysis.cycles().iter().any(|cycle| cycle.kind == CycleKind::KeepLast && !cycle.is_observed);
+        let picks_an_integer = analysis
+            .cycles()
+            .iter()
+            .any(|cycle| matches!(cycle.kind, CycleKind::Extremum(_)) && body[cycle.phi()].ty.is_int());
         let stalls = analysis
             .accesses()
             .iter()
@@ -55,6 +59,7 @@ impl Traits {
             can_fold_tail: analysis.frame().exit.is_some(),
             likes_long_vectors: searches
                 || finds_last
+                || picks_an_integer
                 || stalls
                 || narrowest_bits == 8 && carried().any(is_reduction),
             reads_ahead: analysis

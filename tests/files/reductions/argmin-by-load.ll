@@ -1,6 +1,9 @@
 ; `if (a[i] < a[k]) k = i`: the load of the best so far becomes a phi, which leaves an ordinary argmin.
 ; flags: --vf 4 --uf 1 --tail epilogue
 ; expect: VF 4, UF 1
+; flags: --vf 32 --uf 2 --target x86-64
+; expect: VF 32, UF 2
+; says: stamp-vectors: EXTREMUM
 
 define i32 @f(ptr %a, i64 %n) {
 entry:

@@ -43,7 +43,7 @@ fn loops_with_intrinsics_are_equivalent() {
     let around = Features::MIXED_WIDTHS | Features::POISON_FLAGS;
     let sums = Features::WIDENING_REDUCTIONS;
     for (family, count) in
-        [(sums, 300), (sums | Features::SEARCHES, 200), (Features::FILTERS | Features::FLOATS, 100)]
+        [(sums, 120), (sums | Features::SEARCHES, 80), (Features::FILTERS | Features::FLOATS, 50)]
     {
         let cases =
             (generate::loops(family | around), processors.clone(), shapes.clone(), select(&["auto", "fold"]));

@@ -9,6 +9,7 @@ mod interpreter;
 mod native;
 mod planted;
 mod pragmas;
+mod prices;
 mod sinking;
 mod sizes;
 mod stability;

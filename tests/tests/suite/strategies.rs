@@ -6,8 +6,12 @@ use std::path::Path;
 
 use itertools::Itertools;
 use lanefold::Detail;
+use lanefold::check::generate::{self, Features};
 use lanefold::vplan::strategy_names;
 use lanefold_tests::{Options, Run};
+use proptest::sample::select;
+
+use crate::cases::share_of;
 
 fn run(flags: &str, text: &str) -> Run {
     let options = Options::new(flags);
@@ -42,5 +46,27 @@ fn every_strategy_is_taken_when_preferred_and_is_equivalent() {
         let run = run(&format!("{flags} --strategy {name}"), &fs::read_to_string(&path).unwrap());
         let mut taken = run.loops.iter().flat_map(|report| &report.strategies).map(|strategy| strategy.taken);
         assert!(taken.contains(&name) && run.is_shown_equivalent(), "`{name}` on {path:?}");
+    }
+}
+
+/// These apply to few of the loops that `equivalence.rs` generates, so each gets loops of its own family.
+#[test]
+fn strategies_for_rare_shapes_are_equivalent() {
+    let around = Features::MIXED_WIDTHS | Features::NEGATIVE_STEPS | Features::POISON_FLAGS;
+    for (name, family, vfs) in [
+        ("stamp-vectors", Features::SELECTIONS, [8, 16, 32]),
+        ("find-last-iteration", Features::SELECTIONS | Features::BRANCHES, [2, 4, 16]),
+        ("sum-split-bytes", Features::WIDENING_REDUCTIONS, [16, 16, 32]),
+        ("splice-stored", Features::BACKWARD_DEPENDENCES, [2, 2, 4]),
+    ] {
+        let cases = (generate::loops(family | around), select(vfs.to_vec()), 1..3, select(&["auto", "fold"]));
+        let shown = share_of(80, cases, |(sample, vf, uf, tail)| {
+            let flags = format!("--vf {vf} --uf {uf} --tail {tail} --target x86-64 --strategy {name}");
+            let run = run(&flags, sample.text());
+            let mut taken =
+                run.loops.iter().flat_map(|report| &report.strategies).map(|strategy| strategy.taken);
+            taken.contains(&name) && run.is_shown_equivalent()
+        });
+        assert!(shown >= 0.02, "only a share of {shown} took `{name}`");
     }
 }

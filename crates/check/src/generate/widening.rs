@@ -11,7 +11,7 @@ impl Body {
         let (narrow, wide) =
             self.dice.pick(&[(I8, I32), (I8, I32), (I8, I64), (I16, I32), (I8, I16), (I32, I64)]);
         let extend = self.dice.pick(&["zext", "zext", "sext"]);
-        let term = match self.dice.below(5) {
+        let term = match self.dice.below(6) {
             0 => self.widened(extend, narrow, wide),
             1 => {
                 let condition = self.condition();
@@ -21,6 +21,7 @@ impl Body {
                 let is_masked = !self.dice.chance(30);
                 return self.packed_flags(wide, is_masked);
             }
+            5 => return self.byte_dot_product(),
             kind => {
                 let other = if self.dice.chance(20) { "sext" } else { extend };
                 let inner = if narrow == I8 && self.dice.chance(25) { I16 } else { wide };
@@ -40,6 +41,18 @@ impl Body {
         };
         let phi = self.carry_any("%acc", wide);
         let next = self.w.op(self.dice.pick(&["add", "add", "add", "sub"]), phi, term);
+        self.close_as_result(phi, next);
+    }
+
+    /// A sum of products of bytes, each signed or not.
+    fn byte_dot_product(&mut self) {
+        let [x, y] = [0; 2].map(|_| {
+            let extend = self.dice.pick(&["zext", "sext"]);
+            self.widened(extend, I8, I32)
+        });
+        let product = self.w.op("mul", x, y);
+        let phi = self.carry_any("%dot", I32);
+        let next = self.w.op("add", phi, product);
         self.close_as_result(phi, next);
     }
 

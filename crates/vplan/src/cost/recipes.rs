@@ -6,6 +6,7 @@ use lanefold_target::{Class, Cost, Features, Operation, Target};
 
 use super::chances::Chances;
 use super::fusion;
+use crate::passes::splices_at_once;
 use crate::plan::set_of;
 use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
 
@@ -60,7 +61,7 @@ impl<'a> Prices<'a> {
     }
 
     /// The vector registers that a value takes.
-    pub(super) fn registers(&self, id: RecipeId) -> u32 {
+    pub(crate) fn registers(&self, id: RecipeId) -> u32 {
         if self.plan[id].ty.is_vector() && self.whole.contains(id) {
             self.target.registers_for(self.physical(id))
         } else {
@@ -112,7 +113,9 @@ impl<'a> Prices<'a> {
             RecipeKind::Splice(_) if target.vector_bits() <= 128 => {
                 target.timing(Class::Shuffle) * registers()
             }
-            RecipeKind::Splice(distance) if 2 * distance == recipe.ty.lanes() => {
+            RecipeKind::Splice(distance)
+                if 2 * distance == recipe.ty.lanes() || splices_at_once(target, recipe.ty) =>
+            {
                 target.timing(Class::CrossShuffle) * registers()
             }
             RecipeKind::Splice(_) => {
@@ -179,7 +182,9 @@ impl<'a> Prices<'a> {
             {
                 target.timing(Class::VectorMultiply) * registers()
             }
-            (Op::Cast(CastOp::ZExt | CastOp::SExt), _) if recipe.ty.is_vector() && is_load(first) => {
+            (Op::Cast(CastOp::ZExt | CastOp::SExt), _)
+                if recipe.ty.is_vector() && is_load(first) && target.has(Features::BLEND) =>
+            {
                 target.timing(Class::Shuffle) * registers()
             }
             // The counter folds into addresses, and is stepped once per pass.

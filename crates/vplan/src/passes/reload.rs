@@ -8,7 +8,7 @@
 //! splice reads a phi, and stays.
 
 use lanefold_ir::{Op, Scalar, Type};
-use lanefold_target::Target;
+use lanefold_target::{Features, Target};
 
 use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
 
@@ -55,5 +55,11 @@ pub(crate) fn reloadable_bits(plan: &Plan, target: &Target, value: RecipeId) -> 
         _ => return None,
     };
     let is_load = plan[value].role == Role::StableLoad && matches!(plan[value].op(), Some(Op::Load(_)));
-    (is_load && target.vector_bits().min(bits * plan[value].ty.lanes()) > SHUFFLE_BITS).then_some(bits)
+    let is_wide = target.vector_bits().min(bits * plan[value].ty.lanes()) > SHUFFLE_BITS;
+    (is_load && is_wide && !splices_at_once(target, plan[value].ty)).then_some(bits)
+}
+
+/// Whether one instruction splices whole registers of such lanes, as AVX-512's `valign` does.
+pub(crate) fn splices_at_once(target: &Target, ty: Type) -> bool {
+    target.has(Features::MASK_REGISTERS) && ty.int_bits().is_none_or(|bits| bits >= 32)
 }

@@ -14,13 +14,13 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use lanefold_ir::{Effects, Op, Reduce};
-use lanefold_target::{Class, Cost, Target};
+use lanefold_target::{Class, Cost, Features, Target};
 use rustc_hash::FxHashSet;
 
 use crate::cost::Prices;
 use crate::{Emitter, Pace, Plan, RecipeId, RecipeKind, Role, Users, VpBlock};
 
-/// The share of vectors that are taken to be idle, if no weights tell. Real conditions are seldom even: one is about as
+/// The share of registers that are taken to be idle, if no weights tell. Real conditions are seldom even: one is about as
 /// likely to be nearly always false as to be nearly always true, or mixed.
 const IDLE: f32 = 1.0 / 3.0;
 /// The cycles that a test loses in each pass, if one in a hundred is mispredicted.
@@ -174,9 +174,22 @@ impl Finder<'_> {
         let skipped = block.members.iter().map(|&at| self.step(at)).filter(|step| !is_tested(step));
         let skipped: Cost = skipped.flatten().map(|&id| prices.of(id)).sum();
         let chance = prices.chances.of(block.guard);
-        let idle = (1.0 - chance.of_lane).powi(plan[block.guard].ty.lanes() as i32);
-        let idle = if chance.is_weighted { idle } else { idle.max(IDLE) };
-        let test = prices.of_any(block.guard) + target.timing(Class::Branch);
+        let registers = prices.registers(block.guard) as f32;
+        let idle = if chance.is_weighted {
+            (1.0 - chance.of_lane).powi(plan[block.guard].ty.lanes() as i32)
+        } else {
+            IDLE / registers
+        };
+        let mut test = prices.of_any(block.guard) + target.timing(Class::Branch);
+        // A back end repeats a comparison behind the branch. Any other mask it packs and unpacks again.
+        let is_comparison = matches!(plan[block.guard].op(), Some(Op::ICmp(_) | Op::FCmp(_)));
+        let is_needed_whole = block
+            .members
+            .iter()
+            .any(|&at| plan[self.step(at)[0]].kind != RecipeKind::BranchOnMask && self.mask(at).is_some());
+        if is_needed_whole && !is_comparison && !target.has(Features::MASK_REGISTERS) {
+            test += target.timing(Class::CrossShuffle) * (2.0 * registers);
+        }
         idle * target.throughput(skipped) - target.throughput(test) - MISPREDICTIONS
     }
 

@@ -16,7 +16,7 @@ use lanefold_target::{Family, Features};
 
 use super::algebra;
 use super::instructions::{Instructions, slices};
-use super::narrow_sum::{is_of_bytes, partial_sum, subtracted_bytes};
+use super::narrow_sum::{is_of_bytes, partial_sum, subtracted_bytes, sums_of_pairs};
 use super::reduction::{counted_terms, cycle_results};
 use crate::outline::{FoldRecipe, Outline, ValueId};
 use crate::recipe::Fusion;
@@ -123,6 +123,29 @@ pub(super) fn dot(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
             carried[1..].iter().fold(carried[0], |sum, &excess| emit.binary(BinaryOp::Sub, sum, excess));
         algebra::fold_lanes(emit, Operator::Add, start, lanes)
     })
+}
+
+pub(super) fn can_split(recipe: &FoldRecipe, site: &Site<'_>) -> bool {
+    site.vf >= LEAST_LANES && byte_factors(recipe, site.outline).is_some()
+}
+
+/// Without such an instruction, shifts extend the even and the odd bytes where they lie, which takes no shuffle.
+pub(super) fn split(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    let factors = byte_factors(recipe, builder.outline()).expect("the strategy applies");
+    let words = Type::I16.vector(builder.vf() / 2);
+    let [a, b] = factors.map(|Factor { value, is_signed }| {
+        let bytes = counted_bytes(builder, value);
+        let emit = &mut builder.emit_as(Role::PartialReduce);
+        let both = emit.reinterpret(bytes, words);
+        let raised = emit.binary_by(BinaryOp::Shl, both, 8);
+        let shift = if is_signed { BinaryOp::AShr } else { BinaryOp::LShr };
+        let halves = [raised, both].map(|high| emit.binary_by(shift, high, 8));
+        emit.fusion = Some(Fusion::PairedProducts);
+        halves.map(|half| emit.resize(half, Type::I32, true))
+    });
+    let [low, high] = [0, 1].map(|half| sums_of_pairs(builder, [a[half], b[half]]));
+    let sums = builder.emit_as(Role::PartialReduce).binary(BinaryOp::Add, low, high);
+    partial_sum(recipe, builder, sums)
 }
 
 /// A value's low bytes, with zero in the lanes that do not count.

@@ -6,15 +6,19 @@
 //!                                          after the loop, at = i of the least stamp among the best lanes
 //! ```
 //!
-//! A follower with a formula, such as `at`, needs no lanes, since the winner's stamp gives it.
+//! A follower with a formula, such as `at`, needs no lanes, since the winner's stamp gives it. If all are such and the
+//! candidates are loaded integers, the registers of a long vector can be folded into one first and share a stamp. The
+//! winning vector is then loaded again after the loop, to find the lane.
 
-use lanefold_analysis::Operator;
-use lanefold_ir::{Access, BinaryOp, Flags, FloatPredicate, IntPredicate, Op, Type};
+use itertools::Itertools;
+use lanefold_analysis::{Affine, Operator};
+use lanefold_ir::{Access, BinaryOp, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Type};
 
 use super::algebra;
+use super::instructions::slices;
 use crate::expand::{Carrier, Results};
-use crate::outline::{ExtremumRecipe, Follower, Outline, ValueId};
-use crate::{Emitter, LoopBuilder, Needs, Pace, PhiKind, RecipeId, RecipeKind, Role};
+use crate::outline::{AccessRecipe, ExtremumRecipe, Follower, Outline, ValueId};
+use crate::{Emitter, LoopBuilder, Needs, Pace, PhiKind, RecipeId, RecipeKind, Role, Site};
 
 /// The most iterations that 32-bit stamps are trusted with.
 const SHORT_STAMPS: u128 = 1 << 30;
@@ -24,10 +28,7 @@ pub(super) fn expand(recipe: &ExtremumRecipe, builder: &mut LoopBuilder<'_>) -> 
     let leader = recipe.cycle.phi();
     let vf = builder.vf();
     builder.freeze_start(leader);
-    let is_short =
-        outline.module.store_size(outline.ty(leader.value)) <= Some(4) && builder.site().pace == Pace::Whole;
-    let max_passes = is_short.then_some(SHORT_STAMPS / u128::from(vf * builder.uf));
-    let stamp_type = if is_short { Type::I32 } else { builder.index() };
+    let (stamp_type, max_passes) = stamps_for(recipe, builder);
     let first_stamps = builder.emit().ramp(stamp_type.vector(vf), 1, 1);
     let step = builder.emit().number(stamp_type, vf.into());
     let now = builder.stepping_phi(first_stamps, step);
@@ -79,6 +80,109 @@ pub(super) fn expand(recipe: &ExtremumRecipe, builder: &mut LoopBuilder<'_>) -> 
     Needs { max_passes, restarts_if, ..Needs::from(carrier) }
 }
 
+/// The type of a stamp, and the most passes that it can count.
+fn stamps_for(recipe: &ExtremumRecipe, builder: &LoopBuilder<'_>) -> (Type, Option<u128>) {
+    let Site { outline, vf, pace, .. } = builder.site();
+    if outline.module.store_size(outline.ty(recipe.candidate)) <= Some(4) && pace == Pace::Whole {
+        (Type::I32, Some(SHORT_STAMPS / u128::from(vf * builder.uf)))
+    } else {
+        (builder.index(), None)
+    }
+}
+
+pub(super) fn can_read_again(recipe: &ExtremumRecipe, site: &Site<'_>) -> bool {
+    let outline = site.outline;
+    let is_plain = |load: &AccessRecipe| {
+        load.mask.is_none()
+            && load.access.is_consecutive()
+            && load.access.ty.is_int()
+            && load.access.size <= 8
+    };
+    outline.lasting_load(recipe.candidate).is_some_and(is_plain)
+        && recipe.guards.is_empty()
+        && recipe.followers.iter().all(|follower| lanes_of(follower, outline).is_none())
+}
+
+pub(super) fn by_vectors(recipe: &ExtremumRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    let Site { outline, target, vf, pace, .. } = builder.site();
+    let load = outline.lasting_load(recipe.candidate).expect("the strategy applies");
+    let lanes = target.vector_bits() / (8 * load.access.size);
+    // One register has nothing to fold, and a vector under a mask cannot be loaded again whole.
+    if vf <= lanes || lanes < 2 || pace != Pace::Whole {
+        return expand(recipe, builder);
+    }
+    builder.freeze_start(recipe.cycle.phi());
+    let (stamp_type, max_passes) = stamps_for(recipe, builder);
+    let stamps = stamp_type.vector(lanes);
+    let candidates = builder.vector(recipe.candidate);
+    let start = builder.start(recipe.cycle.phi());
+    let start = builder.before().spread(start, lanes);
+
+    let emit = &mut builder.emit_as(Role::Extremum);
+    let [never, first, step] = [0, 1, vf].map(|number| emit.number(stamps, number.into()));
+    let now = emit.header_phi(PhiKind::Induction, stamps, first);
+    let best = emit.header_phi(PhiKind::Reduction, emit.ty(start), start);
+    let stamp = emit.header_phi(PhiKind::Reduction, stamps, never);
+    let registers = slices(emit, candidates, lanes).into_iter();
+    let folded = registers.tree_reduce(|a, b| algebra::combine(emit, recipe.operator, a, b));
+    let folded = folded.expect("a vector has a slice");
+    let wins = emit.lanewise(recipe.wins.clone(), Type::I1, Flags::empty(), &[folded, best]);
+    let next_best = algebra::combine(emit, recipe.operator, best, folded);
+    let next_stamp = emit.select(wins, now, stamp);
+    let later = emit.binary(BinaryOp::Add, now, step);
+    for (phi, next) in [(best, next_best), (stamp, next_stamp), (now, later)] {
+        emit.set_backedge(phi, next);
+    }
+
+    let phis = vec![builder.per_part(best), builder.per_part(stamp)];
+    let recipe = recipe.clone();
+    let carrier = Carrier::new(phis, move |builder, carried, results| {
+        let (best, stamp) = best_and_stamp(&recipe, builder, carried[0], carried[1]);
+        let is_start = builder.emit_as(Role::Result).icmp_with(IntPredicate::Eq, stamp, 0);
+        let iteration = search_vector(&recipe, builder, best, stamp);
+        results.values.insert(recipe.cycle.phi().value, best);
+        follow(&recipe, builder, is_start, iteration, &[], results);
+    });
+    Needs { max_passes, ..Needs::from(carrier) }
+}
+
+/// The iteration that gave `best`, in the vector that has this stamp.
+fn search_vector(
+    recipe: &ExtremumRecipe,
+    builder: &mut LoopBuilder<'_>,
+    best: RecipeId,
+    stamp: RecipeId,
+) -> RecipeId {
+    let LoopBuilder { first, iteration: last, site: Site { outline, vf, .. }, .. } = *builder;
+    let load = outline.lasting_load(recipe.candidate).expect("the strategy applies");
+    let line = load.line(builder);
+    let index = builder.index();
+    let emit = &mut builder.emit_as(Role::Result);
+    // The stamp may be the start's, or poison, and the address must still be one that the loop has read.
+    let stamp = emit.freeze(stamp);
+    let stamp = emit.resize(stamp, index, false);
+    let elapsed = emit.binary_by(BinaryOp::Sub, stamp, 1);
+    let most = emit.binary(BinaryOp::Sub, last, first);
+    let elapsed = emit.intrinsic(Intrinsic::UMin, &[elapsed, most]);
+    let iteration = emit.binary(BinaryOp::Add, first, elapsed);
+
+    let address = load.lowest_at(builder.emit(), line, iteration, vf);
+    let emit = &mut builder.emit_as(Role::Result);
+    let loaded = emit.op(Op::Load(load.lane_alignment()), load.access.ty.vector(vf), &[address]);
+    let candidates = load.in_memory_order(emit, loaded);
+    let ties = emit.icmp(IntPredicate::Eq, candidates, best);
+    let bits = emit.mask_bits(ties);
+    let may_be_zero = emit.number(Type::I1, 0);
+    let lane = if recipe.takes_ties {
+        let above = emit.intrinsic(Intrinsic::Ctlz, &[bits, may_be_zero]);
+        emit.binary_by(BinaryOp::Xor, above, (vf - 1).into())
+    } else {
+        emit.intrinsic(Intrinsic::Cttz, &[bits, may_be_zero])
+    };
+    let lane = emit.resize(lane, index, false);
+    emit.binary(BinaryOp::Add, iteration, lane)
+}
+
 /// The value of a follower that needs lanes.
 fn lanes_of(follower: &Follower, outline: &Outline<'_>) -> Option<ValueId> {
     match *follower {
@@ -96,12 +200,36 @@ fn find_winner(
     let &[bests, ref followed @ .., stamps] = carried else {
         unreachable!("the best and the stamps have lanes")
     };
-    let outline = builder.outline();
     let leader = recipe.cycle.phi();
     let start = builder.start(leader);
     let first = builder.first;
+    let (mut best, stamp) = best_and_stamp(recipe, builder, bests, stamps);
     let emit = &mut builder.emit_as(Role::Result);
-    let mut best = algebra::fold_lanes(emit, recipe.operator, start, bests);
+    let is_start = emit.icmp_with(IntPredicate::Eq, stamp, 0);
+    let elapsed = emit.binary_by(BinaryOp::Sub, stamp, 1);
+    let lane = emit.binary_by(BinaryOp::URem, elapsed, emit.ty(stamps).lanes().into());
+    let elapsed = emit.resize(elapsed, emit.ty(first), false);
+    let iteration = emit.binary(BinaryOp::Add, first, elapsed);
+    // Of two zeros, only the winner's lane has the right one.
+    if emit.ty(best).is_float() {
+        let winner = emit.lane_at(bests, lane);
+        best = emit.select(is_start, start, winner);
+    }
+    results.values.insert(leader.value, best);
+    let followed = followed.iter().map(|&lanes| emit.lane_at(lanes, lane)).collect_vec();
+    follow(recipe, builder, is_start, iteration, &followed, results);
+}
+
+/// The best of all lanes, and the stamp that wins among those that have it.
+fn best_and_stamp(
+    recipe: &ExtremumRecipe,
+    builder: &mut LoopBuilder<'_>,
+    bests: RecipeId,
+    stamps: RecipeId,
+) -> (RecipeId, RecipeId) {
+    let start = builder.start(recipe.cycle.phi());
+    let emit = &mut builder.emit_as(Role::Result);
+    let best = algebra::fold_lanes(emit, recipe.operator, start, bests);
     // A start that is NaN is never beaten, and then every lane ties.
     let is_float = emit.ty(best).is_float();
     let equal = if is_float { Op::FCmp(FloatPredicate::Ueq) } else { Op::ICmp(IntPredicate::Eq) };
@@ -109,39 +237,49 @@ fn find_winner(
     let order = if recipe.takes_ties { Operator::UMax } else { Operator::UMin };
     let loser = algebra::identity(emit, order, emit.ty(stamps).lane());
     let candidates = emit.select(ties, stamps, loser);
-    let stamp = algebra::fold_lanes(emit, order, loser, candidates);
-    let is_start = emit.icmp_with(IntPredicate::Eq, stamp, 0);
-    let elapsed = emit.binary_by(BinaryOp::Sub, stamp, 1);
-    let lane = emit.binary_by(BinaryOp::URem, elapsed, emit.ty(stamps).lanes().into());
-    let elapsed = emit.resize(elapsed, emit.ty(first), false);
-    let iteration = emit.binary(BinaryOp::Add, first, elapsed);
-    // Of two zeros, only the winner's lane has the right one.
-    if is_float {
-        let winner = emit.lane_at(bests, lane);
-        best = emit.select(is_start, start, winner);
-    }
-    results.values.insert(leader.value, best);
+    (best, algebra::fold_lanes(emit, order, loser, candidates))
+}
 
+/// Gives each follower its value in the winning iteration. `followed` has those of the followers with lanes.
+fn follow(
+    recipe: &ExtremumRecipe,
+    builder: &mut LoopBuilder<'_>,
+    is_start: RecipeId,
+    iteration: RecipeId,
+    followed: &[RecipeId],
+    results: &mut Results,
+) {
     let mut followed = followed.iter();
     for (&phi, follower) in recipe.cycle.phis[1..].iter().zip(&recipe.followers) {
         let start = builder.start(phi);
         let winner = match follower {
             Follower::Load { address, align } => {
-                let line = builder.line(address);
-                let emit = &mut builder.emit_as(Role::Result);
-                let ty = emit.ty(start);
-                let address = line.at(emit, iteration);
-                let nowhere = emit.emit(RecipeKind::Scratch(ty, *align), Type::PTR, &[]);
-                let address = emit.select(is_start, nowhere, address);
-                emit.op(Op::Load(Access::aligned(*align)), ty, &[address])
+                load_unless(builder, is_start, address, *align, builder.ty(start), iteration)
             }
-            Follower::Value(value) => match outline.formula(*value) {
+            Follower::Value(value) => match builder.outline().formula(*value) {
                 Some(formula) => builder.line(formula).at(&mut builder.emit_as(Role::Result), iteration),
-                None => builder.emit_as(Role::Result).lane_at(*followed.next().expect("it has lanes"), lane),
+                None => *followed.next().expect("it has lanes"),
             },
         };
         results.values.insert(phi.value, builder.emit_as(Role::Result).select(is_start, start, winner));
     }
+}
+
+/// What a load gave in one iteration, or anything at all if `is_idle`.
+pub(super) fn load_unless(
+    builder: &mut LoopBuilder<'_>,
+    is_idle: RecipeId,
+    address: &Affine,
+    align: u32,
+    ty: Type,
+    iteration: RecipeId,
+) -> RecipeId {
+    let line = builder.line(address);
+    let emit = &mut builder.emit_as(Role::Result);
+    let address = line.at(emit, iteration);
+    let nowhere = emit.emit(RecipeKind::Scratch(ty, align), Type::PTR, &[]);
+    let address = emit.select(is_idle, nowhere, address);
+    emit.op(Op::Load(Access::aligned(align)), ty, &[address])
 }
 
 /// A vector with a negative lane once the start or any candidate has been NaN. The loop's work is then thrown away.

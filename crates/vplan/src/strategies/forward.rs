@@ -4,14 +4,18 @@
 //! a[i + 2] = %y;  %x = a[i]    =>    <%x> = splice by 2 of (previous <%y>), <%y>
 //! ```
 
-use lanefold_ir::{IntPredicate, Op, Type};
+use lanefold_ir::{BinaryOp, IntPredicate, Op, Type};
 
 use crate::outline::{AccessRecipe, ForwardRecipe};
 use crate::{LoopBuilder, Needs, PhiKind, Site};
 
-/// Whether a load reads what a store wrote at most a vector ago.
+/// The most stored vectors that stay in registers for one load.
+const MAX_HISTORY: u32 = 4;
+
+/// Whether a load reads what a store wrote at most a few vectors ago.
 pub(super) fn is_near(recipe: &AccessRecipe, site: &Site<'_>) -> bool {
-    recipe.stored_earlier.is_some() && recipe.distances[0] <= site.vf.into() && !site.is_masked(recipe.mask)
+    let is_near = || recipe.distances[0] <= (MAX_HISTORY * site.vf).into();
+    recipe.stored_earlier.is_some() && is_near() && !site.is_masked(recipe.mask)
 }
 
 pub(super) fn splice_stored(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
@@ -19,21 +23,39 @@ pub(super) fn splice_stored(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>
     let distance = recipe.distances[0] as u32;
     let LoopBuilder { first, site: Site { vf, .. }, .. } = *builder;
     let ty = recipe.vector_type(builder);
+    let count = distance.div_ceil(vf);
+    // The lanes that the load takes from the oldest vector.
+    let oldest = distance - (count - 1) * vf;
 
-    // The first lanes were stored before this loop, and go to the end of the vector before the first.
+    // The first `distance` elements were stored before this loop, and go to the end of the vectors before the first. They
+    // lie between the first load and the first store, and so are readable.
     let line = recipe.line(builder);
-    let address = recipe.lowest_at(builder.before(), line, first, vf);
-    let before = &mut builder.before();
-    let loaded = before.op(Op::Load(recipe.lane_alignment()), ty, &[address]);
-    let loaded = recipe.in_memory_order(before, loaded);
-    let history = before.shuffle(loaded, None, (0..vf).map(|lane| (lane + distance) % vf));
+    let mut history = Vec::new();
+    for at in 0..count {
+        let ahead = if at == 0 { 0 } else { oldest + (at - 1) * vf };
+        let iteration = builder.before().binary_by(BinaryOp::Add, first, ahead.into());
+        let address = recipe.lowest_at(builder.before(), line, iteration, vf);
+        let before = &mut builder.before();
+        let loaded = before.op(Op::Load(recipe.lane_alignment()), ty, &[address]);
+        let mut lanes = recipe.in_memory_order(before, loaded);
+        if at == 0 {
+            lanes = before.shuffle(lanes, None, (0..vf).map(|lane| (lane + oldest) % vf));
+        }
+        history.push(builder.emit().header_phi(PhiKind::Recurrence, ty, lanes));
+    }
+    for pair in history.windows(2) {
+        builder.emit().set_backedge(pair[0], pair[1]);
+    }
 
-    let previous = builder.emit().header_phi(PhiKind::Recurrence, ty, history);
-    // A whole vector away, the store may come later in the body, and none of its lanes is needed.
-    let current = if distance < vf { builder.vector(stored) } else { previous };
-    let lanes = builder.emit().splice(previous, current, distance);
+    let next = match history[..] {
+        [_, next, ..] => next,
+        _ if distance < vf => builder.vector(stored),
+        // A whole vector away, the store may come later in the body, and none of its lanes is needed.
+        _ => history[0],
+    };
+    let lanes = builder.emit().splice(history[0], next, oldest);
     builder.define(recipe.value, lanes);
-    Needs { backedges: vec![(previous, stored)], ..Needs::default() }
+    Needs { backedges: vec![(history[history.len() - 1], stored)], ..Needs::default() }
 }
 
 /// Gives a load the lanes that a guarded store would have written by now, had it not moved down. What earlier vectors

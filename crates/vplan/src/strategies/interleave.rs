@@ -10,7 +10,9 @@
 
 use itertools::Itertools;
 use lanefold_ir::{Op, Type};
+use lanefold_target::Features;
 
+use super::instructions::Instructions;
 use crate::outline::{AccessRecipe, InterleaveRecipe};
 use crate::{LoopBuilder, Needs, RecipeId, RecipeKind, Role, Site};
 
@@ -46,15 +48,20 @@ fn store(by_field: &[(&AccessRecipe, u32)], address: RecipeId, builder: &mut Loo
 fn load(by_field: &[(&AccessRecipe, u32)], factor: u32, address: RecipeId, builder: &mut LoopBuilder<'_>) {
     let first = by_field[0].0;
     let vf = builder.vf();
+    let site = builder.site();
     let offset_type = Type::int(builder.outline().module.pointer_bits());
     // Two halves that overlap a little stop at the last field that is read, and not at the end of its record.
     let gap = factor - 1 - by_field[by_field.len() - 1].1;
-    let half = if gap == 0 { vf * factor } else { vf * factor / 2 };
+    // They also hide bytes from x86's pass for interleaved loads, whose shuffles predate `vpermt2b`.
+    let has_byte_permutes =
+        || Instructions::of(&site).is_some_and(|it| it.declared.has(Features::COMPRESS_BYTES));
+    let is_split = gap > 0 || first.access.size == 1 && has_byte_permutes();
+    let half = if is_split { vf * factor / 2 } else { vf * factor };
     let ty = first.access.ty.vector(half);
     let emit = &mut builder.emit_as(Role::Interleave);
     let low = emit.op(Op::Load(first.lane_alignment()), ty, &[address]);
     let mut high = None;
-    if gap > 0 {
+    if is_split {
         let offset = emit.number(offset_type, ((half - gap) * first.access.size).into());
         let address = emit.advance(address, offset);
         high = Some(emit.op(Op::Load(first.lane_alignment()), ty, &[address]));

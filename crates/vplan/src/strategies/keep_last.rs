@@ -3,6 +3,7 @@
 //! ```text
 //! only the last x is used, and v is invariant    =>    <hits> |= <c>;  after the loop, any(<hits>) ? v : start
 //! only the last x is used                        =>    if any(<c>): remember <c> and <v>
+//! the same, and v can be had again from i        =>    if any(<c>): remember <c> and i
 //! every x is used                                =>    the scan of "the later offer wins"
 //! ```
 
@@ -10,8 +11,10 @@ use itertools::Itertools;
 use lanefold_ir::{Access, BinaryOp, CastOp, Constant, IntPredicate, Intrinsic, Op, Type};
 use rustc_hash::FxHashMap;
 
+use super::extremum::load_unless;
+use super::reduction::cycle_results;
 use super::scan::Segments;
-use crate::outline::CycleRecipe;
+use crate::outline::{CycleRecipe, ValueId};
 use crate::{LoopBuilder, Needs, PhiKind, RecipeId, RecipeKind, Role, Site};
 
 /// The 32-bit lanes that one permutation from a table moves.
@@ -66,6 +69,63 @@ pub(super) fn find_last(cycle: &CycleRecipe, builder: &mut LoopBuilder<'_>) -> N
         let lane = emit.binary_by(BinaryOp::Xor, above, (vf - 1).into());
         let lane = emit.resize(lane, Type::I32, false);
         emit.lane_at(carried[1], lane)
+    })
+}
+
+/// The one value that a cycle offers.
+fn only_offered(cycle: &CycleRecipe) -> Option<ValueId> {
+    let arms = cycle.operations.iter().flat_map(|select| &select.operands[1..]);
+    arms.copied().filter(|&arm| !cycle.holds(arm)).all_equal_value().ok()
+}
+
+pub(super) fn offers_a_formula(cycle: &CycleRecipe, site: &Site<'_>) -> bool {
+    let outline = site.outline;
+    only_offered(cycle).is_some_and(|it| outline.formula(it).is_some() || outline.lasting_load(it).is_some())
+}
+
+/// The value is an induction or a load, so the loop needs none of its lanes.
+pub(super) fn find_last_iteration(cycle: &CycleRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    let offered = only_offered(cycle).expect("the strategy applies");
+    let (offers, _) = counted_offers(cycle, builder);
+    let LoopBuilder { first, iteration, site: Site { vf, .. }, .. } = *builder;
+    let index = builder.index();
+    let hits = builder.emit().mask_bits(offers);
+    let emit = &mut builder.emit_as(Role::FindLast);
+    let none = emit.number(Type::int(vf), 0);
+    let bits = emit.header_phi(PhiKind::Reduction, Type::int(vf), none);
+    let when = emit.header_phi(PhiKind::Reduction, index, first);
+    let any = emit.icmp_with(IntPredicate::Ne, hits, 0);
+    for (phi, new) in [(bits, hits), (when, iteration)] {
+        let next = emit.select(any, new, phi);
+        emit.set_backedge(phi, next);
+    }
+    cycle_results(cycle, vec![bits, when], move |builder, start, carried| {
+        let outline = builder.outline();
+        let emit = &mut builder.emit_as(Role::Result);
+        let is_start = emit.icmp_with(IntPredicate::Eq, carried[0], 0);
+        let may_be_zero = emit.number(Type::I1, 0);
+        let above = emit.intrinsic(Intrinsic::Ctlz, &[carried[0], may_be_zero]);
+        let lane = emit.binary_by(BinaryOp::Xor, above, (vf - 1).into());
+        let lane = emit.resize(lane, index, false);
+        let iteration = emit.binary(BinaryOp::Add, carried[1], lane);
+        let last = match outline.lasting_load(offered) {
+            Some(load) => {
+                let address = load.formula().expect("a lasting load has a formula");
+                load_unless(
+                    builder,
+                    is_start,
+                    address,
+                    load.lane_alignment().align,
+                    load.access.ty,
+                    iteration,
+                )
+            }
+            None => {
+                let line = builder.line(outline.formula(offered).expect("the strategy applies"));
+                line.at(&mut builder.emit_as(Role::Result), iteration)
+            }
+        };
+        builder.emit_as(Role::Result).select(is_start, start, last)
     })
 }
 
