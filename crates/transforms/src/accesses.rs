@@ -6,6 +6,7 @@ use lanefold_ir::{Effects, Inst, Op, Type, Value};
 use crate::Original;
 
 /// A plain load or store.
+#[derive(Clone)]
 pub(crate) struct LoadOrStore {
     pub(crate) inst: Inst,
     /// Its place in an order that respects every path through the body.

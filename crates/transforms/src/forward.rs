@@ -13,16 +13,14 @@
 //! other loads see what they saw before. A guarded store counts too, if the loop has loaded what it may replace.
 //! A store that only may alias the load is ruled out by a check before the loop.
 
-mod apart;
-
 use itertools::{AllEqualValueError, Itertools};
 use lanefold_analysis::{Affine, Aliasing, Evolution, Exprs, FunctionInfo, Loop, MAX_CHECKS, Refusal};
 use lanefold_ir::{Block, Builder, Function, Inst, Module, Position, Value};
 use rustc_hash::FxHashMap;
 
-use self::apart::Apart;
 use crate::accesses::{LoadOrStore, accesses};
 use crate::editor::{self, Expander};
+use crate::extents::Extents;
 use crate::rewrite::{self, Ends};
 use crate::{Original, Proposal, Rewrite, insts};
 
@@ -68,30 +66,32 @@ fn with_checks(original: &Original<'_>, may_check: bool) -> Option<Proposal> {
     if stores.len() > MAX_STORES {
         return None;
     }
-    let apart = evolution.whole_count().map(Apart::new);
+    let count = evolution.whole_count();
     let mut exprs = evolution.exprs;
+    let counted = count.and_then(|count| Extents::new(&mut exprs, module.pointer_bits(), count));
+    let most_checks = if may_check { MAX_CHECKS } else { 0 };
+    let mut checks: Option<Extents> = None;
     let mut forwarded = Vec::new();
-    let mut conditions = Vec::new();
     for load in &loads {
         let Some((address, source, doubts)) = source(&mut exprs, &aliasing, load, (&loads, &stores)) else {
             continue;
         };
-        let checks = doubts.iter().map(|store| apart.as_ref()?.conditions(&mut exprs, load, store));
-        let Some(checks) = checks.collect::<Option<Vec<_>>>() else { continue };
-        let with_these = conditions.iter().copied().chain(checks.concat()).unique().collect_vec();
-        if with_these.len() <= if may_check { MAX_CHECKS } else { 0 } {
-            conditions = with_these;
-            forwarded.push((load, address, source));
+        if !doubts.is_empty() {
+            let Some(mut more) = checks.as_ref().or(counted.as_ref()).cloned() else { continue };
+            let are_apart = doubts.iter().all(|store| more.keep_apart(&mut exprs, load, store).is_some());
+            if !are_apart || more.conditions() > most_checks {
+                continue;
+            }
+            checks = Some(more);
         }
+        forwarded.push((load, address, source));
     }
     if forwarded.is_empty() {
         return None;
     }
 
     let mut editor = original.edit();
-    // The address of a store that never runs may be poison.
-    let frozen = conditions.into_iter().map(|holds| exprs.freeze(holds)).collect_vec();
-    let all = frozen.into_iter().reduce(|all, holds| exprs.and(all, holds));
+    let all = checks.and_then(|checks| checks.all_hold(&mut exprs));
     let mut expander = Expander::new(exprs);
     if let Some(all) = all {
         let claim = "no other store writes what is forwarded";

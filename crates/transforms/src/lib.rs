@@ -15,17 +15,18 @@ mod deprecated;
 mod distribute;
 mod edges;
 mod editor;
+mod extents;
 mod forward;
 mod insts;
 mod interchange;
 mod narrow_index;
 mod peel;
+mod pivot;
 mod rematerialize;
 mod rewrite;
 mod rotate;
 mod sink;
 mod speculate;
-mod split;
 mod strips;
 mod uses;
 
@@ -53,7 +54,8 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &narrow_index::VersionNarrowIndices,
     &peel::PeelTrailingIndices,
     &speculate::SpeculateRecurrences,
-    &split::SplitAtWrite,
+    &pivot::HoistUnchanged,
+    &pivot::SplitAtWrite,
     &distribute::Distribute,
     &interchange::Interchange,
 ];

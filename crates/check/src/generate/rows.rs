@@ -49,15 +49,25 @@ impl Body {
             let loaded = self.w.load_aligned(ty, pivot, align);
             value = self.combine(value, loaded);
         }
-        if self.may(F::BRANCHES, 20) {
-            let condition = self.condition_on(value);
-            self.when(condition, |body| body.w.store(value, target));
+        if self.dice.chance(60) {
+            self.store_if_less(value, target);
         } else {
             self.w.store(value, target);
         }
         if kind == 2 {
             let loaded = self.w.load_aligned(ty, pivot, align);
             self.offer(loaded.after(value));
+        }
+    }
+
+    fn store_if_less(&mut self, value: Value, target: Value) {
+        let old = self.w.load(value.ty, target);
+        let is_less = self.w.compare(if value.ty.is_float() { "olt" } else { "slt" }, value, old);
+        if self.may(F::BRANCHES, 50) {
+            self.when(is_less, |body| body.w.store(value, target));
+        } else {
+            let least = self.w.select(is_less, value, old);
+            self.w.store(least, target);
         }
     }
 

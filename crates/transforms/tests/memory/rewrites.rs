@@ -22,7 +22,7 @@ fn proposal(name: &str, module: &Module, function: &mut Function) -> Option<Prop
 fn rewrites_rows(name: &str, is_wanted: fn(&Proposal) -> bool) {
     let shapes = Features::SHARED_ROWS | Features::ALIASING | Features::BRANCHES | Features::STRIDES;
     let counters = Features::NEGATIVE_STEPS | Features::NARROW_COUNTERS | Features::CONSTANT_TRIP_COUNTS;
-    let more = Features::MIXED_ACCESSES | Features::LIVE_OUTS | Features::STEPS;
+    let more = Features::MIXED_ACCESSES | Features::LIVE_OUTS | Features::STEPS | Features::FLOATS;
     let samples = generate::loops(shapes | counters | more).prop_map(|sample| sample.to_string());
     // Few samples have the shape, and the others cost little.
     run_on_cases(3 * ProptestConfig::default().cases, samples, |module, function| {
@@ -34,6 +34,11 @@ fn rewrites_rows(name: &str, is_wanted: fn(&Proposal) -> bool) {
 #[test]
 fn split_at_write_refines() {
     rewrites_rows("split-at-write", |_| true);
+}
+
+#[test]
+fn hoist_unchanged_refines() {
+    rewrites_rows("hoist-unchanged", |_| true);
 }
 
 #[test]
