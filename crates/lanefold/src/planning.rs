@@ -10,7 +10,7 @@ use lanefold_vplan::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::{Candidate, Detail, Snapshot, Vectorizer};
+use crate::{Candidate, Detail, Snapshot, Vectorizer, size};
 
 /// What a pass of your own can see of its loop.
 #[derive(Clone, Copy, Debug)]
@@ -136,7 +136,8 @@ impl<'a> Planning<'a> {
         if self.size_charge > 0.0
             && let Some(sizes) = model.code_sizes(plan, self.context.target, &ufs)
         {
-            for (cost, size) in costs.iter_mut().zip(sizes) {
+            let uf = plan.main_loop().map_or(1, |(_, region)| region.uf);
+            for (cost, size) in costs.iter_mut().zip(size::charged(&sizes, uf)) {
                 *cost += self.size_charge * size;
             }
         }

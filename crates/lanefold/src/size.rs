@@ -14,6 +14,15 @@ const CHARGE: f64 = 0.005;
 const COLD: f64 = 4.0;
 /// How much more it is in a search of unknown length, which mostly ends before it has gained anything.
 const SEARCH: f64 = 12.0;
+/// The share of the charge that unrolled copies of a body pay. They are straight code in a loop that is worth having.
+const UNROLLED: f64 = 0.25;
+
+/// The micro-operations that are charged for, from the `sizes` of a plan of this `uf` with 1, 2 and more main loop bodies.
+pub(crate) fn charged(sizes: &[f64], uf: u32) -> impl Iterator<Item = f64> {
+    let body = sizes[1] - sizes[0];
+    let rolled = sizes[0] - body + body / f64::from(uf);
+    sizes.iter().map(move |size| rolled + UNROLLED * (size - rolled))
+}
 
 /// The cycles that each micro-operation adds to the cost of an iteration. A nest has no `analysis`.
 pub(crate) fn charge(options: &Vectorizer, function: &Function, analysis: Option<&LoopAnalysis>) -> f64 {
