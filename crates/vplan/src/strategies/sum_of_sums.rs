@@ -44,7 +44,9 @@ pub(super) fn weighted(recipe: &SumOfSumsRecipe, builder: &mut LoopBuilder<'_>) 
 
     let carrier = Carrier::new(vec![phi], move |builder, carried, results| {
         let emit = &mut builder.emit_as(Role::Result);
-        let correction = algebra::dot(emit, carried[0], weights);
+        // The last term is no part of an exclusive sum, but a weight of zero would let its poison through.
+        let sums = if is_exclusive { emit.freeze(carried[0]) } else { carried[0] };
+        let correction = algebra::dot(emit, sums, weights);
         let zero = emit.number(ty.lane(), 0);
         results.values.insert(outer, emit.binary(BinaryOp::Add, results.values[&outer], correction));
         results.values.insert(inner.value, algebra::fold_lanes(emit, Operator::Add, zero, carried[0]));
