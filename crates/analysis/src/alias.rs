@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use itertools::Itertools;
-use lanefold_ir::{Constant, Function, Inst, MetaId, Module, Op, Value};
+use lanefold_ir::{Block, Constant, Function, Inst, MetaId, Module, Op, Partition, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{FunctionInfo, Loop};
@@ -27,6 +27,7 @@ struct Facts {
     tbaa: Option<MetaId>,
     scopes: Option<MetaId>,
     noalias: Option<MetaId>,
+    partition: Option<Partition>,
 }
 
 impl Facts {
@@ -44,6 +45,7 @@ pub struct Aliasing<'a> {
     module: &'a Module,
     function: &'a Function,
     info: &'a FunctionInfo,
+    header: Block,
     /// The scopes that begin anew in each iteration, and so say nothing about two.
     short_scopes: FxHashSet<MetaId>,
     classes: PrimaryMap<AliasClass, Facts>,
@@ -64,6 +66,7 @@ impl<'a> Aliasing<'a> {
             module,
             function,
             info,
+            header: info.loops.header(id),
             short_scopes,
             classes: PrimaryMap::new(),
             ids: FxHashMap::default(),
@@ -76,7 +79,17 @@ impl<'a> Aliasing<'a> {
     pub fn class(&mut self, access: Inst, address: Value) -> AliasClass {
         let meta = &self.function[access].meta;
         let objects = objects::underlying(self.module, self.function, address);
-        let facts = Facts { objects, tbaa: meta.tbaa(), scopes: meta.alias_scope(), noalias: meta.noalias() };
+        let loops = &self.info.loops;
+        let covers_the_loop =
+            |it: &Partition| loops.with_header(it.header).is_some_and(|id| loops.contains(id, self.header));
+        let partition = self.function.partition(access).filter(covers_the_loop);
+        let facts = Facts {
+            objects,
+            tbaa: meta.tbaa(),
+            scopes: meta.alias_scope(),
+            noalias: meta.noalias(),
+            partition,
+        };
         if let Some(&class) = self.ids.get(&facts) {
             return class;
         }
@@ -111,6 +124,7 @@ impl<'a> Aliasing<'a> {
         let b = &self.classes[b];
         a.objects.iter().any(|&x| b.objects.iter().any(|&y| self.may_be_same(x, y)))
             && a.tbaa.zip(b.tbaa).is_none_or(|(x, y)| self.module.tbaa_may_alias(x, y))
+            && !are_checked_apart(a, b)
             && !self.scopes_exclude(a, b)
             && !self.scopes_exclude(b, a)
     }
@@ -124,7 +138,9 @@ impl<'a> Aliasing<'a> {
         let x = &self.classes[a];
         let y = &self.classes[b];
         let mut pairs = x.objects.iter().cartesian_product(&y.objects);
-        !self.may_alias(a, b) && pairs.any(|(&x, &y)| self.may_be_same(unpromised(x), unpromised(y)))
+        !self.may_alias(a, b)
+            && !are_checked_apart(x, y)
+            && pairs.any(|(&x, &y)| self.may_be_same(unpromised(x), unpromised(y)))
     }
 
     /// The offsets from `base` of the bytes that can be read throughout the loop.
@@ -184,4 +200,8 @@ impl<'a> Aliasing<'a> {
         let is_apart = |id| !self.short_scopes.contains(&id) && apart.iter().any(|scope| scope.id == id);
         scopes.iter().any(|one| scopes.iter().all(|scope| scope.domain != one.domain || is_apart(scope.id)))
     }
+}
+
+fn are_checked_apart(a: &Facts, b: &Facts) -> bool {
+    a.partition.zip(b.partition).is_some_and(|(a, b)| a.header == b.header && a.number != b.number)
 }

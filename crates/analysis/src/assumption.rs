@@ -21,6 +21,8 @@ pub enum Claim {
     UnitStride(Value),
     /// This access moves further in an iteration than it is wide.
     Moves(Inst),
+    /// Two accesses of a nest meet only where lockstep keeps their order.
+    InLockstep(Inst, Inst),
     /// No counter, index or address wraps around.
     NoWrap,
 }

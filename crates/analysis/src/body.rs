@@ -1,13 +1,16 @@
 //! A loop's body as straight-line code: branches are masks, merging phis are selects, and whatever may trap has a guard.
 //!
-//! Nodes stand in the order of the source, and only a header phi has an operand that comes after it. A node that
+//! Nodes stand in the order of the source, and only the phi of a loop has an operand that comes after it. A node that
 //! nothing needs is not live, and takes no part in any later analysis.
 
 mod flatten;
+mod inner_loops;
 mod invariants;
 mod masks;
+mod rejoins;
 mod spellings;
 mod stores;
+mod uniformity;
 
 use std::ops::Index;
 
@@ -17,9 +20,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use flatten::{Addressed, flatten};
+pub use inner_loops::InnerLoop;
 pub(crate) use invariants::Invariants;
 
-use crate::{Affine, Interval};
+use crate::{Affine, InnerLoopId, Interval};
 
 /// A node of a [`Body`]. Ids follow the order of the source.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -52,7 +56,8 @@ pub enum Origin {
     Inst,
     /// It is a select that stands for a merge of control flow.
     Blend,
-    /// It chooses what a store writes, once that stands for the stores of several arms.
+    /// It chooses what a store writes, once that stands for the stores of several arms, or keeps the value with which
+    /// a lane has left an inner loop.
     Merge,
     /// It is part of the mask of one of a branch's edges.
     Mask,
@@ -113,7 +118,7 @@ impl BodyNode {
     }
 }
 
-/// The body of one innermost loop.
+/// The body of one loop.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     nodes: PrimaryMap<NodeId, BodyNode>,
@@ -124,6 +129,9 @@ pub struct Body {
     rejoins: FxHashMap<Block, Block>,
     /// The condition of each way out of a `switch`.
     cases: FxHashMap<Operand, masks::Side>,
+    inner_loops: PrimaryMap<InnerLoopId, InnerLoop>,
+    /// In a nest, the nodes that may differ between lanes.
+    divergent: EntitySet<NodeId>,
 }
 
 impl Body {
@@ -135,6 +143,24 @@ impl Body {
     /// The header's phis, in order.
     pub fn phis(&self) -> impl Iterator<Item = NodeId> + '_ {
         self.nodes.keys().take_while(|&node| matches!(self[node].op, Op::Phi))
+    }
+
+    /// The loops inside it at any depth, each before those that it holds.
+    pub fn inner_loops(&self) -> impl DoubleEndedIterator<Item = (InnerLoopId, &InnerLoop)> + '_ {
+        self.inner_loops.iter()
+    }
+
+    /// The innermost of the inner loops that holds a node.
+    pub fn within(&self, node: NodeId) -> Option<InnerLoopId> {
+        self.loops_around(node).next_back().map(|(id, _)| id)
+    }
+
+    /// The inner loops that hold a node, outermost first.
+    pub(crate) fn loops_around(
+        &self,
+        node: NodeId,
+    ) -> impl DoubleEndedIterator<Item = (InnerLoopId, &InnerLoop)> {
+        self.inner_loops().filter(move |(_, inner)| (inner.begin..=inner.end).contains(&node))
     }
 
     /// The live nodes that read a node, once per use.
@@ -210,6 +236,10 @@ impl Body {
         self.nodes.push(node)
     }
 
+    fn add_backedge(&mut self, phi: NodeId, value: Operand) {
+        self.nodes[phi].operands.push(value);
+    }
+
     /// Marks what the stores, exits, phis and `roots` need as live.
     pub(crate) fn find_live(&mut self, roots: impl Iterator<Item = NodeId>) {
         let is_root = |node: &BodyNode| node.effects.intersects(Effects::WRITES | Effects::PINNED);
@@ -236,5 +266,12 @@ impl Index<NodeId> for Body {
     type Output = BodyNode;
     fn index(&self, node: NodeId) -> &BodyNode {
         &self.nodes[node]
+    }
+}
+
+impl Index<InnerLoopId> for Body {
+    type Output = InnerLoop;
+    fn index(&self, id: InnerLoopId) -> &InnerLoop {
+        &self.inner_loops[id]
     }
 }

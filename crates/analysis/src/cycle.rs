@@ -169,7 +169,8 @@ impl Classifier<'_> {
 
     fn cycle(self, nodes: Vec<NodeId>) -> Cycle {
         let body = self.body;
-        let phis = nodes.iter().copied().take_while(|&node| body[node].op == Op::Phi).collect_vec();
+        let is_header_phi = |node: NodeId| body[node].op == Op::Phi && body.within(node).is_none();
+        let phis = nodes.iter().copied().take_while(|&node| is_header_phi(node)).collect_vec();
         let result = body[nodes[0]].backedge().and_then(Operand::node).unwrap_or(nodes[0]);
         let mut cycle =
             Cycle { kind: CycleKind::Serial, phis, nodes, result, wrap: None, is_observed: false };

@@ -10,6 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::scope::Scope;
 use crate::{Iterations, LoopAnalysis};
 
+/// The weight of the branch into an inner loop, which mostly just guards against no iterations at all.
+const ENTERS_INNER_LOOP: f32 = 15.0;
 /// The iterations of a search that has the look of a short one.
 const SHORT_SEARCH: f32 = 3.0;
 /// The iterations, for each run of the code around a loop, below which the loop is cold.
@@ -31,25 +33,37 @@ impl Frequencies {
     pub const LONG: u128 = 1024;
 
     pub(crate) fn new(scope: Scope<'_>, iterations: &Iterations) -> Frequencies {
-        let Scope { module, function, header, .. } = scope;
+        let Scope { module, function, header, info, .. } = scope;
+        let loops = &info.loops;
         let mut blocks = FxHashMap::from_iter([(header, 1.0)]);
         let mut forks = 0.0;
         // The chance that an iteration is the last, if every exit has weights.
         let mut leaving = Some(0.0);
         for &block in scope.blocks() {
             let frequency = blocks[&block];
+            // The blocks of an inner loop count for one of its iterations, and its exits share the entry's frequency.
+            let own = loops.innermost(block).expect("the block is in a loop");
             let successors = function.successors(block);
             let branch = function.terminator(block).expect("a block ends in a terminator");
             let known = module.branch_weights(&function[branch].meta);
             let known = known.filter(|weights| weights.len() == successors.len());
             // Adding one keeps a weight of zero from meaning never.
-            let weight = |at: usize| known.as_ref().map_or(1.0, |weights| weights[at] as f32 + 1.0);
+            let enters_a_loop = |next| scope.inner_loops().any(|inner| loops.preheader(inner) == Some(next));
+            let guess = |at: usize| if enters_a_loop(successors[at]) { ENTERS_INNER_LOOP } else { 1.0 };
+            let weight = |at: usize| known.as_ref().map_or(guess(at), |weights| weights[at] as f32 + 1.0);
             let (inside, outside): (Vec<_>, Vec<_>) =
-                (0..successors.len()).partition(|&at| scope.contains(successors[at]));
+                (0..successors.len()).partition(|&at| loops.contains(own, successors[at]));
             let stays: f32 = inside.iter().map(|&at| weight(at)).sum();
             let leaves: f32 = outside.iter().map(|&at| weight(at)).sum();
-            for &at in inside.iter().filter(|&&at| successors[at] != header) {
+            for &at in inside.iter().filter(|&&at| successors[at] != loops.header(own)) {
                 *blocks.entry(successors[at]).or_default() += frequency * weight(at) / stays;
+            }
+            if own != scope.id {
+                let share = blocks[&loops.header(own)] / loops.exits(own).len() as f32;
+                for &at in &outside {
+                    *blocks.entry(successors[at]).or_default() += share;
+                }
+                continue;
             }
             if !scope.successors(block).all_equal() {
                 forks += frequency;

@@ -82,16 +82,39 @@ impl DependenceGraph {
             graph.graph.add_node(());
         }
         for to in body.nodes() {
-            let is_phi = body[to].op == Op::Phi;
+            let is_phi = body[to].op == Op::Phi && body.within(to).is_none();
             let kind = if is_phi { DependenceKind::Carried } else { DependenceKind::Use };
             for from in body[to].operands.iter().filter_map(|operand| operand.node()) {
-                graph.add(Dependence::new(from, to, kind, is_phi.into()));
+                // What an inner loop carries stays within one iteration of this one.
+                if is_phi || from < to {
+                    graph.add(Dependence::new(from, to, kind, is_phi.into()));
+                }
             }
             if let Some(from) = body[to].guard.and_then(|guard| guard.node()) {
                 graph.add(Dependence::new(from, to, DependenceKind::Control, 0));
             }
         }
+        graph.seal_inner_loops(body);
+        for (from, to) in body.nodes().tuple_windows() {
+            if body.loops_around(to).next().is_some_and(|(_, inner)| to != inner.begin) {
+                graph.add(Dependence::new(from, to, DependenceKind::Control, 0));
+            }
+        }
         graph
+    }
+
+    /// Makes each outermost inner loop wait for all that it needs, and all that needs it wait for its end. Since its
+    /// nodes keep their order too, it moves as a whole.
+    pub(crate) fn seal_inner_loops(&mut self, body: &Body) {
+        let ends = |node| body.loops_around(node).next().map_or((node, node), |(_, it)| (it.begin, it.end));
+        let crossing = self.edges().filter(|edge| ends(edge.from) != ends(edge.to));
+        let sealing = crossing.filter_map(|edge| {
+            let sealed = Dependence { from: ends(edge.from).1, to: ends(edge.to).0, ..edge };
+            (sealed != edge).then_some(Dependence { kind: DependenceKind::Control, ..sealed })
+        });
+        for edge in sealing.collect_vec() {
+            self.add(edge);
+        }
     }
 
     pub(crate) fn add(&mut self, edge: Dependence) {

@@ -1,4 +1,4 @@
-//! Everything that is known about one innermost loop, and whether that lets it run side by side with itself.
+//! Everything that is known about one loop, and whether that lets it run side by side with itself.
 
 mod phases;
 
@@ -24,6 +24,8 @@ bitflags! {
         const SERIAL_CYCLES = 1 << 2;
         /// A float sum or product may be reordered if the loop does not read its running value.
         const REORDER_REDUCTIONS = 1 << 3;
+        /// The loop may hold canonical loops, which its lanes then run in lockstep.
+        const INNER_LOOPS = 1 << 4;
     }
 }
 
@@ -41,7 +43,7 @@ pub struct Frame {
     pub exit: Option<Block>,
 }
 
-/// The analysis of one canonical innermost loop. If [`refusals`](Self::refusals) is empty, it may be vectorized.
+/// The analysis of one canonical loop. If [`refusals`](Self::refusals) is empty, it may be vectorized.
 #[derive(Clone, Debug)]
 pub struct LoopAnalysis {
     frame: Frame,
@@ -64,11 +66,14 @@ pub struct LoopAnalysis {
     for_repeating: Vec<Assumption>,
     against_in_place: Vec<Assumption>,
     rereads: bool,
+    /// The refusals of accesses that meet only in the same iteration of their inner loops.
+    in_same_step: usize,
     refusals: Vec<Refusal>,
 }
 
 impl LoopAnalysis {
-    /// Analyses a loop. The error is for one that cannot even be flattened: it holds another, or is not canonical.
+    /// Analyses a loop. The error is for one that cannot even be flattened: it is not canonical, or holds
+    /// another without [`Permissions::INNER_LOOPS`].
     pub fn new(
         module: &Module,
         function: &Function,
@@ -89,14 +94,26 @@ impl LoopAnalysis {
         classify: &dyn Fn(&Cycle, &Body) -> Option<IdiomMatch>,
     ) -> Result<LoopAnalysis, Refusal> {
         let header = info.loops.header(id);
-        let scope = Scope::new(module, function, info, id)
-            .ok_or_else(|| Refusal::ControlFlow(last(function, header)))?;
+        let is_allowed = info.loops.children(id).is_empty() || permissions.contains(Permissions::INNER_LOOPS);
+        let scope = if is_allowed { Scope::new(module, function, info, id) } else { None };
+        let scope = scope.ok_or_else(|| Refusal::ControlFlow(last(function, header)))?;
         Ok(phases::analyse(scope, permissions, classify))
     }
 
     /// Every reason that the loop cannot be vectorized.
     pub fn refusals(&self) -> &[Refusal] {
         &self.refusals
+    }
+
+    /// Whether the loop holds others.
+    pub fn is_nest(&self) -> bool {
+        self.body.inner_loops().next().is_some()
+    }
+
+    /// For a nest, whether iterations may share their inner loops if each block runs for one after the other. Unlike
+    /// lanes, they may then update the same elements in the same inner iteration.
+    pub fn may_be_jammed(&self) -> bool {
+        self.refusals.len() == self.in_same_step
     }
 
     /// The blocks around the loop.

@@ -52,6 +52,7 @@ struct LoopData {
     /// Its blocks and those of its descendants, as positions in `LoopForest::members`.
     members: std::ops::Range<usize>,
     blocks: OnceLock<Vec<Block>>,
+    blocks_by_loop: OnceLock<Vec<Block>>,
     exits: OnceLock<Vec<(Block, Block)>>,
 }
 
@@ -109,6 +110,7 @@ impl LoopForest {
             children: SmallVec::new(),
             members: 0..0,
             blocks: OnceLock::new(),
+            blocks_by_loop: OnceLock::new(),
             exits: OnceLock::new(),
         }));
     }
@@ -189,6 +191,21 @@ impl LoopForest {
             let members = self.members[self.loops[id].members.clone()].iter().copied();
             members.sorted_by_key(|&block| self.blocks[block].rank).collect()
         })
+    }
+
+    /// The same, with all the blocks of each inner loop moved up to its header.
+    pub(crate) fn blocks_by_loop(&self, id: Loop) -> &[Block] {
+        if self.children(id).is_empty() {
+            return self.blocks(id);
+        }
+        let ranks = |&block: &Block| {
+            let around = std::iter::successors(self.innermost(block), |&inner| self.parent(inner));
+            let headers = around.take_while(|&inner| inner != id).map(|inner| self.header(inner));
+            let inside_out = [block].into_iter().chain(headers).map(|block| self.blocks[block].rank);
+            inside_out.collect_vec().into_iter().rev().collect_vec()
+        };
+        let sorted = || self.blocks(id).iter().copied().sorted_by_cached_key(ranks).collect();
+        self.loops[id].blocks_by_loop.get_or_init(sorted)
     }
 
     /// Whether a block is in a loop or in one of its inner loops.

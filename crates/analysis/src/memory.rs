@@ -7,6 +7,7 @@ mod groups;
 mod in_place;
 mod indirect;
 mod interleave;
+mod lockstep;
 mod speculation;
 
 use lanefold_ir::{Function, Module, Op, Scalar, Type};
@@ -20,9 +21,12 @@ pub(crate) use in_place::InPlace;
 pub(crate) use indirect::refine_indirect;
 pub use interleave::InterleaveGroup;
 pub(crate) use interleave::interleave_groups;
+pub(crate) use lockstep::Separator;
 pub(crate) use speculation::{find_readable, order_exits};
 
-use crate::{Affine, AliasClass, Body, Exprs, NodeId};
+use crate::body::Addressed;
+use crate::levels::InnerSteps;
+use crate::{Affine, AliasClass, Body, Expr, Exprs, InnerLoopId, NodeId, Operand};
 
 /// Where an access goes.
 #[derive(Clone, Debug)]
@@ -46,7 +50,7 @@ pub struct Packed {
     pub counter: NodeId,
     /// The mask of the iterations that step the counter. A store may run in the others too, since the next iteration
     /// overwrites it; the last iteration is then the scalar loop's.
-    pub when: crate::Operand,
+    pub when: Operand,
     /// The address of the first access.
     pub first: Affine,
     /// The bytes per unit of the counter.
@@ -97,6 +101,12 @@ pub struct MemoryAccess {
     pub is_unchanged: bool,
     /// For a store, whether only the last iteration's need happen.
     pub is_overwritten: bool,
+    /// Whether it may run for several iterations of its inner loop at once: a load at the first, a store at the last.
+    pub may_be_tiled: bool,
+    /// In a nest, a number that differs between two accesses only if neither writes what the other touches, once the
+    /// runtime checks have passed.
+    pub partition: u32,
+    inner_steps: InnerSteps,
     class: AliasClass,
 }
 
@@ -109,8 +119,7 @@ impl MemoryAccess {
     pub(crate) fn new(
         (module, function, body): (&Module, &Function, &Body),
         exprs: &mut Exprs,
-        node: NodeId,
-        affine: Option<Affine>,
+        Addressed { node, line: affine, inner_steps, .. }: Addressed,
         class: AliasClass,
     ) -> Option<MemoryAccess> {
         let (is_store, ty, access) = match body[node].op {
@@ -118,13 +127,20 @@ impl MemoryAccess {
             Op::Store(access) => (true, body.type_of(function, *body[node].operands.first()?), access),
             _ => return None,
         };
+        let stride = match &affine {
+            Some(affine) => exprs.as_int(affine.step).map(|step| step.signed()),
+            None if body.within(node).is_some() && !is_store && body.is_uniform(body[node].operands[0]) => {
+                Some(0)
+            }
+            None => None,
+        };
         Some(MemoryAccess {
             node,
             is_store,
             ty,
             size: module.store_size(ty)?.try_into().ok().filter(|_| matches!(ty, Type::Scalar(_)))?,
             align: access.align,
-            stride: affine.as_ref().and_then(|affine| Some(exprs.as_int(affine.step)?.signed())),
+            stride,
             offset: affine.as_ref().map_or(0, |affine| exprs.split_constant(affine.start).1),
             address: affine.map_or(Address::Unknown, Address::Affine),
             is_regular: !matches!(ty.scalar(), Some(Scalar::Int(bits)) if bits < 8 || !bits.is_power_of_two()),
@@ -132,8 +148,16 @@ impl MemoryAccess {
             is_stable: !is_store,
             is_unchanged: !is_store,
             is_overwritten: false,
+            may_be_tiled: !inner_steps.is_empty(),
+            partition: 0,
+            inner_steps,
             class,
         })
+    }
+
+    /// For an affine address, the bytes that an iteration of each inner loop around it adds, outermost first.
+    pub fn inner_steps(&self) -> &[(InnerLoopId, Expr)] {
+        &self.inner_steps
     }
 
     /// Whether its lanes lie side by side in memory, in either direction.

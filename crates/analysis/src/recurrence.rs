@@ -94,7 +94,7 @@ impl LoopAnalysis {
     /// If the node is no header phi.
     pub fn phi_class(&self, phi: NodeId) -> PhiClass<'_> {
         let node = &self.body()[phi];
-        assert!(node.op == Op::Phi, "only a header phi has a class");
+        assert!(node.op == Op::Phi && self.body().within(phi).is_none(), "only a header phi has a class");
         if let Some(formula) = &node.formula {
             PhiClass::Induction(formula)
         } else if let Some(cycle) = self.cycle_of(phi) {
@@ -112,7 +112,7 @@ impl LoopAnalysis {
     /// The descriptor of a node, if it is the phi of a first-order recurrence.
     pub fn recurrence(&self, phi: NodeId) -> Option<Recurrence> {
         let body = self.body();
-        if body[phi].op != Op::Phi {
+        if body[phi].op != Op::Phi || body.within(phi).is_some() {
             return None;
         }
         let PhiClass::Recurrence(previous) = self.phi_class(phi) else { return None };

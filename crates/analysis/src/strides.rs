@@ -16,6 +16,10 @@ pub(crate) fn versioned<'a>(scope: Scope<'a>, invariants: &Invariants) -> (Evolu
     let Scope { module, function, info, id, .. } = scope;
     let mut evolution = Evolution::new(module, function, info, id, invariants.insts.clone(), Vec::new());
     let iterations = Iterations::new(scope, &mut evolution);
+    // In a nest such a stride is the length of a row.
+    if scope.is_nest() {
+        return (evolution, iterations);
+    }
     let accesses = scope
         .insts()
         .map(|inst| &function[inst])

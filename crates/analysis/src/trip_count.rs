@@ -66,6 +66,15 @@ impl Evolution<'_> {
         Some(all)
     }
 
+    /// The backedge count of a loop that leaves from its latch alone, and the conditions that it rests on.
+    pub fn whole_count(&mut self) -> Option<(Expr, Vec<Expr>)> {
+        let &[(exiting, _)] = self.info.loops.exits(self.id) else { return None };
+        let is_plain = Some(exiting) == self.latch() && self.function.successors(exiting).len() == 2;
+        let ExitCount { count, needs, requires } = self.exit_count(exiting).filter(|_| is_plain)?;
+        let conditions = needs.into_iter().map(|need| self.holds(need, count)).chain(requires).collect();
+        (self.exprs.bits(count) <= 64).then_some((count, conditions))
+    }
+
     /// For a branch that stays in the loop while two conditions hold, of which one is countable: that one's count,
     /// and the other with the value that it must have.
     pub(crate) fn exit_bound(&mut self, exiting: Block) -> Option<(ExitCount, (Value, bool))> {

@@ -9,6 +9,7 @@ use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use crate::carried::Origin;
+use crate::partition::Partitions;
 use crate::store::{Constants, Spellings};
 use crate::syntax::Span;
 use crate::{
@@ -54,6 +55,7 @@ pub struct Function {
     /// The values that debug records name.
     pub(crate) debug_values: Arc<Vec<Value>>,
     pub(crate) reads_ahead: bool,
+    pub(crate) partitions: Partitions,
 }
 
 impl Function {
@@ -73,6 +75,7 @@ impl Function {
             origin: Arc::default(),
             debug_values: Arc::default(),
             reads_ahead: false,
+            partitions: Partitions::default(),
         }
     }
 

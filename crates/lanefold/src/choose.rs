@@ -108,7 +108,8 @@ impl<'a> Chooser<'a> {
             context,
             traits: Traits::new(module, analysis),
             vf,
-            uf: uf.or(is_rolled.then_some(1)),
+            // Copies of a nest's body would run one after the other, where longer vectors run side by side.
+            uf: if analysis.is_nest() { Some(1) } else { uf.or(is_rolled.then_some(1)) },
             tail,
             is_forced,
             has_epilogues: vf.is_none() && !is_small,
@@ -248,7 +249,11 @@ impl<'a> Chooser<'a> {
         let uf = self.uf.unwrap_or(if self.vf == Some(1) { 2 } else { 1 });
         let useful = if folds_tail { self.widest().next_power_of_two() } else { self.widest() };
         let legal = self.context.analysis.max_width() / uf;
-        let most = Vf::MAX.get().min(1 << useful.min(legal).max(2).ilog2());
+        // Each pass over a nest takes long, so what a very wide one leaves to narrower ones is never little.
+        let is_nest = self.context.analysis.is_nest();
+        let longest =
+            if is_nest { Vf::MAX.get().min(MANY_REGISTERS * self.natural_vf()) } else { Vf::MAX.get() };
+        let most = longest.min(1 << useful.min(legal).max(2).ilog2());
         let vf = self.vf.unwrap_or(self.natural_vf().min(most));
         let mut best = self.attempt(planning, Candidate { vf, uf, folds_tail, cost: f64::INFINITY })?;
         if self.vf.is_none() {

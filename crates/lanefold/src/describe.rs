@@ -188,6 +188,10 @@ pub(crate) fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, cl
             access(b)
         ),
         Claim::NotInPlace(a, b) => format!("{} and {} are not in one array", access(a), access(b)),
+        Claim::InLockstep(a, b) if a == b => format!("{} goes to other bytes in each lane", access(a)),
+        Claim::InLockstep(a, b) => {
+            format!("{} and {} meet only where they keep their order", access(a), access(b))
+        }
         Claim::UnitStride(stride) => format!("the stride {} is 1", module.display_value(function, stride)),
         Claim::Moves(inst) => format!("{} moves clear of itself in each iteration", access(inst)),
         _ => "no counter or index wraps around".to_owned(),

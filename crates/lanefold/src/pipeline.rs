@@ -1,5 +1,7 @@
 //! Takes a function's loops through the search, outer loops first, and applies what it finds.
 
+use std::cmp::Reverse;
+
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
 use lanefold_analysis::{Permissions, Refusal, blockers};
@@ -63,7 +65,7 @@ impl<'a> Pipeline<'a> {
         AnalysedLoop::in_version(self.module, current, header, permissions, &self.options.idioms)
     }
 
-    /// Rewrites the nests that gain by it, and gives the headers of the innermost loops that it left alone.
+    /// Vectorizes as a whole the nests that gain by it, and gives the headers of the innermost loops that it left alone.
     pub(crate) fn nests(
         &self,
         mut current: Version,
@@ -71,10 +73,14 @@ impl<'a> Pipeline<'a> {
     ) -> Result<(Version, Vec<Block>), LowerError> {
         let loops = &current.info.loops;
         let headers = loops.loops().map(|id| loops.header(id));
-        let (mut innermost, outer): (Vec<_>, Vec<_>) =
+        let (mut innermost, mut outer): (Vec<_>, Vec<_>) =
             headers.partition(|&header| current.is_innermost(header));
         let mut rewritten = EntitySet::new();
-        for header in outer {
+        outer.retain(|&header| current.is_small_nest(header));
+        // A loop has more blocks than any inside it.
+        outer.sort_by_key(|&header| Reverse(current.blocks(header).len()));
+        self.prepare(&mut current, &outer);
+        for (at, &header) in outer.iter().enumerate() {
             if rewritten.contains(header) || current.info.loops.with_header(header).is_none() {
                 continue;
             }
@@ -82,6 +88,8 @@ impl<'a> Pipeline<'a> {
                 reports.push((header, report));
                 rewritten.extend(current.blocks(header).iter().copied());
                 current = current.after(change)?;
+                let rest = outer[at..].iter().copied().filter(|&header| !rewritten.contains(header));
+                self.prepare(&mut current, &rest.collect_vec());
             }
         }
         innermost.retain(|&header| !rewritten.contains(header));
@@ -122,14 +130,29 @@ impl<'a> Pipeline<'a> {
         Ok((current, plans))
     }
 
-    /// Makes canonical, all at once, those of the loops that stand a chance.
+    /// Makes canonical, all at once, those of the loops that stand a chance, with the loops inside them.
     pub(crate) fn prepare(&self, current: &mut Version, headers: &[Block]) {
-        let has_chance = |&header: &Block| {
-            current.info.loops.with_header(header).is_some()
-                && self.obstacle(current, header).is_none()
-                && blockers(&current.function, current.blocks(header)).next().is_none()
+        let has_chance = |&header: &Block| match current.info.loops.with_header(header) {
+            None => false,
+            Some(_) if !current.is_innermost(header) => self.may_have_outer_lanes(current, header),
+            Some(_) => self.obstacle(current, header).is_none() && !has_blocker(current, header),
         };
-        current.canonicalize(&headers.iter().copied().filter(has_chance).collect_vec());
+        let all = headers.iter().copied().filter(has_chance).flat_map(|header| current.headers_in(header));
+        current.canonicalize(&all.unique().collect_vec());
+    }
+
+    /// Whether a nest is small, and no hint or attribute asks for any of its loops as it is written.
+    pub(crate) fn is_open_nest(&self, current: &Version, header: Block) -> bool {
+        let is_open = |header| {
+            let hints = self.hints(current, header);
+            let has_shape = hints.width.is_some() || hints.interleave.is_some();
+            !hints.only_forced && !has_shape && self.obstacle(current, header).is_none()
+        };
+        current.is_small_nest(header) && current.headers_in(header).all(is_open)
+    }
+
+    pub(crate) fn may_have_outer_lanes(&self, current: &Version, header: Block) -> bool {
+        self.is_open_nest(current, header) && !has_blocker(current, header)
     }
 
     pub(crate) fn hints(&self, current: &Version, header: Block) -> LoopHints {
@@ -162,6 +185,10 @@ impl<'a> Pipeline<'a> {
         }
         None
     }
+}
+
+fn has_blocker(current: &Version, header: Block) -> bool {
+    blockers(&current.function, current.blocks(header)).next().is_some()
 }
 
 pub(crate) fn may_read_ahead(target: &Target, function: &Function) -> bool {

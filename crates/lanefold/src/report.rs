@@ -93,7 +93,7 @@ pub enum Outcome {
     Vectorized(Candidate),
     /// It was split into these loops.
     Distributed(Vec<LoopReport>),
-    /// Its nest was turned inside out, which gave these loops.
+    /// Its nest was vectorized as a whole, with outer iterations side by side. These are its loops now, the main one first.
     Interchanged(Vec<LoopReport>),
 }
 

@@ -14,16 +14,18 @@
 //! rule of acceptance, and [`Budget`] bounds the work. Proposals are made on copies, so one that loses leaves no trace.
 
 mod budget;
+mod nests;
 mod setup;
 
 use itertools::Itertools;
 use lanefold_analysis::{Permissions, Refusal, blockers};
-use lanefold_ir::{Block, LoopHints};
+use lanefold_ir::{Block, Function, LoopHints};
 use lanefold_lowering::LowerError;
 use lanefold_transforms::{Check, Original, Proposal, REWRITES};
 use log::debug;
 
 pub(crate) use self::budget::Budget;
+use self::nests::Run;
 use crate::choose::{Choice, Chooser, WORTHWHILE};
 use crate::pipeline::Pipeline;
 use crate::version::{Change, Version};
@@ -43,12 +45,23 @@ pub(crate) struct Attempt {
     cost: Option<f64>,
     /// Whether it need only beat scalar code, because the loop as it stands is likely to fail a check.
     rivals_scalar_loop: bool,
+    /// The runtime checks of its plan, which run each time that it is entered.
+    checks: usize,
 }
 
 impl Attempt {
     fn scalar(report: LoopReport, cost: Option<f64>) -> Attempt {
-        Attempt { report, change: None, cost, rivals_scalar_loop: false }
+        Attempt { report, change: None, cost, rivals_scalar_loop: false, checks: 0 }
     }
+}
+
+/// What has become of several loops.
+struct Pieces {
+    function: Function,
+    reports: Vec<LoopReport>,
+    /// The cycles of them all, by their weights.
+    cost: Option<f64>,
+    has_vector_code: bool,
 }
 
 /// The search for one loop of the input.
@@ -61,7 +74,7 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// The best way for the loop at `header`. An outer loop's has a change only if a rewrite takes the whole nest.
+    /// The best way for the loop at `header`. An outer loop's has a change only if that takes the whole nest.
     pub(crate) fn run(
         pipeline: &'a Pipeline<'a>,
         current: &Version,
@@ -70,17 +83,21 @@ impl<'a> Search<'a> {
         pipeline.budget.start_loop();
         let forbids_unrolling = pipeline.hints(current, header).forbids_unrolling;
         let mut search = Search { pipeline, path: Vec::new(), forbids_unrolling };
-        let mut best = if current.is_innermost(header) {
-            search.innermost(current, header)?
-        } else {
-            search.nest(current, header)?
-        };
+        let mut best = search.any_loop(current, header)?;
         if pipeline.budget.is_spent() {
             best.report
                 .notes
                 .push("the budget for rewrites is spent, so some may not have been tried".to_owned());
         }
         Ok(best)
+    }
+
+    fn any_loop(&mut self, current: &Version, header: Block) -> Result<Attempt, LowerError> {
+        if current.is_innermost(header) {
+            self.innermost(current, header)
+        } else {
+            self.nest(current, header)
+        }
     }
 
     fn innermost(&mut self, current: &Version, header: Block) -> Result<Attempt, LowerError> {
@@ -121,29 +138,6 @@ impl<'a> Search<'a> {
         };
         let is_forced = pipeline.options.vf.is_some() || hints.enable == Some(true) || hints.width.is_some();
         Ok(decide(own, rivals, is_forced))
-    }
-
-    /// A nest as it stands costs what its innermost loops do at their best.
-    fn nest(&mut self, current: &Version, header: Block) -> Result<Attempt, LowerError> {
-        let pipeline = self.pipeline;
-        let original = current.original(pipeline.module, header);
-        let loops = &current.info.loops;
-        let mut top_levels = loops.children(original.id).iter().chain([&original.id]);
-        let mut rivals = Vec::new();
-        if top_levels.all(|&id| pipeline.obstacle(current, loops.header(id)).is_none()) {
-            rivals = self.proposals(&original, None)?;
-            rivals.retain(|rival| rival.change.is_some());
-        }
-        if rivals.is_empty() {
-            return Ok(Attempt::scalar(LoopReport::default(), None));
-        }
-        let mut cost = 0.0;
-        for inner in current.innermost_in(header) {
-            cost += self.innermost(current, inner)?.cost.unwrap_or(0.0);
-        }
-        let report =
-            LoopReport { is_innermost: false, ..describe::blank(pipeline.module, &current.function, header) };
-        Ok(decide(Attempt::scalar(report, Some(cost)), rivals, false))
     }
 
     /// The error is the report on a loop that holds what is never widened, or that cannot be flattened.
@@ -230,45 +224,56 @@ impl<'a> Search<'a> {
         checks.iter().map(describe).collect()
     }
 
-    /// Searches each innermost loop of a proposal, and puts the results together.
+    /// Searches each loop of a proposal, and puts the results together.
     fn price(&mut self, original: &Original<'_>, proposal: Proposal) -> Result<Attempt, LowerError> {
-        let mut new = Version::new(proposal.function);
-        let mut cost = Some(setup::cycles_per_iteration(original, &new, self.pipeline));
-        let mut loops = Vec::new();
-        for (header, weight) in proposal.loops {
-            loops.extend(new.innermost_in(header).into_iter().map(|inner| (inner, weight)));
-        }
-        let mut pieces = Vec::new();
-        let mut has_vector_code = false;
-        let mut pending = None;
-        for (header, weight) in loops {
-            if let Some(change) = pending.take() {
-                new = new.after(change)?;
-            }
-            // A loop goes with an earlier one that turned out never to leave for it.
-            if new.info.loops.with_header(header).is_none() {
-                continue;
-            }
-            self.pipeline.prepare(&mut new, &[header]);
-            let piece = self.innermost(&new, header)?;
-            if weight > 0.0 {
-                has_vector_code |= piece.change.is_some();
-                cost = cost.zip(piece.cost).map(|(sum, own)| sum + weight * own);
-            }
-            pending = piece.change;
-            pieces.push(piece.report);
-        }
-        let function = match pending {
-            Some(change) => new.changed(change)?,
-            None => new.function,
-        };
+        let new = Version::new(proposal.function);
+        let once = setup::cycles_per_iteration(original, &new, self.pipeline);
+        let Pieces { function, reports, cost, has_vector_code } = self.pieces(new, &proposal.loops)?;
         let change = has_vector_code.then(|| Change::Function(function.into()));
         Ok(Attempt {
-            report: combined(original, pieces),
+            report: combined(original, reports),
             change,
-            cost,
+            cost: cost.map(|cost| cost + once),
             rivals_scalar_loop: proposal.rivals_scalar_loop,
+            checks: 0,
         })
+    }
+
+    /// Takes the best way for each of some loops, which have weights. In a nest that stays as it is, its loops follow.
+    fn pieces(&mut self, mut current: Version, loops: &[(Block, f64)]) -> Result<Pieces, LowerError> {
+        let mut pending =
+            loops.iter().rev().map(|&(header, iterations)| Run::once(header, iterations)).collect_vec();
+        let mut reports = Vec::new();
+        let mut cost = Some(0.0);
+        let mut has_vector_code = false;
+        let mut last_change = None;
+        while let Some(run) = pending.pop() {
+            if let Some(change) = last_change.take() {
+                current = current.after(change)?;
+            }
+            // A loop goes with an earlier one that turned out never to leave for it.
+            if current.info.loops.with_header(run.header).is_none() {
+                continue;
+            }
+            self.pipeline.prepare(&mut current, &[run.header]);
+            let piece = self.any_loop(&current, run.header)?;
+            if !current.is_innermost(run.header) && piece.change.is_none() {
+                cost = cost.map(|sum| sum + run.iterations * self.own_blocks(&current, run.header));
+                pending.extend(self.inner_runs(&current, run).into_iter().rev());
+                continue;
+            }
+            if run.iterations > 0.0 {
+                has_vector_code |= piece.change.is_some();
+                cost = cost.zip(run.cycles(&piece)).map(|(sum, own)| sum + own);
+            }
+            last_change = piece.change;
+            reports.push(piece.report);
+        }
+        let function = match last_change {
+            Some(change) => current.changed(change)?,
+            None => current.function,
+        };
+        Ok(Pieces { function, reports, cost, has_vector_code })
     }
 
     /// The loop with its serial cycles run lane by lane inside a vector loop, if that pays. It is another plan for the
@@ -305,8 +310,9 @@ impl<'a> Search<'a> {
         match choice.verdict {
             Ok((candidate, plan)) => {
                 report.outcome = Outcome::Vectorized(candidate);
+                let checks = analysed.analysis.assumptions().len();
                 let change = Some(analysed.into_change(plan)?);
-                Ok(Attempt { change, ..Attempt::scalar(report, Some(candidate.cost)) })
+                Ok(Attempt { change, checks, ..Attempt::scalar(report, Some(candidate.cost)) })
             }
             Err(obstacle) => {
                 report.reasons.push(obstacle.reason(&report.place));
@@ -374,7 +380,7 @@ fn combined(original: &Original<'_>, mut pieces: Vec<LoopReport>) -> LoopReport 
     let loops = &original.info.loops;
     let blank = describe::blank(original.module, original.function, loops.header(original.id));
     if !loops.children(original.id).is_empty() {
-        LoopReport { outcome: Outcome::Interchanged(pieces), is_innermost: false, ..blank }
+        nests::interchanged(blank, pieces)
     } else if pieces.len() == 1 {
         LoopReport { header: blank.header, place: blank.place, ..pieces.remove(0) }
     } else {

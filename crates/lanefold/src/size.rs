@@ -24,7 +24,8 @@ pub(crate) fn charged(sizes: &[f64], uf: u32) -> impl Iterator<Item = f64> {
     sizes.iter().map(move |size| rolled + UNROLLED * (size - rolled))
 }
 
-/// The cycles that each micro-operation adds to the cost of an iteration. A nest has no `analysis`.
+/// The cycles that each micro-operation adds to the cost of an iteration. A nest that is being rewritten has no
+/// `analysis`.
 pub(crate) fn charge(options: &Vectorizer, function: &Function, analysis: Option<&LoopAnalysis>) -> f64 {
     let attributes = function.attributes();
     let is_cold = attributes.cold || analysis.is_some_and(|analysis| analysis.frequencies().is_cold());
@@ -35,5 +36,8 @@ pub(crate) fn charge(options: &Vectorizer, function: &Function, analysis: Option
     } else {
         0.0
     };
+    let inner_loops = analysis.into_iter().flat_map(|analysis| analysis.body().inner_loops());
+    // The code of a nest has to earn its size in each iteration of an inner loop, as that loop's own would.
+    let charge = charge * f64::from(inner_loops.map(|(_, inner)| inner.likely_trip_count).max().unwrap_or(1));
     if analysis.is_some_and(LoopAnalysis::is_search_of_unknown_length) { SEARCH * charge } else { charge }
 }

@@ -4,7 +4,7 @@
 //! loops can all be made on one version and lowered together, and no loop pays for the size of its function.
 
 use cranelift_entity::EntitySet;
-use lanefold_analysis::{FunctionInfo, Loop};
+use lanefold_analysis::{FunctionInfo, Loop, is_small_nest};
 use lanefold_ir::{Block, Function, Module};
 use lanefold_lowering::{LowerError, lower};
 use lanefold_transforms::{Original, canonicalize_loops_at};
@@ -43,15 +43,13 @@ impl Version {
         self.info.loops.children(self.loop_at(header)).is_empty()
     }
 
-    /// The headers of the innermost loops in the loop at `header`, which may be that loop itself.
-    pub(crate) fn innermost_in(&self, header: Block) -> Vec<Block> {
-        let is_header = |&block: &Block| self.info.loops.with_header(block).is_some();
-        self.blocks(header)
-            .iter()
-            .copied()
-            .filter(is_header)
-            .filter(|&inner| self.is_innermost(inner))
-            .collect()
+    /// The headers of the loop at `header` and of all those inside it.
+    pub(crate) fn headers_in(&self, header: Block) -> impl Iterator<Item = Block> + '_ {
+        self.blocks(header).iter().copied().filter(|&block| self.info.loops.with_header(block).is_some())
+    }
+
+    pub(crate) fn is_small_nest(&self, header: Block) -> bool {
+        is_small_nest(&self.function, &self.info, self.loop_at(header))
     }
 
     /// The loop at `header` as a rewrite sees it, with no analysis.
@@ -79,6 +77,16 @@ impl Version {
     pub(crate) fn changed(self, change: Change) -> Result<Function, LowerError> {
         match change {
             Change::Plan(plan) => self.lower([*plan]),
+            Change::Function(function) => Ok(*function),
+        }
+    }
+
+    pub(crate) fn changed_copy(&self, change: Change) -> Result<Function, LowerError> {
+        match change {
+            Change::Plan(plan) => {
+                let mut function = self.function.clone();
+                lower(&plan, &mut function).map(|()| function)
+            }
             Change::Function(function) => Ok(*function),
         }
     }

@@ -1,7 +1,7 @@
 //! Blocks, edges, loops and regions. A parameter becomes a phi, and each edge adds to it as the edge is made.
 
 use itertools::Itertools;
-use lanefold_ir::{Block, Constant, IntPredicate, Position, Value};
+use lanefold_ir::{Block, Constant, Inst, IntPredicate, Position, Value};
 use lanefold_vplan::{RecipeId, RecipeKind, VpBlock};
 
 use crate::Lowering;
@@ -28,6 +28,7 @@ impl Lowering<'_> {
         self.enter(self.start_of(block));
         let mut rest = self.plan.recipes(block);
         let mut open = Vec::new();
+        let mut inner_loops = Vec::new();
         while let [id, after @ ..] = rest {
             let recipe = &self.plan[*id];
             self.locate(*id);
@@ -42,6 +43,21 @@ impl Lowering<'_> {
                     open.push(self.open_if(condition, ["when.if", "when.continue"]));
                 }
                 RecipeKind::EndRegion => self.close_if(open.pop().expect("a region is open")),
+                RecipeKind::BeginLoop(_) => {
+                    let is_phi = |id: &&RecipeId| self.plan[**id].kind == RecipeKind::InnerPhi;
+                    let phis;
+                    (phis, rest) = after.split_at(after.iter().take_while(is_phi).count());
+                    inner_loops.push((self.begin_inner_loop(phis), phis));
+                }
+                RecipeKind::While => {
+                    let condition = self.whole(recipe.operands[0]);
+                    open.push(self.open_if(condition, ["inner.body", "inner.exit"]));
+                }
+                RecipeKind::EndLoop => {
+                    let (header, phis) = inner_loops.pop().expect("a loop is open");
+                    self.end_inner_loop(header, phis, recipe.origin.unwrap_or(self.latch));
+                    self.enter(open.pop().expect("a loop has a test"));
+                }
                 RecipeKind::BranchOnCond(to) => rest = self.branch(block, to, &recipe.operands, after),
                 RecipeKind::Jump(to) => {
                     self.pass(to, &recipe.operands);
@@ -117,14 +133,41 @@ impl Lowering<'_> {
     }
 
     fn latch(&mut self, block: VpBlock, middle: VpBlock, operands: &[RecipeId]) {
-        for &phi in self.plan.parameters(block) {
-            let next = self.whole(self.plan[phi].operands[1]);
-            self.feed(phi, next);
-        }
+        self.feed_backedges(self.plan.parameters(block));
         let [index, end] = [0, 1].map(|at| self.whole(operands[at]));
         let is_done = self.builder.icmp(IntPredicate::Eq, index, end);
         let branch = self.builder.branch(is_done, self.start_of(middle), self.start_of(block));
         self.builder.function[branch].meta = self.builder.function[self.latch].meta.vectorized();
+    }
+
+    /// Goes on in the header of a new loop, and gives that.
+    fn begin_inner_loop(&mut self, phis: &[RecipeId]) -> Block {
+        let starts = phis.iter().map(|&phi| self.whole(self.plan[phi].operands[0])).collect_vec();
+        let preheader = self.current;
+        let header = self.builder.function.add_block_after(preheader, "inner.header");
+        self.builder.jump(header);
+        self.enter(header);
+        for (&id, start) in phis.iter().zip(starts) {
+            let phi = self.builder.phi(self.plan[id].ty, &[(preheader, start)]);
+            self.define(id, phi.into());
+        }
+        header
+    }
+
+    /// `origin` is the scalar loop's backward branch.
+    fn end_inner_loop(&mut self, header: Block, phis: &[RecipeId], origin: Inst) {
+        self.feed_backedges(phis);
+        let jump = self.builder.jump(header);
+        // The branch's weights are for two successors.
+        let mut meta = self.builder.function[origin].meta.vectorized();
+        self.builder.function[jump].meta = meta.take_loop().expect("a vectorized loop has properties");
+    }
+
+    fn feed_backedges(&mut self, phis: &[RecipeId]) {
+        for &phi in phis {
+            let next = self.whole(self.plan[phi].operands[1]);
+            self.feed(phi, next);
+        }
     }
 
     /// Goes to a block of the scalar code, with a value for each of its phis.

@@ -1,4 +1,6 @@
-//! The functions that [`REWRITES`](crate::REWRITES) replaced.
+//! The functions that [`REWRITES`](crate::REWRITES) and outer lanes replaced.
+
+pub(crate) mod interchange;
 
 use lanefold_analysis::{FunctionInfo, Loop, LoopAnalysis, Nest};
 use lanefold_ir::{Block, Function, Module};

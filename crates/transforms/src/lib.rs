@@ -18,7 +18,7 @@ mod editor;
 mod extents;
 mod forward;
 mod insts;
-mod interchange;
+mod jam;
 mod narrow_index;
 mod peel;
 mod pivot;
@@ -32,6 +32,7 @@ mod uses;
 
 pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops, canonicalize_loops_at};
 pub use carry::carry_loads;
+pub use deprecated::interchange::{InterchangeError, interchange};
 #[allow(deprecated)]
 pub use deprecated::{
     carry_loads_in, distributed, forward_stores_in, may_profit_from_interchange, rotate_narrowings,
@@ -40,7 +41,6 @@ pub use deprecated::{
 pub use distribute::{DistributeError, distribute};
 pub use editor::Editor;
 pub use forward::forward_stores;
-pub use interchange::{InterchangeError, interchange};
 pub use rematerialize::rematerialize;
 pub use rewrite::{Check, Original, Proposal, Rewrite};
 pub use sink::sink_operands;
@@ -57,5 +57,7 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &pivot::HoistUnchanged,
     &pivot::SplitAtWrite,
     &distribute::Distribute,
-    &interchange::Interchange,
+    &jam::Jam::Loads,
+    &jam::Jam::Updates,
+    &jam::Jam::Checks,
 ];

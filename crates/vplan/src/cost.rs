@@ -6,6 +6,7 @@
 mod chains;
 mod chances;
 mod fusion;
+mod inner_loops;
 mod recipes;
 mod scalar;
 mod vector_loop;
@@ -122,11 +123,11 @@ impl<'a> Estimate<'a> {
     /// The micro-operations in all of the code, with the main loop unrolled `copies` times more.
     fn size(&self, copies: Uf) -> f64 {
         let main = self.loops.iter().position(|it| !it.region.pace.is_preliminary());
-        let mut code = self.once;
+        let mut code = self.once.uops();
         for (at, vector_loop) in self.loops.iter().enumerate() {
-            code += vector_loop.work(if Some(at) == main { copies.get() } else { 1 });
+            code += vector_loop.size(if Some(at) == main { copies.get() } else { 1 });
         }
-        code.uops().into()
+        code.into()
     }
 
     /// The cycles per iteration, with the main loop unrolled `copies` times more.

@@ -323,7 +323,7 @@ impl<'a> Emitter<'a> {
     pub fn set_backedge(&mut self, phi: RecipeId, value: RecipeId) {
         let phi = &mut self.plan[phi];
         assert!(
-            matches!(phi.kind, RecipeKind::HeaderPhi { .. }),
+            matches!(phi.kind, RecipeKind::HeaderPhi { .. } | RecipeKind::InnerPhi),
             "only a header phi has a backedge, and it comes before its next value"
         );
         assert_eq!(phi.operands.len(), 1, "a header phi has one backedge");

@@ -9,6 +9,7 @@
 //! same on, so stages compose freely. Inductions are never handed on: each is a formula of that number.
 
 mod address_lanes;
+mod inner_loop;
 mod look_back;
 mod loop_builder;
 mod needs;

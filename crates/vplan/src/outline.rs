@@ -12,6 +12,7 @@
 //! Recipes stand in the order in which a vector loop runs them. Values that need no recipe stand in no order: constants,
 //! live-ins, invariants, and inductions, which are formulas of the iteration.
 
+mod accumulate;
 mod construct;
 mod cycles;
 mod delay_stores;
@@ -34,9 +35,10 @@ pub use cycles::{
 };
 pub(crate) use cycles::{Follower, LastStep};
 pub use edit::OutlineEditor;
+pub(crate) use recipe::InnerPhi;
 pub use recipe::{
-    AccessRecipe, CompressRecipe, ExclusiveRecipe, ForwardRecipe, InterleaveRecipe, OpRecipe, OutlineRecipe,
-    SearchRecipe, SpliceRecipe, WidenPhi,
+    AccessRecipe, CompressRecipe, ExclusiveRecipe, ForwardRecipe, InnerLoopRecipe, InterleaveRecipe,
+    OpRecipe, OutlineRecipe, SearchRecipe, SpliceRecipe, WidenPhi,
 };
 pub use verify::InvalidOutline;
 

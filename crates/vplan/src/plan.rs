@@ -367,11 +367,16 @@ impl Replacements {
         }
     }
 
-    /// Header phis come before their backedge values, so they are mended last.
+    /// Phis come before their backedge values, so they are mended last.
     pub(crate) fn apply_to_phis(&self, plan: &mut Plan) {
         for &block in &plan.order {
             for &phi in &plan.blocks[block].parameters {
                 self.apply(&mut plan.recipes[phi]);
+            }
+            for &id in &plan.blocks[block].recipes {
+                if let Recipe { kind: RecipeKind::InnerPhi, operands, .. } = &mut plan.recipes[id] {
+                    operands[1] = self.get(operands[1]);
+                }
             }
         }
     }

@@ -31,7 +31,7 @@ pub enum PlanError {
     /// The analysis refused the loop.
     #[error("the loop cannot be vectorized: {0}")]
     Refused(Refusal),
-    /// A dependence is shorter than VF×UF.
+    /// A dependence is shorter than VF×UF, or the loop is a nest and UF is not 1.
     #[error("a dependence allows at most {0} iterations side by side")]
     TooWide(u32),
     /// A cycle was recognized by an idiom whose expansion the planner was not given.
@@ -137,7 +137,11 @@ impl<'a> Planner<'a> {
 
     /// The plan for these choices, before any pass. [`PASSES`] finish it.
     pub fn build(&self, options: PlanOptions, choices: &Choices) -> Result<Plan, PlanError> {
-        let limit = self.outline.analysis.max_width();
+        let mut limit = self.outline.analysis.max_width();
+        // Uniform values come from the first lane, which in a later part may lie past the end.
+        if self.outline.analysis.is_nest() {
+            limit = limit.min(options.vf.get());
+        }
         if options.vf.get() * options.uf.get() > limit {
             return Err(PlanError::TooWide(limit));
         }

@@ -88,6 +88,14 @@ pub enum RecipeKind {
     Resume,
     /// `[values...]`: goes to the loop's exit block, with a value for each of its phis.
     Exit,
+    /// Opens an inner loop, which is taken to run this often. Its phis follow, and then its test.
+    BeginLoop(u32),
+    /// `[start, backedge]`, right after the beginning of an inner loop.
+    InnerPhi,
+    /// `[condition]`: leaves the inner loop unless the condition holds. What comes before this can be read after the loop.
+    While,
+    /// Goes back to the beginning of the innermost open loop.
+    EndLoop,
 }
 
 /// Why a recipe is there. The dump prints it, and some passes look for it.
@@ -128,6 +136,8 @@ pub enum Role {
     Search,
     /// One lane of a cycle that keeps its order.
     Serial,
+    /// A row of a tile, or one of the shuffles between its rows and its columns.
+    Transpose,
 }
 
 /// A sequence of recipes that back ends match as a whole, or a call that is one instruction.
@@ -184,6 +194,12 @@ impl Recipe {
         matches!(self.kind, RecipeKind::HeaderPhi { per_part: true, .. })
     }
 
+    /// Whether it is an end, a phi or the test of an inner loop.
+    pub(crate) fn shapes_an_inner_loop(&self) -> bool {
+        use RecipeKind::*;
+        matches!(self.kind, BeginLoop(_) | InnerPhi | While | EndLoop)
+    }
+
     /// The IR operation, if it is exactly one.
     pub fn op(&self) -> Option<&Op> {
         if let RecipeKind::Op(op) = &self.kind { Some(op) } else { None }
@@ -224,6 +240,10 @@ impl Recipe {
             | HeaderPhi { .. }
             | BranchOnMask
             | EndRegion
+            | BeginLoop(_)
+            | InnerPhi
+            | While
+            | EndLoop
             | BranchOnCond(_)
             | BranchOnCount(_)
             | Jump(_)

@@ -10,6 +10,7 @@ mod counter;
 mod division;
 mod extremum;
 mod forward;
+mod inner_loop;
 mod instructions;
 mod interleave;
 mod keep_last;
@@ -26,10 +27,12 @@ mod scan;
 mod search;
 mod serial;
 mod sum_of_sums;
+mod transpose;
 mod widen;
 mod widen_phi;
 
 pub(crate) use compress::TABLE_LANES;
+pub(crate) use transpose::tile_steps;
 
 use crate::outline::OutlineRecipe;
 use crate::{LoopBuilder, Needs, Prerequisite, Site, Strategy};
@@ -107,6 +110,7 @@ strategies! { it;
     "wide": Access(it), if access::is_wide => access::wide;
     "repeat-elements": Access(it), if repeated_load::applies => repeated_load::expand;
     "interleave": Interleave(it), if interleave::applies => interleave::expand;
+    "transpose": Access(it), if transpose::applies => transpose::expand, after Tiles;
     MASKED: it, if masked::has_intrinsic => masked::by_intrinsic;
     "test-mask": it, if masked::can_test => masked::tested;
     "divert-idle-lanes": it, if masked::can_divert => masked::diverted;
@@ -121,6 +125,8 @@ strategies! { it;
     "compress-in-register": Compress(it), if compress::has_instruction => compress::in_register;
     "compress-and-spill": Compress(it), if compress::can_spill => compress::spilling, after LookBack;
     "compress-by-table": Compress(it) | Expand(it), if compress::has_table => compress::by_table;
+
+    "lockstep": it, if inner_loop::applies => inner_loop::expand;
 
     "test-exit": Search(it), if always => search::test_exit;
 

@@ -39,6 +39,8 @@ pub enum Prerequisite {
     AddressLanes,
     /// The loop stops while eight more elements are sure to be compressed, which overwrite any excess.
     LookBack,
+    /// Its inner loop runs several iterations at once, for as long as it can.
+    Tiles,
 }
 
 /// The vector loop that a recipe is to be expanded in.

@@ -1,8 +1,8 @@
 //! The facts about a loop that decide which plans are worth building.
 
 use itertools::Itertools;
-use lanefold_analysis::{CycleKind, LoopAnalysis, PhiClass, Speculation, Variance};
-use lanefold_ir::{Module, Scalar, Type};
+use lanefold_analysis::{CycleKind, LoopAnalysis, NodeId, Operand, PhiClass, Speculation};
+use lanefold_ir::{Module, Op, Scalar, Type};
 
 /// What a loop's plans have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +14,8 @@ pub struct Traits {
     pub widest_bits: u32,
     /// Whether its tail can run under a mask.
     pub can_fold_tail: bool,
-    /// Whether it pays a fixed price for each vector, however long: a test, a stall, a count or a sum across the lanes.
+    /// Whether it pays a fixed price for each vector, however long: a test, a stall, a count, a sum across the lanes or an
+    /// inner loop.
     pub likes_long_vectors: bool,
     /// Whether it reads past an exit, within a page.
     pub reads_ahead: bool,
@@ -34,9 +35,13 @@ impl Traits {
         };
         let carried =
             || body.phis().filter(|&phi| !matches!(analysis.phi_class(phi), PhiClass::Induction(_)));
-        let moving =
-            analysis.accesses().iter().filter(|access| body[access.node].variance == Variance::Varying);
-        let widths = moving.map(|access| access.ty).chain(carried().map(|phi| body[phi].ty)).filter_map(bits);
+        let is_wide = |node: NodeId| !body.is_uniform(Operand::Node(node));
+        let moving = analysis.accesses().iter().filter(|access| is_wide(access.node));
+        let inner_phis = body
+            .nodes()
+            .filter(|&node| body[node].op == Op::Phi && body.within(node).is_some() && is_wide(node));
+        let phis = carried().chain(inner_phis).map(|phi| body[phi].ty);
+        let widths = moving.map(|access| access.ty).chain(phis).filter_map(bits);
         let (narrowest_bits, widest_bits) = widths.minmax().into_option().unwrap_or((32, 32));
         let is_reduction = |phi| {
             analysis
@@ -61,6 +66,7 @@ impl Traits {
                 || finds_last
                 || picks_an_integer
                 || stalls
+                || analysis.is_nest()
                 || narrowest_bits == 8 && carried().any(is_reduction),
             reads_ahead: analysis
                 .accesses()

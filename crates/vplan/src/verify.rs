@@ -3,6 +3,7 @@
 //! - Every block ends in its one terminator. A loop, and only a loop, has header phis and ends in `BranchOnCount`.
 //! - Every value is defined once, where it dominates its uses. Only a predicated phi reads into a closed region.
 //! - Regions nest, close within their block, and hold no branch. A replicate region holds only replicated recipes.
+//! - An inner loop is its phis, its test and its body, outside every region. Nothing after it reads its body.
 //! - Edges pass what their target's parameters take, and phis, splices and lane-wise operations agree on types.
 //!
 //! The types of other operations are checked by the IR verifier, once they are lowered.
@@ -55,6 +56,13 @@ struct Verifier<'a> {
     dominator: Vec<Option<Point>>,
 }
 
+/// An inner loop that is open, with the positions of its beginning and, once seen, its test.
+struct InnerLoop {
+    begins_at: u32,
+    phis: Vec<RecipeId>,
+    body: Option<u32>,
+}
+
 impl Verifier<'_> {
     fn block(&mut self, block: VpBlock) -> Result<(), InvalidPlan> {
         let plan = self.plan;
@@ -64,6 +72,7 @@ impl Verifier<'_> {
         // The open regions, each with whether it replicates and its members, and the members of the one just closed.
         let mut regions = Vec::<(bool, Vec<RecipeId>)>::new();
         let mut closed = Vec::new();
+        let mut inner_loops = Vec::new();
         let parameters = plan.parameters(block).len() as u32;
         let count = plan.contents(block).count() as u32;
         for (at, id) in (0..).zip(plan.contents(block)) {
@@ -76,7 +85,8 @@ impl Verifier<'_> {
                 RecipeKind::Replicate(_) => true,
                 RecipeKind::EndRegion => !regions.is_empty(),
                 RecipeKind::PredicatedPhi => recipe.operands.iter().all(|operand| closed.contains(operand)),
-                _ if edge.is_some() => regions.is_empty(),
+                _ if recipe.shapes_an_inner_loop() => is_loop && regions.is_empty(),
+                _ if edge.is_some() => regions.is_empty() && inner_loops.is_empty(),
                 _ => regions.last().is_none_or(|(is_replicated, _)| !is_replicated),
             };
             if !is_in_place || self.defined[id].is_some() {
@@ -92,10 +102,11 @@ impl Verifier<'_> {
                 recipe
                     .operands
                     .iter()
-                    .take(if is_phi { 1 } else { usize::MAX })
+                    .take(if is_phi || recipe.kind == RecipeKind::InnerPhi { 1 } else { usize::MAX })
                     .try_for_each(|&value| self.uses(id, value, (index, if is_phi { 0 } else { at })))?;
             }
             self.defined[id] = Some((index, at));
+            self.follow_inner_loops(&mut inner_loops, id, (index, at))?;
             if let Some((_, members)) = regions.last_mut() {
                 members.push(id);
             }
@@ -120,6 +131,37 @@ impl Verifier<'_> {
         }
         let mut phis = plan.parameters(block).iter().filter(|_| is_loop);
         phis.try_for_each(|&phi| self.uses(phi, plan[phi].operands[1], (index, count)))
+    }
+
+    fn follow_inner_loops(
+        &mut self,
+        open: &mut Vec<InnerLoop>,
+        id: RecipeId,
+        at: Point,
+    ) -> Result<(), InvalidPlan> {
+        let plan = self.plan;
+        match (&plan[id].kind, open.last_mut()) {
+            (RecipeKind::BeginLoop(_), inner) if inner.as_ref().is_none_or(|inner| inner.body.is_some()) => {
+                open.push(InnerLoop { begins_at: at.1, phis: Vec::new(), body: None });
+            }
+            (RecipeKind::InnerPhi, Some(inner)) if inner.begins_at + inner.phis.len() as u32 + 1 == at.1 => {
+                inner.phis.push(id);
+            }
+            (RecipeKind::While, Some(InnerLoop { body: body @ None, .. })) => *body = Some(at.1),
+            (RecipeKind::EndLoop, Some(InnerLoop { phis, body: Some(test), .. })) => {
+                for &phi in phis.iter() {
+                    self.uses(phi, plan[phi].operands[1], at)?;
+                }
+                let contents = plan.contents(plan.blocks()[at.0 as usize]);
+                for hidden in contents.take(at.1 as usize).skip(*test as usize) {
+                    self.defined[hidden] = None;
+                }
+                open.pop();
+            }
+            _ if plan[id].shapes_an_inner_loop() => return Err(InvalidPlan::Misplaced(id)),
+            _ => {}
+        }
+        Ok(())
     }
 
     fn uses(&self, user: RecipeId, value: RecipeId, at: Point) -> Result<(), InvalidPlan> {
@@ -154,6 +196,9 @@ impl Verifier<'_> {
             (RecipeKind::HeaderPhi { .. }, &[start, backedge]) => {
                 backedge == ty && (start == ty || start == ty.lane())
             }
+            (RecipeKind::InnerPhi, &[start, backedge]) => start == ty && backedge == ty,
+            (RecipeKind::While, &[condition]) => condition == Type::I1,
+            (RecipeKind::BeginLoop(_) | RecipeKind::EndLoop, []) => true,
             (RecipeKind::Splice(distance), &[a, b]) => {
                 a == ty && b == ty && ty.is_vector() && *distance <= ty.lanes()
             }

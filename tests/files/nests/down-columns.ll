@@ -1,4 +1,4 @@
-; Each row depends on the one above, through memory. With the outer loop moved inside, the lanes are columns.
+; Each row depends on the one above, through memory. The lanes are columns.
 ; flags: --vf 4 --uf 1 --tail epilogue
 ; cost: 0.25
 ; expect: interchanged (VF 4, UF 1)

@@ -1,7 +1,9 @@
 //! Whatever is vectorized is equivalent, and what is legal is vectorized.
 
+use lanefold::Outcome;
 use lanefold::check::generate::{self, Features};
-use proptest::strategy::Just;
+use proptest::sample::select;
+use proptest::strategy::{Just, Strategy};
 
 use crate::cases::{any_case, cases, share_of};
 
@@ -23,4 +25,18 @@ fn legal_loops_are_accepted() {
         run.is_shown_equivalent()
     });
     assert!(shown >= 0.9, "only a share of {shown} had its vector loop run");
+}
+
+#[test]
+fn outer_lanes_are_equivalent() {
+    let shapes = Features::NESTS | Features::DEEP_NESTS | Features::TRIANGLES | Features::DIVERGENT_LOOPS;
+    let memory = Features::PRODUCTS | Features::NEST_DEPENDENCES | Features::ALIASING;
+    let features = shapes | memory | Features::BRANCHES | Features::FLOATS | Features::MIXED_WIDTHS;
+    let factors = select(&["--vf 2", "--vf 4", "--vf 8"]).prop_map(|vf| format!("{vf} --strategy lockstep"));
+    let shown = share_of(120, cases(generate::loops(features), factors), |case| {
+        let run = case.options().run(case.sample.text());
+        let has_outer_lanes = run.loops.iter().any(|each| matches!(each.outcome, Outcome::Interchanged(_)));
+        run.is_shown_equivalent() && has_outer_lanes
+    });
+    assert!(shown >= 0.15, "only a share of {shown} had outer lanes that ran");
 }

@@ -125,7 +125,7 @@ fn hints_can_forbid_distribution() {
 }
 
 #[test]
-fn the_hints_of_a_nest_hold_through_interchange() {
+fn a_hint_can_keep_a_nest_as_it_is_written() {
     let outcome = |branch: &str, property: &str| {
         let nest = include_str!("../../files/nests/down-columns.ll").replace("10", "1024");
         let nest = nest.replace("br i1 %keep, label %write, label %row.latch", "br label %write");
@@ -135,14 +135,9 @@ fn the_hints_of_a_nest_hold_through_interchange() {
         run.loops[0].outcome.clone()
     };
     let (inner, outer) = ("label %column.latch, label %row", "label %exit, label %column");
-    let uf = |outcome| match outcome {
-        Outcome::Interchanged(pieces) => match pieces[0].outcome {
-            Outcome::Vectorized(shape) => Some(shape.uf),
-            _ => None,
-        },
-        _ => None,
-    };
-    assert!(uf(outcome(outer, r#"!{!"other"}"#)) > Some(1));
-    assert_eq!(uf(outcome(outer, NO_UNROLL)), Some(1));
-    assert_eq!(uf(outcome(inner, r#"!{!"llvm.loop.vectorize.width", i32 2}"#)), None);
+    let has_outer_lanes = |outcome| matches!(outcome, Outcome::Interchanged(_));
+    assert!(has_outer_lanes(outcome(outer, r#"!{!"other"}"#)));
+    assert!(has_outer_lanes(outcome(outer, NO_UNROLL)));
+    assert!(!has_outer_lanes(outcome(outer, ONLY_FORCED)));
+    assert!(!has_outer_lanes(outcome(inner, r#"!{!"llvm.loop.vectorize.width", i32 2}"#)));
 }

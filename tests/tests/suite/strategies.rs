@@ -5,9 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use itertools::Itertools;
-use lanefold::Detail;
 use lanefold::check::generate::{self, Features};
 use lanefold::vplan::strategy_names;
+use lanefold::{Detail, LoopReport};
 use lanefold_tests::{Options, Run};
 use proptest::sample::select;
 
@@ -22,6 +22,11 @@ fn run(flags: &str, text: &str) -> Run {
     .run(text)
 }
 
+fn vector_loops(run: &Run) -> impl Iterator<Item = &LoopReport> {
+    let all = run.loops.iter().flat_map(|report| [report].into_iter().chain(report.pieces()));
+    all.filter(|report| report.is_vectorized())
+}
+
 #[test]
 fn every_strategy_is_taken_when_preferred_and_is_equivalent() {
     let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).sorted();
@@ -30,8 +35,9 @@ fn every_strategy_is_taken_when_preferred_and_is_equivalent() {
         folders.flat_map(|folder| entries(&folder)).filter(|path| path.extension() == Some("ll".as_ref()));
     let mut examples = BTreeMap::new();
     for (path, vf) in files.cartesian_product([8, 16]) {
-        let (flags, text) = (format!("--vf {vf} --uf 2 --tail epilogue"), fs::read_to_string(&path).unwrap());
-        for report in run(&flags, &text).loops.iter().filter(|report| report.is_vectorized()) {
+        let level = if path.parent().unwrap().ends_with("nests") { " --strategy lockstep" } else { "" };
+        let flags = format!("--vf {vf} --uf 2 --tail epilogue{level}");
+        for report in vector_loops(&run(&flags, &fs::read_to_string(&path).unwrap())) {
             for strategy in &report.strategies {
                 for name in strategy.costs.iter().map(|it| it.name).chain([strategy.taken]) {
                     examples.entry(name).or_insert((flags.clone(), path.clone()));
@@ -44,7 +50,8 @@ fn every_strategy_is_taken_when_preferred_and_is_equivalent() {
 
     for (name, (flags, path)) in examples {
         let run = run(&format!("{flags} --strategy {name}"), &fs::read_to_string(&path).unwrap());
-        let mut taken = run.loops.iter().flat_map(|report| &report.strategies).map(|strategy| strategy.taken);
+        let mut taken =
+            vector_loops(&run).flat_map(|report| &report.strategies).map(|strategy| strategy.taken);
         assert!(taken.contains(&name) && run.is_shown_equivalent(), "`{name}` on {path:?}");
     }
 }

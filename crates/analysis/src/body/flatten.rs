@@ -9,98 +9,140 @@
 //! Masks are joined with `select`, never `and`, so poison on a path not taken stays out. They ignore the exits: a
 //! vector iteration in which any lane leaves is abandoned before it has any effect.
 
+use cranelift_entity::EntitySet;
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Block, Effects, Flags, Inst, IntPredicate, Op, Type, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use super::rejoins::rejoins;
 use super::{Body, BodyNode, Invariants, NodeId, Operand, Origin, Variance};
 use crate::blockers::is_droppable;
+use crate::levels::{InnerSteps, Levels};
 use crate::scope::Scope;
-use crate::{Affine, Evolution, Iterations};
+use crate::{Affine, Evolution, InnerLoopId, Iterations, Loop};
 
-const ALL: Operand = Operand::Bool(true);
+pub(super) const ALL: Operand = Operand::Bool(true);
 
-/// The address of a load or store: its formula if it has one, and the pointer to ask alias analysis about.
-pub(crate) type Addressed = (NodeId, Option<Affine>, Value);
+/// The address of a load or store.
+pub(crate) struct Addressed {
+    pub(crate) node: NodeId,
+    /// Its formula, if it has one, and what the inner loops add to that.
+    pub(crate) line: Option<Affine>,
+    pub(crate) inner_steps: InnerSteps,
+    /// The pointer to ask alias analysis about.
+    pub(crate) pointer: Value,
+}
 
+/// Each inner loop is first taken to be uniform. If that turns out false for some, the body is flattened again.
 pub(crate) fn flatten<'a>(
     scope: Scope<'a>,
     invariants: &Invariants,
+    levels: &mut Levels<'a>,
     evolution: &mut Evolution<'a>,
     iterations: &mut Iterations,
 ) -> (Body, Vec<Addressed>) {
-    let (body, blocks, edges, addresses, merged) = Default::default();
-    let mut this =
-        Flattener { scope, invariants, evolution, iterations, body, blocks, edges, addresses, merged };
-    this.body.rejoins = rejoins(scope);
-    for &block in scope.blocks() {
-        this.block(block, this.body.runs_with(block));
-    }
-    for phi in this.body.phis().collect_vec() {
-        let node = &this.body[phi];
-        let backedge =
-            scope.function[node.inst].incoming_from(scope.latch).filter(|_| node.formula.is_none());
-        let backedge = backedge.map(|value| this.body.operand(value));
-        this.body.nodes[phi].operands.extend(backedge);
-    }
-    (this.body, this.addresses)
-}
-
-/// For each block that runs exactly when its immediate dominator does, that dominator.
-fn rejoins(scope: Scope<'_>) -> FxHashMap<Block, Block> {
-    let blocks = scope.blocks();
-    let position: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
-    let mut post_dominator = vec![blocks.len(); blocks.len()];
-    for (at, &block) in blocks.iter().enumerate().rev() {
-        let meet = scope.successors(block).map(|next| position[&next]).reduce(|mut a, mut b| {
-            while a != b {
-                (a, b) = (post_dominator[a.min(b)], a.max(b));
+    let mut divergent = EntitySet::new();
+    loop {
+        let (body, blocks, edges, addresses, merged) = Default::default();
+        let mut this = Flattener {
+            scope,
+            invariants,
+            levels,
+            evolution,
+            iterations,
+            divergent: &divergent,
+            body,
+            blocks,
+            edges,
+            addresses,
+            merged,
+        };
+        this.whole_loop();
+        let Flattener { mut body, addresses, .. } = this;
+        if scope.is_nest() {
+            body.find_divergent(&divergent, &addresses, &evolution.exprs);
+        }
+        let mut is_settled = true;
+        for (id, inner) in body.inner_loops() {
+            if !body.is_uniform(Operand::Node(inner.live)) && divergent.insert(id) {
+                is_settled = false;
             }
-            a
-        });
-        post_dominator[at] = meet.unwrap_or(blocks.len());
+        }
+        if is_settled {
+            return (body, addresses);
+        }
     }
-    let pairs =
-        blocks.iter().zip(post_dominator).filter_map(|(&block, after)| Some((*blocks.get(after)?, block)));
-    pairs.filter(|&(after, block)| scope.info.dominators.immediate(after) == Some(block)).collect()
 }
 
 pub(super) struct Flattener<'a, 'b> {
-    scope: Scope<'a>,
+    pub(super) scope: Scope<'a>,
     invariants: &'b Invariants,
+    pub(super) levels: &'b mut Levels<'a>,
     pub(super) evolution: &'b mut Evolution<'a>,
     pub(super) iterations: &'b mut Iterations,
+    /// The inner loops that some lanes may enter or leave without the others.
+    pub(super) divergent: &'b EntitySet<InnerLoopId>,
     pub(super) body: Body,
-    blocks: FxHashMap<Block, Operand>,
-    edges: FxHashMap<(Block, Block), Operand>,
+    pub(super) blocks: FxHashMap<Block, Operand>,
+    pub(super) edges: FxHashMap<(Block, Block), Operand>,
     addresses: Vec<Addressed>,
     /// The arms that each merged store stands for.
     merged: FxHashMap<NodeId, Vec<Operand>>,
 }
 
 impl Flattener<'_, '_> {
-    fn block(&mut self, block: Block, rejoins: Option<Block>) {
-        let Scope { function, info, header, .. } = self.scope;
-        let Some(last) = function.terminator(block) else { return };
-        let mask = match rejoins {
-            _ if block == header => ALL,
-            Some(dominator) => self.blocks[&dominator],
-            None => {
-                let edges = info
-                    .cfg
-                    .predecessors(block)
-                    .iter()
-                    .unique_with_hasher(FxBuildHasher)
-                    .filter_map(|&from| self.edges.get(&(from, block)));
-                let edges = edges.copied().collect_vec();
-                self.any(last, edges)
+    fn whole_loop(&mut self) {
+        let scope = self.scope;
+        self.body.rejoins = rejoins(scope);
+        self.blocks_of(scope.id, ALL);
+        for phi in self.body.phis().collect_vec() {
+            let node = &self.body[phi];
+            if node.formula.is_none() {
+                let next =
+                    scope.function[node.inst].incoming_from(scope.latch).expect("a phi has a backedge");
+                self.body.add_backedge(phi, self.body.operand(next));
             }
-        };
+        }
+    }
+
+    /// Flattens the blocks of the loop or of an inner one, whose header has the mask `running`.
+    pub(super) fn blocks_of(&mut self, id: Loop, running: Operand) {
+        let loops = &self.scope.info.loops;
+        self.block(loops.header(id), running);
+        for &block in &loops.blocks(id)[1..] {
+            match loops.with_header(block) {
+                Some(inner) if loops.parent(inner) == Some(id) => self.inner_loop(inner),
+                None if loops.innermost(block) == Some(id) => {
+                    let mask = self.mask_of(block);
+                    self.block(block, mask);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn mask_of(&mut self, block: Block) -> Operand {
+        if let Some(dominator) = self.body.runs_with(block) {
+            return self.blocks[&dominator];
+        }
+        let Scope { function, info, .. } = self.scope;
+        let predecessors = info.cfg.predecessors(block).iter().unique_with_hasher(FxBuildHasher);
+        let edges = predecessors.filter_map(|&from| self.edges.get(&(from, block))).copied().collect();
+        self.any(function.terminator(block).expect("a block ends in a terminator"), edges)
+    }
+
+    fn block(&mut self, block: Block, mask: Operand) {
+        let function = self.scope.function;
+        let last = function.terminator(block).expect("a block ends in a terminator");
         self.blocks.insert(block, mask);
         for inst in function.insts(block).filter(|&inst| inst != last && !is_droppable(function, inst)) {
+            // The phis at the ends of an inner loop came with that loop.
+            if function[inst].op == Op::Phi && self.body.results.contains_key(&inst) {
+                continue;
+            }
             let result = match function[inst].op {
-                Op::Load(_) | Op::Store(_) => self.access(inst, mask),
+                Op::Load(_) | Op::Store(_) => self.access(inst, block, mask),
                 _ => self.value(inst, block, mask),
             };
             self.body.results.insert(inst, result);
@@ -136,7 +178,7 @@ impl Flattener<'_, '_> {
         self.push(node)
     }
 
-    fn blend(&mut self, phi: Inst, block: Block) -> Operand {
+    pub(super) fn blend(&mut self, phi: Inst, block: Block) -> Operand {
         let mut arms = self
             .arms(phi, block)
             .into_iter()
@@ -168,20 +210,25 @@ impl Flattener<'_, '_> {
         })
     }
 
-    fn access(&mut self, inst: Inst, mask: Operand) -> Operand {
+    fn access(&mut self, inst: Inst, block: Block, mask: Operand) -> Operand {
         let data = &self.scope.function[inst];
         let Some((&address, stored)) = data.operands.split_last() else { return ALL };
         let mut operands: SmallVec<[_; 3]> = stored.iter().map(|&value| self.body.operand(value)).collect();
-        let affine = self
-            .evolution
-            .affine(address)
-            .and_then(|affine| self.iterations.accept_address(self.evolution, affine));
+        let (affine, inner_steps) =
+            self.levels.address(self.evolution, self.iterations, block, address).unzip();
+        // Neither twins nor forks are looked for across the ends of inner loops.
+        let is_flat = !self.scope.is_nest();
         let (mask, merged) = match (&affine, &mut operands[..]) {
-            (Some(affine), [value]) if mask != ALL => self.merge_with_twin(inst, mask, affine, value),
+            (Some(affine), [value]) if mask != ALL && is_flat => {
+                self.merge_with_twin(inst, mask, affine, value)
+            }
             _ => (mask, None),
         };
-        let arms =
-            affine.map(|affine| vec![(mask, Some(affine))]).or_else(|| self.forks(inst, address, mask));
+        let arms = match affine {
+            Some(affine) => Some(vec![(mask, Some(affine))]),
+            None if is_flat => self.forks(inst, address, mask),
+            None => None,
+        };
         let arms = arms.unwrap_or_else(|| {
             operands.push(self.body.operand(address));
             vec![(mask, None)]
@@ -191,7 +238,8 @@ impl Flattener<'_, '_> {
             let node = self.body.push(self.scope.function, self.node(inst, &operands, mask));
             let pointer =
                 affine.as_ref().and_then(|affine| affine.base).filter(|_| is_forked).unwrap_or(address);
-            self.addresses.push((node, affine, pointer));
+            let inner_steps = inner_steps.clone().unwrap_or_default();
+            self.addresses.push(Addressed { node, line: affine, inner_steps, pointer });
             self.merged.extend(merged.clone().map(|arms| (node, arms)));
             (mask, Operand::Node(node))
         });
@@ -267,10 +315,10 @@ impl Flattener<'_, '_> {
             let leaves = self.and(last, mask, leaves);
             self.push(BodyNode { op: Op::Branch, ..self.node(last, &[leaves], ALL) });
         }
-        let is_only_way = scope.successors(block).all_equal();
-        for (to, condition) in
-            conditions.into_iter().filter(|&(to, _)| to != scope.header && scope.contains(to))
-        {
+        let ways = conditions.into_iter().filter(|&(to, _)| to != scope.header && scope.contains(to));
+        let ways = ways.collect_vec();
+        let is_only_way = ways.len() == 1;
+        for (to, condition) in ways {
             let edge = if is_only_way { mask } else { self.and(last, mask, condition) };
             self.edges.insert((block, to), edge);
         }
@@ -312,7 +360,7 @@ impl Flattener<'_, '_> {
         }
     }
 
-    fn any(&mut self, inst: Inst, masks: Vec<Operand>) -> Operand {
+    pub(super) fn any(&mut self, inst: Inst, masks: Vec<Operand>) -> Operand {
         let any = masks.into_iter().reduce(|a, b| self.mask(inst, Op::Binary(BinaryOp::Or), &[a, b]));
         any.unwrap_or(Operand::Bool(false))
     }
@@ -328,7 +376,14 @@ impl Flattener<'_, '_> {
         self.derived(inst, Origin::Mask, op, Type::I1, operands)
     }
 
-    fn derived(&mut self, inst: Inst, origin: Origin, op: Op, ty: Type, operands: &[Operand]) -> Operand {
+    pub(super) fn derived(
+        &mut self,
+        inst: Inst,
+        origin: Origin,
+        op: Op,
+        ty: Type,
+        operands: &[Operand],
+    ) -> Operand {
         let is_invariant = operands.iter().all(|&operand| self.body.is_invariant(operand));
         let variance = if is_invariant { Variance::Invariant } else { Variance::Varying };
         let flags = Flags::empty();

@@ -43,8 +43,8 @@ impl Body {
             (data.op.clone(), data.operands.first().map(|&value| function.type_of(value)), tags)
         };
         let mut passed = Vec::new();
-        for (node, own, _) in
-            earlier.iter().rev().filter(|(node, ..)| !self[*node].effects.is_empty()).take(REACH)
+        for Addressed { node, line: own, .. } in
+            earlier.iter().rev().filter(|it| !self[it.node].effects.is_empty()).take(REACH)
         {
             let own_arms = arms(*node);
             let is_twin = own.as_ref() == Some(address)

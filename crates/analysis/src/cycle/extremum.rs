@@ -77,6 +77,9 @@ impl Classifier<'_> {
             _ => return None,
         };
         let nodes = self.dependents(leader.phi())?;
+        if nodes.iter().any(|&node| body.within(node).is_some()) {
+            return None;
+        }
         let phis = nodes
             .iter()
             .copied()

@@ -82,7 +82,7 @@ impl Exprs {
 
 impl Evolution<'_> {
     /// A value that never changes.
-    pub(super) fn fixed(&mut self, base: Option<Value>, start: Expr) -> Affine {
+    pub(crate) fn fixed(&mut self, base: Option<Value>, start: Expr) -> Affine {
         Affine { base, start, step: self.exprs.number(self.exprs.bits(start), 0), needs: SmallVec::new() }
     }
 

@@ -134,6 +134,11 @@ impl Exprs {
         Some(self.sum(self.bits(e), terms?, divide(constant.signed())?))
     }
 
+    /// The most factors in any of its terms. A constant has none.
+    pub(crate) fn degree(&self, e: Expr) -> usize {
+        self.as_sum(e).terms.iter().map(|&(term, _)| self.factors(term).len()).max().unwrap_or(0)
+    }
+
     /// The one term of `constant * term`.
     pub(crate) fn sole_term(&self, e: Expr) -> Option<Expr> {
         let Sum { terms, constant } = self.as_sum(e);

@@ -9,7 +9,8 @@ use crate::body::{Addressed, Invariants, flatten};
 use crate::cycle::{Classifier, Idioms};
 use crate::frequency::Frequencies;
 use crate::iterations::is_false;
-use crate::memory::{self, Checks, Group, InPlace};
+use crate::levels::Levels;
+use crate::memory::{self, Checks, Group, InPlace, Separator};
 use crate::scope::Scope;
 use crate::strides::versioned;
 use crate::{
@@ -19,10 +20,14 @@ use crate::{
 
 pub(super) fn analyse(scope: Scope<'_>, permissions: Permissions, idioms: Idioms<'_>) -> LoopAnalysis {
     let (mut phases, addresses) = Phases::flattened(scope, permissions);
-    let in_memory = phases.find_distances(addresses);
+    phases.describe_accesses(addresses);
+    let in_memory = if scope.is_nest() { phases.separate_lanes() } else { phases.find_distances() };
     phases.classify_cycles(idioms);
     let ordering = phases.schedule(&in_memory);
-    phases.derive_checks(&ordering);
+    if !scope.is_nest() {
+        phases.derive_checks(&ordering);
+    }
+    phases.check_trip_counts();
     LoopAnalysis { exprs: phases.evolution.exprs, ..phases.found }
 }
 
@@ -32,6 +37,7 @@ struct Phases<'a> {
     aliasing: Aliasing<'a>,
     /// It owns the expressions until the end.
     evolution: Evolution<'a>,
+    levels: Levels<'a>,
     live_outs: EntitySet<NodeId>,
     found: LoopAnalysis,
 }
@@ -42,7 +48,8 @@ impl<'a> Phases<'a> {
         let mut aliasing = Aliasing::new(module, function, info, id);
         let invariants = Invariants::new(scope, &mut aliasing);
         let (mut evolution, mut iterations) = versioned(scope, &invariants);
-        let (mut body, addresses) = flatten(scope, &invariants, &mut evolution, &mut iterations);
+        let mut levels = Levels::new(scope);
+        let (mut body, addresses) = flatten(scope, &invariants, &mut levels, &mut evolution, &mut iterations);
         let exit = info.loops.exits(id).first().map(|&(_, exit)| exit).filter(|_| iterations.is_exact);
         let leaving = exit
             .into_iter()
@@ -74,19 +81,49 @@ impl<'a> Phases<'a> {
             for_repeating: Vec::new(),
             against_in_place: Vec::new(),
             rereads: false,
+            in_same_step: 0,
         };
-        (Phases { scope, permissions, aliasing, evolution, live_outs, found }, addresses)
+        (Phases { scope, permissions, aliasing, evolution, levels, live_outs, found }, addresses)
     }
 
-    /// Describes each access, and gives the dependences between those whose distance is known.
-    fn find_distances(&mut self, addresses: Vec<Addressed>) -> Vec<Dependence> {
-        let LoopAnalysis { body, accesses, iterations, rereads, .. } = &mut self.found;
+    fn describe_accesses(&mut self, addresses: Vec<Addressed>) {
+        let LoopAnalysis { body, accesses, .. } = &mut self.found;
         let Scope { module, function, .. } = self.scope;
-        let exprs = &mut self.evolution.exprs;
-        for (node, affine, pointer) in addresses.into_iter().filter(|(node, ..)| body.is_live(*node)) {
-            let class = self.aliasing.class(body[node].inst, pointer);
-            accesses.extend(MemoryAccess::new((module, function, body), exprs, node, affine, class));
+        for address in addresses.into_iter().filter(|address| body.is_live(address.node)) {
+            let class = self.aliasing.class(body[address.node].inst, address.pointer);
+            accesses.extend(MemoryAccess::new(
+                (module, function, body),
+                &mut self.evolution.exprs,
+                address,
+                class,
+            ));
         }
+    }
+
+    /// In a nest, checks that no two lanes depend on each other, and gives the dependences within a lane.
+    fn separate_lanes(&mut self) -> Vec<Dependence> {
+        let LoopAnalysis { body, accesses, iterations, refusals, rereads, in_same_step, .. } =
+            &mut self.found;
+        let Scope { module, function, latch, .. } = self.scope;
+        let is_counted = self.evolution.exprs.bits(iterations.backedges) == module.pointer_bits();
+        // A later lane must not run while an earlier one may yet end the loop, or never finish.
+        let uncounted = if iterations.is_exact && is_counted { self.levels.endless() } else { Some(latch) };
+        if let Some(block) = uncounted {
+            refusals.push(Refusal::TripCount(last(function, block)));
+            return Vec::new();
+        }
+        let separator = Separator::new(body, &mut self.levels, &mut self.evolution, iterations);
+        let lockstep = separator.separate(accesses, &self.aliasing);
+        refusals.extend(lockstep.refusals);
+        *rereads = lockstep.rereads;
+        *in_same_step = lockstep.in_same_step;
+        lockstep.edges
+    }
+
+    /// Gives the dependences between the accesses whose distance is known.
+    fn find_distances(&mut self) -> Vec<Dependence> {
+        let LoopAnalysis { body, accesses, iterations, rereads, .. } = &mut self.found;
+        let exprs = &mut self.evolution.exprs;
         let mut edges = Vec::new();
         for group in &Group::all(accesses, exprs) {
             edges.extend(memory::dependences(group, body, accesses, exprs, iterations));
@@ -110,7 +147,7 @@ impl<'a> Phases<'a> {
         let classifier = Classifier { function, body, permissions, idioms, final_stores, live_outs };
         *cycles = classifier.cycles(graph, refusals);
         *cycle_of = owners(cycles.iter().map(|cycle| cycle.nodes.iter().copied()));
-        for access in accesses.iter_mut() {
+        for access in accesses.iter_mut().filter(|_| !self.scope.is_nest()) {
             memory::refine_indirect(self.scope, body, cycles, iterations, &mut self.evolution, access);
         }
         // Only a scalar iteration gives the values inside a cycle that is never observed, or stores a filter's reject.
@@ -133,6 +170,7 @@ impl<'a> Phases<'a> {
         let may_read_ahead = self.permissions.contains(Permissions::READ_AHEAD);
         refusals.extend(memory::order_exits(self.scope.function, body, accesses, graph, may_read_ahead));
         let mut ordering = open_cycles(graph, body, cycles, cycle_of);
+        ordering.seal_inner_loops(body);
         (*max_width, *schedule) = ordering.widest_order(body);
         let paths = if *max_width < 2 {
             ordering.cycles(2).iter().map(|component| ordering.shortest_cycle(component, 2)).collect_vec()
@@ -184,6 +222,11 @@ impl<'a> Phases<'a> {
                 }
             }
         }
+    }
+
+    fn check_trip_counts(&mut self) {
+        let LoopAnalysis { iterations, refusals, .. } = &mut self.found;
+        let exprs = &mut self.evolution.exprs;
         let is_hopeless = iterations.assumptions.iter().any(|assumption| {
             let holds = assumption.condition(exprs, 2);
             is_false(exprs, holds)

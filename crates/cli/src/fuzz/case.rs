@@ -183,7 +183,8 @@ fn draw_options(given: &Options, rng: &mut TestRng) -> Options {
     let mut strategy = given.strategy.clone();
     if below(4) > 0 {
         let drawn = vplan::strategy_names().iter().sorted_by_cached_key(|_| below(1 << 30));
-        strategy.extend(drawn.map(|name| name.to_string()));
+        // Where the cost model chooses the shape it chooses the level of a nest too, and so may take a rewrite.
+        strategy.extend(drawn.filter(|&&name| is_forced || name != "lockstep").map(|name| name.to_string()));
     }
     Options {
         vf: given.vf.or(Vf::new(vf).ok().filter(|_| is_forced)),

@@ -1,9 +1,9 @@
 //! Prices what a proposal runs once and the original did not: its checks, first values and peeled iterations.
 
 use cranelift_entity::EntityRef;
-use lanefold_analysis::{Frequencies, LoopAnalysis};
-use lanefold_ir::{Block, Type};
-use lanefold_target::{Cost, Operation};
+use lanefold_analysis::{Frequencies, LoopAnalysis, likely_inner_trip_count};
+use lanefold_ir::{Block, Function, Inst, Type};
+use lanefold_target::{Cost, Operation, Target};
 use lanefold_transforms::Original;
 
 use crate::pipeline::Pipeline;
@@ -18,16 +18,26 @@ pub(super) fn cycles_per_iteration(original: &Original<'_>, new: &Version, pipel
     let old_loops = &original.info.loops;
     let around = old_loops.parent(original.id).map(|id| old_loops.header(id));
     let runs_once = |&block: &Block| info.loops.innermost(block).map(|id| info.loops.header(id)) == around;
-    let mut cost = Cost::default();
-    for inst in function.blocks().filter(runs_once).flat_map(|block| function.insts(block)) {
-        if inst.index() >= original.function.inst_capacity() {
-            let data = &function[inst];
-            let operand = data.operands.first().map_or(Type::Void, |&operand| function.type_of(operand));
-            cost += target.cost(Operation::new(&data.op, data.ty, operand));
-        }
-    }
+    let once = function.blocks().filter(runs_once).flat_map(|block| function.insts(block));
+    let once =
+        cycles(function, once.filter(|inst| inst.index() >= original.function.inst_capacity()), target);
     let iterations = original.analysis.map_or(Frequencies::LONG, LoopAnalysis::likely_trip_count);
     let growth = function.inst_capacity().saturating_sub(original.function.inst_capacity());
-    let for_size = size::charge(pipeline.options, original.function, original.analysis) * growth as f64;
-    f64::from(target.throughput(cost)) / iterations as f64 + for_size
+    let inner_loops = old_loops.children(original.id).iter();
+    let Original { module, function: old, info: old_info, .. } = *original;
+    let inner_iterations = inner_loops.map(|&id| likely_inner_trip_count(module, old, old_info, id)).max();
+    let charge =
+        size::charge(pipeline.options, old, original.analysis) * f64::from(inner_iterations.unwrap_or(1));
+    once / iterations as f64 + charge * growth as f64
+}
+
+/// The cycles of some scalar instructions, when nothing waits for a result.
+pub(super) fn cycles(function: &Function, insts: impl Iterator<Item = Inst>, target: &Target) -> f64 {
+    let mut cost = Cost::default();
+    for inst in insts {
+        let data = &function[inst];
+        let operand = data.operands.first().map_or(Type::Void, |&operand| function.type_of(operand));
+        cost += target.cost(Operation::new(&data.op, data.ty, operand));
+    }
+    target.throughput(cost).into()
 }

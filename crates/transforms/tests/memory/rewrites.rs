@@ -45,3 +45,25 @@ fn hoist_unchanged_refines() {
 fn forwarding_under_a_check_refines() {
     rewrites_rows("forward-stores", |proposal| !proposal.checks.is_empty());
 }
+
+fn jams(name: &str, more: Features) {
+    let features = Features::NESTS | Features::PRODUCTS | Features::NEST_DEPENDENCES | more;
+    let samples = generate::loops(features).prop_map(|sample| sample.to_string());
+    run_on_cases(ProptestConfig::default().cases, samples, |module, function| {
+        canonicalize_loops(function);
+        let rewrite = REWRITES.iter().find(|rewrite| rewrite.name() == name).unwrap();
+        let info = FunctionInfo::new(function);
+        let mut loops = info.loops.loops();
+        let proposal =
+            loops.find_map(|id| rewrite.propose(&Original::new(module, function, &info, id, None)));
+        *function = proposal.ok_or(())?.function;
+        Ok::<(), ()>(())
+    });
+}
+
+#[test]
+fn jamming_refines() {
+    jams("jam-loads", Features::DEEP_NESTS | Features::LIVE_OUTS);
+    jams("jam-updates", Features::POINTER_INDUCTIONS | Features::NARROW_COUNTERS);
+    jams("hoist-checks", Features::ALIASING | Features::BRANCHES);
+}

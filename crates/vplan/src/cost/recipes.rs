@@ -99,6 +99,9 @@ impl<'a> Prices<'a> {
             }
             RecipeKind::Pack | RecipeKind::PredicatedPhi => packing(),
             RecipeKind::Broadcast => target.timing(Class::CrossShuffle),
+            RecipeKind::JoinParts if recipe.role == Role::Transpose => {
+                target.timing(Class::Shuffle) * (recipe.operands.len() as f32 - registers())
+            }
             // These go through memory. SSE2 takes two steps to extract each index, and two to insert each lane.
             RecipeKind::Permute if !target.has(Features::BLEND) => {
                 target.timing(Class::Transfer) * (4.0 * lanes)
@@ -125,7 +128,9 @@ impl<'a> Prices<'a> {
                 target.lane_test() * plan[recipe.operands[0]].ty.lanes() as f32
             }
             RecipeKind::BranchOnMask => target.timing(Class::Branch) * 2.0,
-            RecipeKind::BranchOnCond(_) | RecipeKind::BranchOnCount(_) => target.timing(Class::Branch),
+            RecipeKind::BranchOnCond(_) | RecipeKind::BranchOnCount(_) | RecipeKind::While => {
+                target.timing(Class::Branch)
+            }
             // These only name registers, addresses or places in the code.
             RecipeKind::LiveIn(_)
             | RecipeKind::Constant(_)
@@ -135,6 +140,9 @@ impl<'a> Prices<'a> {
             | RecipeKind::JoinParts
             | RecipeKind::SplitParts
             | RecipeKind::EndRegion
+            | RecipeKind::BeginLoop(_)
+            | RecipeKind::InnerPhi
+            | RecipeKind::EndLoop
             | RecipeKind::Jump(_)
             | RecipeKind::Resume
             | RecipeKind::Exit => Cost::default(),
@@ -168,6 +176,8 @@ impl<'a> Prices<'a> {
             {
                 target.cost(self.operation(id, &Op::Binary(BinaryOp::Shl)))
             }
+            // Each step of a transpose is one instruction for each register, though it draws on two.
+            (Op::Shuffle(_), Role::Transpose) => target.timing(Class::Shuffle) * registers(),
             // A shift of bytes brings in zeros for free.
             (Op::Shuffle(lanes), _) if is_zero(recipe.operands[1]) => {
                 let own = lanes.iter().map(|lane| lane.filter(|&lane| lane < plan[first].ty.lanes()));

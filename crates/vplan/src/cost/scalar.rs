@@ -1,6 +1,6 @@
 //! The cost of the scalar loop, from the same table as a plan's.
 
-use lanefold_analysis::{DependenceKind, LoopAnalysis, NodeId, Operand, Origin, Variance};
+use lanefold_analysis::{DependenceKind, InnerLoopId, LoopAnalysis, NodeId, Operand, Origin, Variance};
 use lanefold_ir::{Function, Op, Type};
 use lanefold_target::{Class, Cost, Operation, Target};
 use rustc_hash::FxHashMap;
@@ -14,6 +14,24 @@ const FORWARDING: f32 = 5.0;
 
 pub(super) fn cycles(function: &Function, analysis: &LoopAnalysis, target: &Target) -> f32 {
     let body = analysis.body();
+    let mut cycles = at_level(function, analysis, target, None);
+    for (id, inner) in body.inner_loops() {
+        let around = body.inner_loops().filter(|(_, outer)| (outer.begin..outer.end).contains(&inner.begin));
+        let iterations: f32 = around.map(|(_, outer)| outer.likely_trip_count as f32).product();
+        cycles += iterations * at_level(function, analysis, target, Some(id));
+    }
+    cycles
+}
+
+/// One iteration of the loop or of an inner one, without the loops inside that.
+fn at_level(
+    function: &Function,
+    analysis: &LoopAnalysis,
+    target: &Target,
+    level: Option<InnerLoopId>,
+) -> f32 {
+    let body = analysis.body();
+    let nodes = || body.nodes().filter(|&node| body.within(node) == level);
     let frequencies = analysis.frequencies();
     let price = |id: NodeId| {
         let node = &body[id];
@@ -34,13 +52,14 @@ pub(super) fn cycles(function: &Function, analysis: &LoopAnalysis, target: &Targ
         }
     };
     let exits = 1 + analysis.iterations().searches.len();
-    let branches = target.timing(Class::Branch) * (exits as f32 + BRANCH_SLOTS * frequencies.forks());
-    let throughput = target.throughput(body.nodes().map(price).sum::<Cost>() + branches).max(1.0);
+    let forks = if level.is_none() { frequencies.forks() } else { 0.0 };
+    let branches = target.timing(Class::Branch) * (exits as f32 + BRANCH_SLOTS * forks);
+    let throughput = target.throughput(nodes().map(price).sum::<Cost>() + branches).max(1.0);
 
     // A load of what an earlier iteration stored is a phi in all but name, whose chain is shared by that many.
     let mut distances = FxHashMap::<NodeId, f32>::default();
     let mut carried = Vec::new();
-    for phi in body.phis() {
+    for phi in nodes() {
         if let Some(next) = body[phi].backedge().and_then(Operand::node) {
             distances.insert(phi, 1.0);
             carried.push((phi, next));
@@ -56,8 +75,7 @@ pub(super) fn cycles(function: &Function, analysis: &LoopAnalysis, target: &Targ
     }
     let latency =
         |id: NodeId| if matches!(body[id].op, Op::Store(_)) { FORWARDING } else { price(id).latency() };
-    let steps = body
-        .nodes()
+    let steps = nodes()
         .filter(|&id| body[id].op != Op::Phi && !distances.contains_key(&id))
         .map(|id| (id, latency(id), body[id].inputs()));
     let chains =

@@ -3,13 +3,14 @@
 use cranelift_entity::EntitySet;
 use lanefold_target::{Class, Cost, Target};
 
+use super::inner_loops::InnerLoops;
 use super::{Prices, blend, chains};
 use crate::passes::reloadable_bits;
 use crate::plan::set_of;
 use crate::{LoopRegion, Plan, RecipeId, RecipeKind, VpBlock};
 
 /// The cycles that a taken branch adds to each pass of a loop, whatever else there is to do.
-const PASS_OVERHEAD: f32 = 0.4;
+pub(super) const PASS_OVERHEAD: f32 = 0.4;
 /// The cycles from a vector load, through some arithmetic and a store, to the load of what was stored.
 const ROUND_TRIP: f32 = 12.0;
 
@@ -17,6 +18,9 @@ pub(super) struct LoopCost<'a> {
     target: &'a Target,
     pub(super) region: LoopRegion,
     body: Cost,
+    /// The cycles that one copy of the body spends in its inner loops.
+    inner: f32,
+    inner_size: f32,
     /// The work of each further copy of the body.
     copy: Cost,
     /// The phis that each copy has to itself.
@@ -39,7 +43,9 @@ impl<'a> LoopCost<'a> {
     pub(super) fn new(plan: &Plan, prices: &Prices<'a>, block: VpBlock, region: LoopRegion) -> LoopCost<'a> {
         let target = prices.target;
         let phis = plan.parameters(block);
-        let recipes = plan.recipes(block);
+        let InnerLoops { outside, cycles: inner, size: inner_size } =
+            InnerLoops::new(plan, prices, plan.recipes(block));
+        let recipes = &outside[..];
         let price_in_copy = |id: RecipeId| match (&plan[id].kind, &plan[id].operands[..]) {
             (RecipeKind::BranchOnCount(_), _) => Cost::default(),
             (RecipeKind::Splice(_), &[_, current]) if reloadable_bits(plan, target, current).is_some() => {
@@ -48,7 +54,8 @@ impl<'a> LoopCost<'a> {
             _ => prices.of(id),
         };
         let mut own = Carried::default();
-        let mut shared = Carried { latency: 0.0, registers: 1 + peak(plan, prices, recipes) };
+        // A wide value is mostly made and used piece by piece.
+        let mut shared = Carried { latency: 0.0, registers: 1 + peak(plan, prices, recipes, 2) };
         for &phi in phis {
             let carried = if plan[phi].is_per_part() { &mut own } else { &mut shared };
             carried.registers += prices.registers(phi);
@@ -69,7 +76,7 @@ impl<'a> LoopCost<'a> {
         }
         let body = recipes.iter().map(|&id| prices.of(id)).sum();
         let copy = recipes.iter().map(|&id| price_in_copy(id)).sum();
-        LoopCost { target, region, body, copy, own, shared, joining }
+        LoopCost { target, region, body, inner, inner_size, copy, own, shared, joining }
     }
 
     /// The cycles of one pass, with `copies` of the body.
@@ -79,17 +86,20 @@ impl<'a> LoopCost<'a> {
 
     /// The work of one pass, with the spills of the values that find no register.
     pub(super) fn work(&self, copies: u32) -> Cost {
-        let target = self.target;
-        let spilled =
-            (self.own.registers * copies + self.shared.registers).saturating_sub(target.registers());
-        let spills = (target.timing(Class::VectorLoad) + target.timing(Class::VectorStore)) * spilled as f32;
-        self.body + self.copy * (copies - 1) as f32 + spills
+        let registers = self.own.registers * copies + self.shared.registers;
+        self.body + self.copy * (copies - 1) as f32 + spills(self.target, registers)
+    }
+
+    /// The micro-operations in its code.
+    pub(super) fn size(&self, copies: u32) -> f32 {
+        self.work(copies).uops() + self.inner_size * copies as f32
     }
 
     pub(super) fn throughput(&self, copies: u32) -> f32 {
         let stalls = self.region.stalls.min(1) * self.region.uf * copies;
         self.target.throughput(self.work(copies))
             + self.target.timing(Class::ForwardingStall).latency() * stalls as f32
+            + self.inner * copies as f32
     }
 
     pub(super) fn carried_chain(&self, copies: u32) -> f32 {
@@ -99,20 +109,26 @@ impl<'a> LoopCost<'a> {
     }
 }
 
-/// The most registers that a body's own values take at once. An invariant can be read from memory by its user, and a
-/// wide value is mostly made and used piece by piece.
-fn peak(plan: &Plan, prices: &Prices<'_>, body: &[RecipeId]) -> u32 {
+/// The work of keeping so many registers' worth of values.
+pub(super) fn spills(target: &Target, registers: u32) -> Cost {
+    let spilled = registers.saturating_sub(target.registers());
+    (target.timing(Class::VectorLoad) + target.timing(Class::VectorStore)) * spilled as f32
+}
+
+/// The most registers that a body's own values take at once, where none counts for more than `most`. An invariant can be
+/// read from memory by its user.
+pub(super) fn peak(plan: &Plan, prices: &Prices<'_>, body: &[RecipeId], most: u32) -> u32 {
     let is_inside = set_of(body.iter().copied());
     let mut is_live = EntitySet::new();
     let mut count = 0;
     let mut peak = 0;
     for &id in body.iter().rev() {
         if is_live.contains(id) {
-            count -= prices.registers(id).min(2);
+            count -= prices.registers(id).min(most);
         }
         for &operand in &plan[id].operands {
             if is_inside.contains(operand) && is_live.insert(operand) {
-                count += prices.registers(operand).min(2);
+                count += prices.registers(operand).min(most);
             }
         }
         peak = peak.max(count);

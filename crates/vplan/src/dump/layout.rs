@@ -63,6 +63,13 @@ struct Drawing<'a> {
     items: Vec<Item>,
 }
 
+/// The names of an inner loop's blocks, and of the one after it.
+struct InnerLoop {
+    header: String,
+    body: String,
+    after: String,
+}
+
 impl Drawing<'_> {
     fn block(&mut self, dump: &Dump<'_>, block: VpBlock) {
         let plan = dump.plan;
@@ -76,6 +83,7 @@ impl Drawing<'_> {
         }
         let recipes = plan.recipes(block);
         let mut regions = Vec::new();
+        let mut inner_loops = Vec::new();
         let mut is_closing = false;
         for (at, &id) in recipes.iter().enumerate() {
             let recipe = &plan[id];
@@ -92,6 +100,20 @@ impl Drawing<'_> {
                     self.edge(Some(&next.clone()), &next);
                     self.start(next);
                     is_closing = true;
+                }
+                RecipeKind::BeginLoop(_) => inner_loops.push(self.open_inner_loop(&name)),
+                RecipeKind::While => {
+                    let InnerLoop { body, after, .. } = inner_loops.last().expect("a loop is open");
+                    self.line(self.printer.recipe(id));
+                    self.edge(Some(body), body);
+                    self.edge(None, after);
+                    self.start(body.clone());
+                }
+                RecipeKind::EndLoop => {
+                    let InnerLoop { header, after, .. } = inner_loops.pop().expect("a loop is open");
+                    self.edge(None, &header);
+                    self.items.push(Item::Close(vec![after.clone()]));
+                    self.start(after);
                 }
                 RecipeKind::Jump(_) => {}
                 _ => self.line(self.printer.recipe(id)),
@@ -117,6 +139,15 @@ impl Drawing<'_> {
                 _ => {}
             }
         }
+    }
+
+    fn open_inner_loop(&mut self, block: &str) -> InnerLoop {
+        let region = self.names.unique("inner loop");
+        let [header, body, after] = ["inner.header", "inner.body", block].map(|name| self.names.unique(name));
+        self.edge(Some(&region), &header);
+        self.items.push(Item::Open(format!("<x1> {region}")));
+        self.start(header.clone());
+        InnerLoop { header, body, after }
     }
 
     /// Opens the region that `recipes` start with, and gives its name.

@@ -74,7 +74,7 @@ impl<'a> Printer<'a> {
         let recipe = &plan[id];
         let mut operands = recipe.operands.iter().map(|&operand| self.value(operand)).collect_vec();
         let action = match &recipe.kind {
-            RecipeKind::HeaderPhi { .. } => "phi".to_owned(),
+            RecipeKind::HeaderPhi { .. } | RecipeKind::InnerPhi => "phi".to_owned(),
             RecipeKind::Op(op) | RecipeKind::Replicate(op) | RecipeKind::MaskedReplicate(op) => {
                 self.operation(op, recipe, &mut operands)
             }
@@ -94,6 +94,7 @@ impl<'a> Printer<'a> {
                 }
                 if is_exit { "exit" } else { "resume" }.to_owned()
             }
+            RecipeKind::While => "while".to_owned(),
             RecipeKind::Scratch(..) => "scratch".to_owned(),
             RecipeKind::Broadcast => "broadcast".to_owned(),
             RecipeKind::Pack => "buildvector".to_owned(),
@@ -159,6 +160,8 @@ impl<'a> Printer<'a> {
                 PhiKind::Reduction => "WIDEN-REDUCTION-PHI",
                 PhiKind::Scan => "SCAN-PHI",
             },
+            (RecipeKind::InnerPhi, _) if is_vector => "WIDEN-PHI",
+            (RecipeKind::InnerPhi, _) => "EMIT-SCALAR",
             (RecipeKind::BranchOnMask, _) => "BRANCH-ON-MASK",
             (RecipeKind::PredicatedPhi, _) => "PHI-PREDICATED-INSTRUCTION",
             (_, Role::ScalarSteps) => "SCALAR-STEPS",
@@ -179,6 +182,7 @@ impl<'a> Printer<'a> {
             (_, Role::Compress) => "COMPRESS",
             (_, Role::Search) => "SEARCH",
             (_, Role::Serial) => "SERIAL",
+            (_, Role::Transpose) => "TRANSPOSE",
         }
     }
 }

@@ -23,6 +23,7 @@ pub(super) fn address_lanes(site: &Site<'_>, selection: &Selection<'_>) -> Entit
     // These users come before what they use, and all others after it.
     for (_, recipe) in outline.recipes() {
         whole.extend(recipe.phis().iter().map(|phi| phi.backedge));
+        whole.extend(recipe.inner_phis().map(|phi| phi.backedge));
         whole.extend(recipe.accesses().iter().filter_map(|access| access.stored_earlier));
     }
     let mut found = EntitySet::new();

@@ -4,9 +4,10 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use lanefold_analysis::Affine;
+use lanefold_analysis::{Affine, Expr, InnerLoopId};
 use lanefold_ir::{BinaryOp, Inst, IntPredicate, Op, Type};
 
+use super::inner_loop::InnerLoops;
 use super::plan_builder::{Line, PlanBuilder};
 use crate::outline::{Outline, ValueId, WidenPhi};
 use crate::{Emitter, Pace, PhiKind, RecipeId, RecipeKind, Role, Site, VpBlock};
@@ -26,13 +27,14 @@ pub struct LoopBuilder<'a> {
     pub(crate) iteration: RecipeId,
     /// The lanes that are not past the end, when the tail is folded.
     pub(crate) header_mask: Option<RecipeId>,
-    values: SecondaryMap<ValueId, PackedOption<RecipeId>>,
+    pub(super) values: SecondaryMap<ValueId, PackedOption<RecipeId>>,
     /// Each phi's value on entry.
     starts: SecondaryMap<ValueId, PackedOption<RecipeId>>,
     /// Values that only feed addresses, and so are computed lane by lane.
     pub(super) address_lanes: EntitySet<ValueId>,
     /// Header phis that step by an invariant, which they do last.
     pub(super) inductions: Vec<(RecipeId, RecipeId)>,
+    pub(crate) inner: InnerLoops,
 }
 
 impl<'a> LoopBuilder<'a> {
@@ -61,6 +63,7 @@ impl<'a> LoopBuilder<'a> {
             starts: SecondaryMap::new(),
             address_lanes: EntitySet::new(),
             inductions: Vec::new(),
+            inner: InnerLoops::default(),
         }
     }
 
@@ -202,6 +205,19 @@ impl<'a> LoopBuilder<'a> {
 
     pub(crate) fn line(&mut self, formula: &Affine) -> Line {
         self.outer.line(self.site.outline, formula)
+    }
+
+    /// The same line in the current iterations of the inner loops, each of which moves it by a step.
+    pub(crate) fn moved(&mut self, mut line: Line, steps: &[(InnerLoopId, Expr)]) -> Line {
+        let outline = self.outline();
+        for &(id, step) in steps {
+            if outline.analysis.exprs().as_int(step).is_none_or(|step| !step.is_zero()) {
+                let step = self.outer.frozen(outline, step);
+                let iteration = self.inner_iteration(id);
+                line.start = Line { step, ..line }.at(&mut self.emit_as(Role::VectorPointer), iteration);
+            }
+        }
+        line
     }
 
     /// An affine value as a vector.

@@ -124,15 +124,15 @@ impl PlanBuilder {
 
     pub(super) fn line(&mut self, outline: &Outline<'_>, formula: &Affine) -> Line {
         let offset = self.expand(outline, formula.start);
-        let step = self.step(outline, formula);
+        let step = self.frozen(outline, formula.step);
         let Some(base) = formula.base else { return Line { start: offset, step } };
         let base = self.outside(outline, base);
         Line { start: self.emit_in(self.entry).advance(base, offset), step }
     }
 
-    /// The first iteration does not use the step, so poison in it must not reach that one's value.
-    pub(super) fn step(&mut self, outline: &Outline<'_>, formula: &Affine) -> RecipeId {
-        let step = self.expand(outline, formula.step);
+    /// The first iteration does not use a step, so poison in it must not reach that one's value.
+    pub(super) fn frozen(&mut self, outline: &Outline<'_>, step: Expr) -> RecipeId {
+        let step = self.expand(outline, step);
         self.emit_in(self.entry).freeze(step)
     }
 

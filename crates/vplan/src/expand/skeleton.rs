@@ -319,7 +319,8 @@ impl<'a> Skeleton<'a> {
                 continue;
             };
             // This block is reached when a check fails too, so the start is the phi's own and not the formula's.
-            let line = Line { start: builder.invariant(start), step: builder.step(self.outline, formula) };
+            let line =
+                Line { start: builder.invariant(start), step: builder.frozen(self.outline, formula.step) };
             values.push(line.at(&mut builder.emit(), progress.done()));
         }
         builder.emit().emit(RecipeKind::Resume, Type::Void, &values);
@@ -349,6 +350,19 @@ fn may_run_twice(outline: &Outline<'_>) -> bool {
         // The second run stores over the first, so the value matters only if a reduction has kept the first run's.
         if outline.carried().next().is_some() {
             deciding.push(store.value);
+        }
+    }
+    for (_, recipe) in outline.recipes() {
+        // An inner loop that ends sooner in the second run leaves some of the first run's stores.
+        if let OutlineRecipe::BeginLoop(inner) = recipe
+            && outline.analysis.body()[inner.id].backedges.is_none()
+            && outline
+                .analysis
+                .accesses()
+                .iter()
+                .any(|access| access.is_store && outline.analysis.body().within(access.node).is_some())
+        {
+            deciding.push(inner.live().phi.value);
         }
     }
     outline.is_repeatable(deciding)

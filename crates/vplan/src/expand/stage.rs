@@ -14,9 +14,10 @@ use smallvec::SmallVec;
 use super::address_lanes::address_lanes;
 use super::plan_builder::{Line, PlanBuilder};
 use super::{Carrier, LoopBuilder, Needs, Results};
-use crate::outline::{OutlineRecipe, ValueId};
+use crate::outline::{InnerLoopRecipe, OutlineId, OutlineRecipe, ValueId};
 use crate::planner::Selection;
-use crate::{LoopRegion, Pace, Prerequisite, RecipeId, RecipeKind, Role, Site, VpBlock};
+use crate::strategies::tile_steps;
+use crate::{LoopRegion, Pace, Prerequisite, RecipeId, RecipeKind, Role, Site, Strategy, VpBlock};
 
 /// The iterations done, then the value of each phi that is no induction.
 #[derive(Clone)]
@@ -160,8 +161,11 @@ impl Stage<'_> {
     fn expand_recipes(&self, builder: &mut LoopBuilder<'_>) -> Expanded {
         builder.address_lanes = address_lanes(&self.site, &self.selection);
         let mut expanded = Expanded::default();
-        for &(id, strategy) in &self.selection {
+        for (at, &(id, strategy)) in self.selection.iter().enumerate() {
             let recipe = &self.site.outline[id];
+            if let OutlineRecipe::BeginLoop(inner) = recipe {
+                self.run_tiles(builder, inner, &self.selection[at + 1..]);
+            }
             builder.serve(recipe.origin());
             let mut needs = strategy.expand(recipe, builder);
             if needs.has_lanes || recipe.cycle().is_some_and(|cycle| cycle.is_observed) {
@@ -179,6 +183,24 @@ impl Stage<'_> {
             expanded.needs = expanded.needs.and(needs);
         }
         expanded
+    }
+
+    /// Runs the whole tiles of the inner loop that `rest` is the body of and more, if a strategy in it works on tiles.
+    fn run_tiles(
+        &self,
+        builder: &mut LoopBuilder<'_>,
+        inner: &InnerLoopRecipe,
+        rest: &[(OutlineId, &dyn Strategy)],
+    ) {
+        let outline = self.site.outline;
+        let is_an_end =
+            |id: OutlineId| matches!(outline[id], OutlineRecipe::BeginLoop(_) | OutlineRecipe::EndLoop(_));
+        let body = &rest[..rest.iter().position(|&(id, _)| is_an_end(id)).expect("a loop has an end")];
+        let tiled = body.iter().filter(|(_, strategy)| strategy.prerequisite() == Prerequisite::Tiles);
+        let accesses = tiled.flat_map(|&(id, _)| outline[id].accesses());
+        if let Some(steps) = accesses.filter_map(|access| tile_steps(access, &self.site)).min() {
+            builder.run_tiles(inner, body, steps);
+        }
     }
 
     /// The most iterations that the loop may run before its accumulators are emptied, if it could run more.

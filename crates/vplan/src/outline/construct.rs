@@ -56,6 +56,7 @@ impl<'a> Outline<'a> {
         constructor.live_outs();
         let mut outline = constructor.outline;
         outline.delay_stores();
+        outline.accumulate_in_registers();
         outline.remove_dead();
         debug_assert_eq!(outline.verify(), Ok(()));
         Ok(outline)
@@ -191,6 +192,8 @@ impl Constructor<'_> {
         }
         let recipe = match &data.op {
             Op::Load(_) | Op::Store(_) => return self.memory(node),
+            Op::Phi if self.body.within(node).is_some() => return,
+            Op::Jump => self.end_of_inner_loop(node),
             Op::Phi => {
                 let phi = WidenPhi { value: self.carried_as[&node], ..self.phi(node) };
                 OutlineRecipe::Splice(SpliceRecipe { result: self.result(node), phi })
@@ -205,6 +208,33 @@ impl Constructor<'_> {
             }
         };
         self.push(recipe);
+    }
+
+    /// The recipe for a node that opens or closes an inner loop.
+    fn end_of_inner_loop(&mut self, node: NodeId) -> OutlineRecipe {
+        let body = self.body;
+        let id = body.within(node).expect("the ends of a loop are part of it");
+        if node == body[id].end {
+            return OutlineRecipe::EndLoop(body[node].inst);
+        }
+        let mut phis = Vec::new();
+        for phi in body.nodes().filter(|&phi| body[phi].op == Op::Phi && body.within(phi) == Some(id)) {
+            let data = &body[phi];
+            let (&backedge, start) = data.operands.split_last().expect("a phi has a backedge");
+            let start = match start {
+                &[start] => self.value(start),
+                _ => self.outline.poison(data.ty),
+            };
+            let is_uniform = body.is_uniform(Operand::Node(phi));
+            let phi = WidenPhi {
+                value: self.result(phi),
+                start,
+                backedge: self.value(backedge),
+                origin: data.inst,
+            };
+            phis.push(InnerPhi { phi, is_uniform });
+        }
+        OutlineRecipe::BeginLoop(InnerLoopRecipe { id, phis })
     }
 
     fn operation(&mut self, node: NodeId) -> OpRecipe {
@@ -450,6 +480,10 @@ impl Outline<'_> {
         } else {
             OutlineRecipe::Widen(operation)
         }
+    }
+
+    pub(super) fn poison(&mut self, ty: Type) -> ValueId {
+        self.add_value(Definition::Constant(Constant::Poison(ty)), ty, Interval::full(ty))
     }
 
     pub(super) fn add_value(&mut self, definition: Definition, ty: Type, interval: Interval) -> ValueId {

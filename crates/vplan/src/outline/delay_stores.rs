@@ -143,7 +143,10 @@ impl Outline<'_> {
             let meta = &self.function[access.origin].meta;
             [meta.tbaa(), meta.alias_scope(), meta.noalias()]
         };
-        a.formula() == b.formula() && a.access.ty == b.access.ty && tags(a) == tags(b)
+        a.formula() == b.formula()
+            && a.access.inner_steps() == b.access.inner_steps()
+            && a.access.ty == b.access.ty
+            && tags(a) == tags(b)
     }
 
     fn merge_store(&mut self, element: &mut Element, mut store: AccessRecipe) {

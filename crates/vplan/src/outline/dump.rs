@@ -6,7 +6,8 @@ use itertools::Itertools;
 use lanefold_analysis::{Address, MemoryAccess, Speculation};
 
 use super::{
-    AccessRecipe, CycleRecipe, Definition, Follower, OpRecipe, Outline, OutlineId, OutlineRecipe, ValueId,
+    AccessRecipe, CycleRecipe, Definition, Follower, InnerPhi, OpRecipe, Outline, OutlineId, OutlineRecipe,
+    ValueId,
 };
 use crate::dump::{mnemonic, quoted};
 
@@ -93,6 +94,15 @@ impl Outline<'_> {
             Ordered(cycle) => self.cycle_text("ORDERED-REDUCTION", cycle, "in order"),
             Serial(cycle) => self.cycle_text("SERIAL", cycle, "lane by lane"),
             Idiom(idiom) => self.cycle_text_of("IDIOM", &idiom.cycle, idiom.name, &idiom.inputs),
+            BeginLoop(inner) => {
+                let header = self.module.display_block(self.function, self.analysis.body()[inner.id].header);
+                let phis = inner.phis.iter().map(|InnerPhi { phi, is_uniform }| {
+                    let kind = if *is_uniform { "uniform phi" } else { "phi" };
+                    format!("{} = {kind} {}, {}", name(phi.value), name(phi.start), name(phi.backedge))
+                });
+                format!("BEGIN-LOOP {header} while {}", phis.format("; "))
+            }
+            EndLoop(_) => "END-LOOP".to_owned(),
         }
     }
 
@@ -153,9 +163,18 @@ impl Outline<'_> {
             (_, Some(bytes)) => format!("every {bytes} bytes of {}", self.base(access)),
             (_, None) => format!("strided {}", self.base(access)),
         };
+        let mut steps = String::new();
+        for &(id, step) in access.inner_steps() {
+            let header = self.module.display_block(self.function, self.analysis.body()[id].header);
+            match self.analysis.exprs().as_int(step) {
+                Some(bytes) if bytes.is_zero() => {}
+                Some(bytes) => _ = write!(steps, ", {:+} in {header}", bytes.signed()),
+                None => _ = write!(steps, ", strided in {header}"),
+            }
+        }
         let ahead = if access.speculation == Speculation::WithinPage { ", ahead of an exit" } else { "" };
         let joint = if access.is_store { "," } else { " =" };
-        format!("{}{joint} {pattern}{}{ahead}", self.name(recipe.value), self.mask_text(recipe.mask))
+        format!("{}{joint} {pattern}{steps}{}{ahead}", self.name(recipe.value), self.mask_text(recipe.mask))
     }
 
     /// The pointer that an access's formula starts from, with its constant offset.
@@ -206,8 +225,11 @@ impl fmt::Display for Outline<'_> {
                 _ => {}
             }
         }
-        for (id, _) in self.recipes() {
-            writeln!(f, "  {}", self.line(id))?;
+        let mut depth = 1;
+        for (id, recipe) in self.recipes() {
+            depth -= usize::from(matches!(recipe, OutlineRecipe::EndLoop(_)));
+            writeln!(f, "{}{}", "  ".repeat(depth), self.line(id))?;
+            depth += usize::from(matches!(recipe, OutlineRecipe::BeginLoop(_)));
         }
         if !self.live_outs.is_empty() {
             writeln!(f, "  LIVE-OUT {}", self.live_outs.iter().map(|&value| self.name(value)).format(", "))?;

@@ -1,6 +1,6 @@
 //! The recipes of an outline, and the values that each reads and gives.
 
-use lanefold_analysis::{Affine, MemoryAccess};
+use lanefold_analysis::{Affine, InnerLoopId, MemoryAccess};
 use lanefold_ir::{Flags, Inst, Op, Type};
 use smallvec::SmallVec;
 
@@ -62,6 +62,10 @@ pub enum OutlineRecipe {
     Serial(CycleRecipe),
     /// A cycle that an [`Idiom`](crate::Idiom) has recognized.
     Idiom(IdiomRecipe),
+    /// Opens an inner loop, which holds the recipes up to its end. Only its phis can be read after that.
+    BeginLoop(InnerLoopRecipe),
+    /// Closes the innermost open loop, whose backward branch this is.
+    EndLoop(Inst),
 }
 
 /// One operation, in every iteration.
@@ -189,6 +193,27 @@ pub struct SearchRecipe {
     pub(crate) origin: Inst,
 }
 
+/// See [`OutlineRecipe::BeginLoop`].
+#[derive(Clone, Debug)]
+pub struct InnerLoopRecipe {
+    pub(crate) id: InnerLoopId,
+    /// The first is the mask of the lanes that run an iteration. The loop ends when none does.
+    pub(crate) phis: Vec<InnerPhi>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct InnerPhi {
+    pub(crate) phi: WidenPhi,
+    /// Whether it is the same in all lanes.
+    pub(crate) is_uniform: bool,
+}
+
+impl InnerLoopRecipe {
+    pub(crate) fn live(&self) -> InnerPhi {
+        self.phis[0]
+    }
+}
+
 type Values = SmallVec<[ValueId; 4]>;
 
 impl OutlineRecipe {
@@ -244,12 +269,19 @@ impl OutlineRecipe {
         }
     }
 
+    /// The phis that it opens an inner loop with.
+    pub(crate) fn inner_phis(&self) -> impl Iterator<Item = WidenPhi> + '_ {
+        let phis = if let Self::BeginLoop(inner) = self { &inner.phis[..] } else { &[] };
+        phis.iter().map(|it| it.phi)
+    }
+
     /// Whether it must run even if nothing reads what it gives.
     pub(crate) fn is_root(&self) -> bool {
         let stores = self.accesses().iter().any(AccessRecipe::is_store);
         stores
             || !self.phis().is_empty()
             || matches!(self, Self::FinalStore(_) | Self::Compress(_) | Self::Search(_))
+            || matches!(self, Self::BeginLoop(_) | Self::EndLoop(_))
     }
 
     /// The instruction that it stands for. For a group or a cycle, that is the first.
@@ -260,6 +292,8 @@ impl OutlineRecipe {
             Self::FinalStore(store) => store.origin,
             Self::Compress(access) | Self::Expand(access) => access.origin,
             Self::Search(search) => search.origin,
+            Self::BeginLoop(inner) => inner.live().phi.origin,
+            Self::EndLoop(backedge) => *backedge,
             _ => match (self.phis(), self.accesses(), self.operations()) {
                 ([phi, ..], ..) => phi.origin,
                 (_, [access, ..], _) => access.origin,
@@ -272,6 +306,7 @@ impl OutlineRecipe {
     pub(crate) fn results(&self) -> Values {
         let mut results = Values::new();
         results.extend(self.phis().iter().map(|phi| phi.value));
+        results.extend(self.inner_phis().map(|phi| phi.value));
         results.extend(self.operations().iter().map(|operation| operation.result));
         results.extend(self.accesses().iter().filter(|access| !access.is_store()).map(|load| load.value));
         match self {
@@ -318,6 +353,9 @@ impl OutlineRecipe {
             }
             Self::Expand(CompressRecipe { mask, count, .. }) => operands.extend([mask, count]),
             Self::Search(search) => operands.push(&mut search.leaves),
+            Self::BeginLoop(inner) => operands
+                .extend(inner.phis.iter_mut().flat_map(|it| [&mut it.phi.start, &mut it.phi.backedge])),
+            Self::EndLoop(_) => {}
             Self::Reduction(FoldRecipe { cycle, .. })
             | Self::Scan(FoldRecipe { cycle, .. })
             | Self::SumOfSums(SumOfSumsRecipe { cycle, .. })

@@ -146,7 +146,7 @@ impl Finder<'_> {
                     && self.users[*id].iter().all(|user| inside.contains(user) || step.contains(user))
             };
             let may_join = !self.writes(at) || is_guarded() && !passes_a_load;
-            if step.iter().any(|&id| plan[id].edge().is_some()) {
+            if step.iter().any(|&id| plan[id].edge().is_some() || plan[id].shapes_an_inner_loop()) {
                 break;
             } else if may_join && step.iter().all(is_private) {
                 members.push(at);

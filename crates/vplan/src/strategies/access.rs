@@ -38,14 +38,20 @@ pub(super) fn wide(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Need
     recipe.define_loaded(builder, loaded)
 }
 
+/// The first lane is never past the end, so a load needs no mask for that.
 pub(super) fn is_uniform(recipe: &AccessRecipe, site: &Site<'_>) -> bool {
-    recipe.access.stride == Some(0) && !site.is_masked(recipe.mask)
+    let is_masked = if recipe.is_store() { site.is_masked(recipe.mask) } else { recipe.mask.is_some() };
+    recipe.access.stride == Some(0) && !is_masked
 }
 
 /// One scalar access. Of the lanes of a store, the last one wins.
 pub(super) fn uniform(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
     let stored = recipe.stored(builder);
-    let address = recipe.line(builder).start;
+    let address = match recipe.address {
+        Some(address) => builder.value(address),
+        None => recipe.line(builder).start,
+    };
+    let address = builder.emit().lane(address, 0);
     let plain = Access::aligned(recipe.access.align);
     if let Some(stored) = stored {
         let last = builder.emit().last_lane(stored);
@@ -128,7 +134,8 @@ impl AccessRecipe {
     }
 
     pub(super) fn line(&self, builder: &mut LoopBuilder<'_>) -> Line {
-        builder.line(self.formula().expect("an access has a formula or an address"))
+        let line = builder.line(self.formula().expect("an access has a formula or an address"));
+        builder.moved(line, self.access.inner_steps())
     }
 
     /// The lowest address that the lanes of this vector touch.

@@ -12,7 +12,7 @@ mod profit;
 use lanefold_ir::{Block, Function, Inst, Module, Value};
 use rustc_hash::FxHashMap;
 
-use crate::{Evolution, ExitCount, Expr, Exprs, FunctionInfo, Loop};
+use crate::{Evolution, Expr, Exprs, FunctionInfo, Loop};
 pub use pieces::{Piece, PieceEnd};
 
 /// A larger nest is not analysed, which bounds the cost of comparing its accesses in pairs.
@@ -203,15 +203,6 @@ impl<'a> Analysis<'a> {
 }
 
 impl Evolution<'_> {
-    /// The backedge count of a loop that leaves from its latch alone, and the conditions that it rests on.
-    pub fn whole_count(&mut self) -> Option<(Expr, Vec<Expr>)> {
-        let &[(exiting, _)] = self.info.loops.exits(self.id) else { return None };
-        let is_plain = Some(exiting) == self.latch() && self.function.successors(exiting).len() == 2;
-        let ExitCount { count, needs, requires } = self.exit_count(exiting).filter(|_| is_plain)?;
-        let conditions = needs.into_iter().map(|need| self.holds(need, count)).chain(requires).collect();
-        (self.exprs.bits(count) <= 64).then_some((count, conditions))
-    }
-
     /// The header phis that are affine with no assumption.
     fn plain_inductions(&mut self) -> Vec<(Inst, NestInduction)> {
         let phis = self.function.phis(self.info.loops.header(self.id));

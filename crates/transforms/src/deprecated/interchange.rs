@@ -16,15 +16,13 @@ mod emit;
 mod piece;
 mod widths;
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
-use lanefold_analysis::{Evolution, FunctionInfo, Loop, LoopForest, Nest, NestError, blockers};
+use lanefold_analysis::{Evolution, FunctionInfo, Loop, Nest, NestError};
 use lanefold_ir::{Block, Builder, Function, Inst, Module, Position, Value};
 use rustc_hash::FxHashMap;
 
 use crate::editor::Expander;
-use crate::{CanonicalizeError, Check, Original, Proposal, Rewrite, canonicalize_loop, insts};
+use crate::{CanonicalizeError, canonicalize_loop, insts};
 use dataflow::Dataflow;
 
 /// Why an outer loop cannot be moved innermost.
@@ -51,52 +49,6 @@ pub enum InterchangeError {
     },
 }
 
-/// An inner loop that is strided or serial may be neither with its outer loop inside it.
-pub(crate) struct Interchange;
-
-impl Rewrite for Interchange {
-    fn name(&self) -> &str {
-        "interchange"
-    }
-
-    fn propose(&self, original: &Original<'_>) -> Option<Proposal> {
-        let Original { module, function, info, id, .. } = *original;
-        let loops = &info.loops;
-        let inner = loops.children(id);
-        if inner.is_empty() || inner.iter().any(|&child| !loops.children(child).is_empty()) {
-            return None;
-        }
-        let is_wanted_as_written = |&id: &Loop| {
-            let hints = Original::new(module, function, info, id, None).hints();
-            hints.only_forced || hints.width.is_some() || hints.interleave.is_some()
-        };
-        if inner.iter().chain([&id]).any(is_wanted_as_written)
-            || blockers(function, loops.blocks(id)).next().is_some()
-            || !Nest::is_promising(module, function, info, id)
-        {
-            return None;
-        }
-        let mut editor = original.edit();
-        let (headers, checks) = move_inside(module, editor.function(), original.header()).ok()?;
-        let loops = weigh(&FunctionInfo::new(editor.function()).loops, &headers);
-        Some(Proposal { loops, checks, ..editor.finish() })
-    }
-}
-
-/// Only the loops that came from the inner loops, in the widest strips, run often enough to count.
-fn weigh(loops: &LoopForest, headers: &[Block]) -> Vec<(Block, f64)> {
-    // A loop's depth, and the loop over strips that is two levels out.
-    let place = |header: Block| {
-        let mut around = std::iter::successors(loops.with_header(header), |&id| loops.parent(id));
-        (around.clone().count(), around.nth(2))
-    };
-    let first_deepest = headers.iter().map(|&header| place(header)).min_by_key(|&(depth, _)| Reverse(depth));
-    headers
-        .iter()
-        .map(|&header| (header, if Some(place(header)) == first_deepest { 1.0 } else { 0.0 }))
-        .collect()
-}
-
 /// Moves the loop at `outer_header` inside its inner loops, and returns the headers of the new innermost loops,
 /// which are not canonical yet, widest strips first. The original header is gone unless runtime checks need it as
 /// their fallback.
@@ -110,14 +62,6 @@ pub fn interchange(
     function: &mut Function,
     outer_header: Block,
 ) -> Result<Vec<Block>, InterchangeError> {
-    move_inside(module, function, outer_header).map(|(headers, _)| headers)
-}
-
-fn move_inside(
-    module: &Module,
-    function: &mut Function,
-    outer_header: Block,
-) -> Result<(Vec<Block>, Vec<Check>), InterchangeError> {
     let mut info = FunctionInfo::new(function);
     let find = |info: &FunctionInfo, header| info.loops.with_header(header).ok_or(NestError::Shape);
     let inner_headers =
@@ -136,11 +80,7 @@ fn move_inside(
     let outer = find(&info, outer_header)?;
     let nest = Nest::new(module, function, &info, outer)?;
     let dataflow = Dataflow::new(module, function, &info, outer, &nest)?;
-    let mut checks = Vec::new();
-    if !nest.requires.is_empty() {
-        checks.push(Check::Stated("no index wraps, and no access meets one that it would pass".to_owned()));
-    }
-    Ok((emit::emit(module, function, &nest, &dataflow), checks))
+    Ok(emit::emit(module, function, &nest, &dataflow))
 }
 
 /// Computes the last value of an inner loop's affine values directly, so that an outer induction that passes

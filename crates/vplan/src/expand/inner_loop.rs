@@ -1,0 +1,226 @@
+//! Builds the inner loops of a vector loop.
+//!
+//! Where a strategy works on tiles, a loop that runs a tile's worth of iterations at once goes first, and the plain loop
+//! takes what that leaves:
+//!
+//! ```text
+//! while %live: body    =>    while %j != count & -T:  body; body; ...; body
+//!                            while %live:             body
+//! ```
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use itertools::Itertools;
+use lanefold_analysis::{InnerLoopId, NodeId};
+use lanefold_ir::{BinaryOp, IntPredicate, Type};
+use lanefold_target::Features;
+use rustc_hash::FxHashMap;
+
+use super::LoopBuilder;
+use crate::outline::{InnerLoopRecipe, InnerPhi, OutlineId, ValueId, WidenPhi};
+use crate::{Recipe, RecipeId, RecipeKind, Role, Strategy};
+
+/// How much longer a divergent loop runs for each doubling of its lanes, since it waits for the slowest.
+const DIVERGENCE: f32 = 0.1;
+
+/// The inner loops around the recipe that is being expanded.
+#[derive(Default)]
+pub(crate) struct InnerLoops {
+    open: Vec<OpenLoop>,
+    /// What a loop over tiles hands to the plain loop after it.
+    handed_on: Option<Carried>,
+    pub(crate) tile: Option<Tile>,
+}
+
+/// The iterations that run at once.
+pub(crate) struct Tile {
+    pub(crate) steps: u32,
+    /// The one that is being expanded.
+    pub(crate) step: u32,
+    /// The vector of each step, for each access that works on the tile as a whole.
+    pub(crate) columns: FxHashMap<NodeId, Vec<RecipeId>>,
+}
+
+/// The number of iterations done, and a value for each phi of the recipe.
+#[derive(Clone)]
+struct Carried {
+    counter: RecipeId,
+    values: Vec<RecipeId>,
+}
+
+struct OpenLoop {
+    recipe: InnerLoopRecipe,
+    phis: Carried,
+    /// The counter, unless the iteration is a later step of a tile.
+    iteration: RecipeId,
+    /// What can be read after the loop.
+    outside: SecondaryMap<ValueId, PackedOption<RecipeId>>,
+}
+
+impl LoopBuilder<'_> {
+    /// The number of the current iteration of an open loop.
+    pub(crate) fn inner_iteration(&self, id: InnerLoopId) -> RecipeId {
+        let open = self.inner.open.iter().find(|open| open.recipe.id == id);
+        open.expect("only a loop around an access moves it").iteration
+    }
+
+    /// Opens a loop that runs while any lane is live.
+    pub(crate) fn begin_loop(&mut self, recipe: &InnerLoopRecipe) {
+        let likely = self.outline().analysis.body()[recipe.id].likely_trip_count;
+        let trip_count = match self.inner.tile.take() {
+            Some(tile) if self.is_count_constant(recipe) => likely % tile.steps,
+            Some(tile) => tile.steps / 2,
+            None if recipe.live().is_uniform => likely,
+            None => (likely as f32 * (1.0 + DIVERGENCE * self.vf().ilog2() as f32)) as u32,
+        };
+        let starts = self.inner.handed_on.take().unwrap_or_else(|| self.starts(recipe));
+        self.open_loop(recipe, &starts, trip_count);
+        let live = self.value(recipe.live().phi.value);
+        let emit = &mut self.emit();
+        let goes_on = if recipe.live().is_uniform { live } else { emit.any(live) };
+        emit.emit(RecipeKind::While, Type::Void, &[goes_on]);
+    }
+
+    pub(crate) fn end_loop(&mut self) {
+        self.close_loop();
+    }
+
+    /// Runs all the whole tiles of a uniform loop, whose count is known and whose `body` holds no other.
+    pub(super) fn run_tiles(
+        &mut self,
+        recipe: &InnerLoopRecipe,
+        body: &[(OutlineId, &dyn Strategy)],
+        steps: u32,
+    ) {
+        let outline = self.outline();
+        let inner = &outline.analysis.body()[recipe.id];
+        let backedges = self.outer.expand(outline, inner.backedges.expect("only a counted loop has tiles"));
+        let starts = self.starts(recipe);
+        let emit = &mut self.emit();
+        let count = emit.binary_by(BinaryOp::Add, backedges, 1);
+        let whole = emit.binary_by(BinaryOp::And, count, -i128::from(steps));
+        let end = emit.select(starts.values[0], whole, starts.counter);
+        let phis = self.open_loop(recipe, &starts, inner.likely_trip_count / steps);
+        let emit = &mut self.emit();
+        let goes_on = emit.icmp(IntPredicate::Ne, phis.counter, end);
+        emit.emit(RecipeKind::While, Type::Void, &[goes_on]);
+
+        self.inner.tile = Some(Tile { steps, step: 0, columns: FxHashMap::default() });
+        for step in 0..steps {
+            if step > 0 {
+                self.next_step(recipe);
+            }
+            for &(id, strategy) in body {
+                self.serve(outline[id].origin());
+                // Whatever a recipe needs from the vector loop, it says again in the plain loop.
+                _ = strategy.expand(&outline[id], self);
+            }
+        }
+        self.close_loop();
+        self.inner.handed_on = Some(phis);
+    }
+
+    fn is_count_constant(&self, recipe: &InnerLoopRecipe) -> bool {
+        let analysis = self.outline().analysis;
+        analysis.body()[recipe.id].backedges.is_some_and(|count| analysis.exprs().as_int(count).is_some())
+    }
+
+    fn starts(&mut self, recipe: &InnerLoopRecipe) -> Carried {
+        let mut values = recipe.phis.iter().map(|&it| self.shaped_for(it, it.phi.start)).collect_vec();
+        let live = recipe.live();
+        if !live.is_uniform {
+            // A lane past the end might never leave.
+            let entered = self.mask(Some(live.phi.start)).expect("there is a mask");
+            values[0] = self.widened(entered);
+        }
+        let index = self.index();
+        Carried { counter: self.emit().number(index, 0), values }
+    }
+
+    /// A value as a scalar for a uniform phi, and as a vector for any other.
+    fn shaped_for(&mut self, phi: InnerPhi, value: ValueId) -> RecipeId {
+        let value = self.value(value);
+        if phi.is_uniform {
+            return self.emit().lane(value, 0);
+        }
+        let lanes = self.spread(value);
+        self.widened(lanes)
+    }
+
+    /// A vector as a phi carries it. Without mask registers a back end would pack a mask into narrow lanes there, and
+    /// unpack it for each use.
+    fn widened(&mut self, lanes: RecipeId) -> RecipeId {
+        if self.ty(lanes).lane() != Type::I1 || self.site.target.has(Features::MASK_REGISTERS) {
+            return lanes;
+        }
+        let lane = Type::int(self.outline().traits.narrowest_bits);
+        self.emit().resize(lanes, lane, true)
+    }
+
+    /// Defines a phi of the outline by what the plan carries for it.
+    fn define_carried(&mut self, phi: WidenPhi, mut carried: RecipeId) {
+        if self.ty(carried).lane() != self.outline().ty(phi.value) {
+            carried = self.emit().icmp_with(IntPredicate::Slt, carried, 0);
+        }
+        self.define(phi.value, carried);
+    }
+
+    fn open_loop(&mut self, recipe: &InnerLoopRecipe, starts: &Carried, trip_count: u32) -> Carried {
+        let outline = self.outline();
+        self.serve(recipe.live().phi.origin);
+        self.emit().emit(RecipeKind::BeginLoop(trip_count), Type::Void, &[]);
+        let index = self.index();
+        let counter = self.emit().emit(RecipeKind::InnerPhi, index, &[starts.counter]);
+        let mut values = Vec::new();
+        for (&InnerPhi { phi, .. }, &start) in recipe.phis.iter().zip_eq(&starts.values) {
+            let name = outline.values[phi.value].inst;
+            let role = if name.is_some() { Role::Instruction } else { Role::Emit };
+            let plain = Recipe::new(RecipeKind::InnerPhi, self.ty(start), &[start]);
+            let value = self.emit().insert(Recipe { role, origin: name.or(Some(phi.origin)), ..plain });
+            values.push(value);
+        }
+        for (it, &value) in recipe.phis.iter().zip(&values) {
+            self.define_carried(it.phi, value);
+        }
+        let phis = Carried { counter, values };
+        let outside = self.values.clone();
+        self.inner.open.push(OpenLoop {
+            recipe: recipe.clone(),
+            phis: phis.clone(),
+            iteration: counter,
+            outside,
+        });
+        phis
+    }
+
+    /// What the innermost open loop carries into its next iteration.
+    fn backedges(&mut self, recipe: &InnerLoopRecipe) -> Carried {
+        let values = recipe.phis.iter().map(|&it| self.shaped_for(it, it.phi.backedge)).collect();
+        let done = self.inner.tile.as_ref().map_or(1, |tile| tile.step + 1);
+        let counter = self.inner.open.last().expect("a loop is open").phis.counter;
+        Carried { counter: self.emit().binary_by(BinaryOp::Add, counter, done.into()), values }
+    }
+
+    fn next_step(&mut self, recipe: &InnerLoopRecipe) {
+        let next = self.backedges(recipe);
+        for (it, value) in recipe.phis.iter().zip_eq(next.values) {
+            self.define_carried(it.phi, value);
+        }
+        self.inner.open.last_mut().expect("a loop is open").iteration = next.counter;
+        self.inner.tile.as_mut().expect("a tile is open").step += 1;
+    }
+
+    fn close_loop(&mut self) {
+        let recipe = self.inner.open.last().expect("a loop is open").recipe.clone();
+        self.serve(recipe.live().phi.origin);
+        let next = self.backedges(&recipe);
+        let OpenLoop { phis, outside, .. } = self.inner.open.pop().expect("a loop is open");
+        self.values = outside;
+        let emit = &mut self.emit();
+        emit.set_backedge(phis.counter, next.counter);
+        for (phi, value) in phis.values.into_iter().zip_eq(next.values) {
+            emit.set_backedge(phi, value);
+        }
+        emit.emit(RecipeKind::EndLoop, Type::Void, &[]);
+    }
+}
