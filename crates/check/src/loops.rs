@@ -136,16 +136,17 @@ pub(crate) fn added(old: &Function, old_loops: &[Loop], new: &Function) -> Vec<A
             let has_outer_lanes = enclosing[found.header] > 1 && steps.contains(&1);
             let own = steps.into_iter().filter(|&step| step > 1 && !has_outer_lanes).min();
             let step = own.unwrap_or(lanes.min(MAX_STEP)).max(enclosing[found.header]);
-            fresh.push((found.header, (step, lanes)));
+            // Outer iterations that run together go before the loops in the nest that takes what they leave.
+            fresh.push((found.header, (enclosing[found.header] > 1, step, lanes)));
         }
     }
-    if loops.len() <= old_loops.len() || fresh.iter().any(|&(_, (_, lanes))| lanes > 1) {
-        fresh.retain(|&(_, (_, lanes))| lanes > 1);
+    if loops.len() <= old_loops.len() || fresh.iter().any(|&(_, (.., lanes))| lanes > 1) {
+        fresh.retain(|&(_, (.., lanes))| lanes > 1);
     }
     let widest = fresh.iter().map(|&(_, width)| width).max();
-    let describe = |(header, width): (Block, (u64, u64))| AddedLoop {
+    let describe = |(header, width): (Block, (bool, u64, u64))| AddedLoop {
         header,
-        step: width.0,
+        step: width.1,
         is_widest: Some(width) == widest,
     };
     fresh.into_iter().map(describe).collect()

@@ -61,6 +61,8 @@ pub(crate) struct Chooser<'a> {
     uf: Option<u32>,
     tail: Tail,
     is_forced: bool,
+    /// The share of the scalar cost that a plan has to get under.
+    worthwhile: f64,
     has_epilogues: bool,
     size_charge: f64,
     /// The most iterations, and whether the loop always runs that many.
@@ -112,6 +114,7 @@ impl<'a> Chooser<'a> {
             uf: if analysis.is_nest() { Some(1) } else { uf.or(is_rolled.then_some(1)) },
             tail,
             is_forced,
+            worthwhile: WORTHWHILE,
             has_epilogues: vf.is_none() && !is_small,
             size_charge: if is_forced { 0.0 } else { size::charge(options, function, Some(analysis)) },
             most_iterations: most.saturating_add(1),
@@ -127,6 +130,11 @@ impl<'a> Chooser<'a> {
                 snapshots: Vec::new(),
             },
         }
+    }
+
+    /// Accepts any plan that beats scalar code at all.
+    pub(crate) fn without_margin(self) -> Chooser<'a> {
+        Chooser { worthwhile: 1.0, ..self }
     }
 
     pub(crate) fn choose(mut self) -> Result<Choice, InvalidPlan> {
@@ -202,7 +210,7 @@ impl<'a> Chooser<'a> {
         if shape.cost.is_infinite() {
             return Ok(Err(Obstacle::TooShort));
         }
-        let pays = shape.cost < WORTHWHILE * self.choice.scalar_cost;
+        let pays = shape.cost < self.worthwhile * self.choice.scalar_cost;
         if !pays && !self.is_forced {
             return Ok(Err(Obstacle::NotProfitable));
         }

@@ -71,6 +71,9 @@ pub(crate) struct Search<'a> {
     path: Vec<usize>,
     /// Whether the input's loop forbids unrolling, which then holds for every loop that is made of it.
     forbids_unrolling: bool,
+    /// Whether the loop at hand does the work of a nest's proposal. The margin is then asked of that as a whole, since
+    /// jamming may gain much where vector code adds little.
+    carries_a_nest: bool,
 }
 
 impl<'a> Search<'a> {
@@ -82,7 +85,7 @@ impl<'a> Search<'a> {
     ) -> Result<Attempt, LowerError> {
         pipeline.budget.start_loop();
         let forbids_unrolling = pipeline.hints(current, header).forbids_unrolling;
-        let mut search = Search { pipeline, path: Vec::new(), forbids_unrolling };
+        let mut search = Search { pipeline, path: Vec::new(), forbids_unrolling, carries_a_nest: false };
         let mut best = search.any_loop(current, header)?;
         if pipeline.budget.is_spent() {
             best.report
@@ -119,7 +122,11 @@ impl<'a> Search<'a> {
             }
         };
         let is_legal = analysed.analysis.refusals().is_empty();
-        let choice = if is_legal { Some(Chooser::new(pipeline, &analysed, &hints).choose()?) } else { None };
+        let mut choice = None;
+        if is_legal {
+            let chooser = Chooser::new(pipeline, &analysed, &hints);
+            choice = Some(if self.carries_a_nest { chooser.without_margin() } else { chooser }.choose()?);
+        }
 
         let mut rivals = Vec::new();
         // A forced VF is for the loop as it is written.
@@ -256,7 +263,10 @@ impl<'a> Search<'a> {
                 continue;
             }
             self.pipeline.prepare(&mut current, &[run.header]);
+            let carries_a_nest = run.is_inner() && !self.path.is_empty();
+            let outer = std::mem::replace(&mut self.carries_a_nest, carries_a_nest);
             let piece = self.any_loop(&current, run.header)?;
+            self.carries_a_nest = outer;
             if !current.is_innermost(run.header) && piece.change.is_none() {
                 cost = cost.map(|sum| sum + run.iterations * self.own_blocks(&current, run.header));
                 pending.extend(self.inner_runs(&current, run).into_iter().rev());

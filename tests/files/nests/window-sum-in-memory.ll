@@ -2,7 +2,7 @@
 ; flags: --vf 4 --strategy lockstep
 ; expect: interchanged (VF 4, UF 1; VF 4, UF 1, folded)
 ; says: never overlap
-; says: WIDEN-PHI ir<%old> = phi
+; says: %u.next; %old = phi
 
 define void @f(ptr %out, ptr %in, i64 %n) {
 entry:

@@ -65,6 +65,7 @@ fn strategies_for_rare_shapes_are_equivalent() {
         ("find-last-iteration", Features::SELECTIONS | Features::BRANCHES, [2, 4, 16]),
         ("sum-split-bytes", Features::WIDENING_REDUCTIONS, [16, 16, 32]),
         ("splice-stored", Features::BACKWARD_DEPENDENCES, [2, 2, 4]),
+        ("load-rows", Features::STRIDES, [2, 4, 8]),
     ] {
         let cases = (generate::loops(family | around), select(vfs.to_vec()), 1..3, select(&["auto", "fold"]));
         let shown = share_of(80, cases, |(sample, vf, uf, tail)| {

@@ -113,6 +113,11 @@ impl Exprs {
         (self.sum(self.bits(e), terms, 0), constant.signed())
     }
 
+    /// Whether two expressions are the same but for their constant terms.
+    pub fn differ_by_a_constant(&self, a: Expr, b: Expr) -> bool {
+        self.as_sum(a).terms == self.as_sum(b).terms
+    }
+
     /// `1 << amount`. An amount past the width counts as the greatest that is not.
     pub(crate) fn power_of_two(&mut self, amount: Expr) -> Expr {
         let bits = self.bits(amount);

@@ -331,7 +331,7 @@ impl Body {
     /// Several members of each record of an array, in any order and with gaps.
     pub(super) fn interleaved_group(&mut self) {
         let (ty, array, index) = (self.element_type(), self.new_array(), self.index());
-        let stride = self.dice.pick(&[2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8]);
+        let stride = self.dice.pick(&[2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 20]);
         let scaled = self.w.times(index, stride);
         let record = self.w.element(ty, array, scaled);
         let (first, store_percent) =

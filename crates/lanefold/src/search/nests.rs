@@ -41,6 +41,11 @@ impl Run {
         Run { header, iterations, entries: 0.0 }
     }
 
+    /// Whether it is inside a loop whose time counts.
+    pub(super) fn is_inner(self) -> bool {
+        self.entries > 0.0
+    }
+
     pub(super) fn cycles(self, way: &Attempt) -> Option<f64> {
         let entry = if way.change.is_some() { ENTRY + CHECK * way.checks as f64 } else { 0.0 };
         Some(self.iterations * way.cost? + self.entries * entry)

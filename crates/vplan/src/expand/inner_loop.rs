@@ -13,11 +13,10 @@ use cranelift_entity::packed_option::PackedOption;
 use itertools::Itertools;
 use lanefold_analysis::{InnerLoopId, NodeId};
 use lanefold_ir::{BinaryOp, IntPredicate, Type};
-use lanefold_target::Features;
 use rustc_hash::FxHashMap;
 
 use super::LoopBuilder;
-use crate::outline::{InnerLoopRecipe, InnerPhi, OutlineId, ValueId, WidenPhi};
+use crate::outline::{InnerLoopRecipe, InnerPhi, OutlineId, ValueId};
 use crate::{Recipe, RecipeId, RecipeKind, Role, Strategy};
 
 /// How much longer a divergent loop runs for each doubling of its lanes, since it waits for the slowest.
@@ -81,10 +80,6 @@ impl LoopBuilder<'_> {
         emit.emit(RecipeKind::While, Type::Void, &[goes_on]);
     }
 
-    pub(crate) fn end_loop(&mut self) {
-        self.close_loop();
-    }
-
     /// Runs all the whole tiles of a uniform loop, whose count is known and whose `body` holds no other.
     pub(super) fn run_tiles(
         &mut self,
@@ -116,7 +111,7 @@ impl LoopBuilder<'_> {
                 _ = strategy.expand(&outline[id], self);
             }
         }
-        self.close_loop();
+        self.end_loop();
         self.inner.handed_on = Some(phis);
     }
 
@@ -130,8 +125,7 @@ impl LoopBuilder<'_> {
         let live = recipe.live();
         if !live.is_uniform {
             // A lane past the end might never leave.
-            let entered = self.mask(Some(live.phi.start)).expect("there is a mask");
-            values[0] = self.widened(entered);
+            values[0] = self.mask(Some(live.phi.start)).expect("there is a mask");
         }
         let index = self.index();
         Carried { counter: self.emit().number(index, 0), values }
@@ -140,29 +134,7 @@ impl LoopBuilder<'_> {
     /// A value as a scalar for a uniform phi, and as a vector for any other.
     fn shaped_for(&mut self, phi: InnerPhi, value: ValueId) -> RecipeId {
         let value = self.value(value);
-        if phi.is_uniform {
-            return self.emit().lane(value, 0);
-        }
-        let lanes = self.spread(value);
-        self.widened(lanes)
-    }
-
-    /// A vector as a phi carries it. Without mask registers a back end would pack a mask into narrow lanes there, and
-    /// unpack it for each use.
-    fn widened(&mut self, lanes: RecipeId) -> RecipeId {
-        if self.ty(lanes).lane() != Type::I1 || self.site.target.has(Features::MASK_REGISTERS) {
-            return lanes;
-        }
-        let lane = Type::int(self.outline().traits.narrowest_bits);
-        self.emit().resize(lanes, lane, true)
-    }
-
-    /// Defines a phi of the outline by what the plan carries for it.
-    fn define_carried(&mut self, phi: WidenPhi, mut carried: RecipeId) {
-        if self.ty(carried).lane() != self.outline().ty(phi.value) {
-            carried = self.emit().icmp_with(IntPredicate::Slt, carried, 0);
-        }
-        self.define(phi.value, carried);
+        if phi.is_uniform { self.emit().lane(value, 0) } else { self.spread(value) }
     }
 
     fn open_loop(&mut self, recipe: &InnerLoopRecipe, starts: &Carried, trip_count: u32) -> Carried {
@@ -177,10 +149,8 @@ impl LoopBuilder<'_> {
             let role = if name.is_some() { Role::Instruction } else { Role::Emit };
             let plain = Recipe::new(RecipeKind::InnerPhi, self.ty(start), &[start]);
             let value = self.emit().insert(Recipe { role, origin: name.or(Some(phi.origin)), ..plain });
+            self.define(phi.value, value);
             values.push(value);
-        }
-        for (it, &value) in recipe.phis.iter().zip(&values) {
-            self.define_carried(it.phi, value);
         }
         let phis = Carried { counter, values };
         let outside = self.values.clone();
@@ -204,13 +174,14 @@ impl LoopBuilder<'_> {
     fn next_step(&mut self, recipe: &InnerLoopRecipe) {
         let next = self.backedges(recipe);
         for (it, value) in recipe.phis.iter().zip_eq(next.values) {
-            self.define_carried(it.phi, value);
+            self.define(it.phi.value, value);
         }
         self.inner.open.last_mut().expect("a loop is open").iteration = next.counter;
         self.inner.tile.as_mut().expect("a tile is open").step += 1;
     }
 
-    fn close_loop(&mut self) {
+    /// Closes the innermost open loop.
+    pub(crate) fn end_loop(&mut self) {
         let recipe = self.inner.open.last().expect("a loop is open").recipe.clone();
         self.serve(recipe.live().phi.origin);
         let next = self.backedges(&recipe);

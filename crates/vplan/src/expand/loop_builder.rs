@@ -199,6 +199,10 @@ impl<'a> LoopBuilder<'a> {
         self.set_start(phi.value, frozen);
     }
 
+    pub(crate) fn is_defined(&self, value: ValueId) -> bool {
+        self.values[value].is_some()
+    }
+
     pub(crate) fn is_address_lane(&self, value: ValueId) -> bool {
         self.address_lanes.contains(value)
     }

@@ -39,9 +39,14 @@ pub(crate) fn tile_steps(recipe: &AccessRecipe, site: &Site<'_>) -> Option<u32> 
     let is_plain = access.is_regular && access.may_be_tiled && !site.is_masked(recipe.mask);
     let is_counted =
         inner.backedges.is_some() && body.is_uniform(lanefold_analysis::Operand::Node(inner.live));
-    let fitting = site.target.vector_bits().min(ROW_BITS) / (8 * access.size);
-    let steps = fitting.min(ROW_ELEMENTS).min(site.vf).min(1 << inner.likely_trip_count.ilog2());
+    let steps = longest_row(recipe, site).min(1 << inner.likely_trip_count.ilog2());
     (walks_along && lanes_are_rows && is_innermost && is_plain && is_counted && steps > 1).then_some(steps)
+}
+
+/// The most elements in a row of a tile.
+pub(super) fn longest_row(recipe: &AccessRecipe, site: &Site<'_>) -> u32 {
+    let fitting = site.target.vector_bits().min(ROW_BITS) / (8 * recipe.access.size);
+    fitting.min(ROW_ELEMENTS).min(site.vf)
 }
 
 pub(super) fn expand(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
@@ -73,7 +78,7 @@ fn descends(recipe: &AccessRecipe, builder: &LoopBuilder<'_>) -> bool {
 }
 
 /// The lowest address of each row, which is `back` elements below that of the current iteration.
-fn rows(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>, back: u32) -> Vec<RecipeId> {
+pub(super) fn rows(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>, back: u32) -> Vec<RecipeId> {
     let line = recipe.line(builder);
     let LoopBuilder { iteration, site: Site { vf, .. }, .. } = *builder;
     let emit = &mut builder.emit_as(Role::VectorPointer);
@@ -91,6 +96,20 @@ fn rows(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>, back: u32) -> Vec<
 fn load_tile(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>, steps: u32) -> Vec<RecipeId> {
     let descends = descends(recipe, builder);
     let rows = rows(recipe, builder, if descends { steps - 1 } else { 0 });
+    let mut columns = load_columns(recipe, builder, rows, steps);
+    if descends {
+        columns.reverse();
+    }
+    columns
+}
+
+/// Loads `steps` elements of each of `rows`, and gives the vector of each column, from the lowest address up.
+pub(super) fn load_columns(
+    recipe: &AccessRecipe,
+    builder: &mut LoopBuilder<'_>,
+    rows: Vec<RecipeId>,
+    steps: u32,
+) -> Vec<RecipeId> {
     let ty = recipe.vector_type(builder);
     let emit = &mut builder.emit_as(Role::Transpose);
     let load = Op::Load(recipe.lane_alignment());
@@ -100,11 +119,7 @@ fn load_tile(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>, steps: u32) -
         let parts = rows.iter().copied().skip(first).step_by(steps as usize).collect_vec();
         squares.push(emit.emit(RecipeKind::JoinParts, ty, &parts));
     }
-    let mut columns = transposed(emit, squares, recipe.access.size);
-    if descends {
-        columns.reverse();
-    }
-    columns
+    transposed(emit, squares, recipe.access.size)
 }
 
 /// Runs in a tile's last step.
