@@ -1,14 +1,19 @@
 //! The price of each recipe, weighted by how often it runs.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use itertools::Itertools;
 use lanefold_ir::{BinaryOp, CastOp, Constant, Op, Reduce, Scalar, Type};
-use lanefold_target::{Class, Cost, Features, Operation, Target};
+use lanefold_target::{Class, Cost, Family, Features, Operation, Target};
+use rustc_hash::FxBuildHasher;
 
 use super::chances::Chances;
 use super::fusion;
 use crate::passes::splices_at_once;
 use crate::plan::set_of;
 use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
+
+/// The integer registers of x86 that a loop's pointers and counters leave free. Other processors have 15 more.
+const FREE_REGISTERS: u32 = 8;
 
 pub(crate) struct Prices<'a> {
     plan: &'a Plan,
@@ -19,11 +24,16 @@ pub(crate) struct Prices<'a> {
     pub(crate) chances: Chances<'a>,
     /// Values that something needs as a whole vector.
     whole: EntitySet<RecipeId>,
+    /// Values whose lanes two or more replicated recipes read.
+    shared: EntitySet<RecipeId>,
 }
 
 impl<'a> Prices<'a> {
     pub(crate) fn new(plan: &'a Plan, target: &'a Target) -> Prices<'a> {
         let whole = set_of(plan.needed_whole());
+        let replicated = plan.all_recipes().filter(|&id| matches!(plan[id].kind, RecipeKind::Replicate(_)));
+        let reads = replicated.flat_map(|id| plan[id].operands.iter().copied().dedup());
+        let shared = set_of(reads.duplicates_with_hasher(FxBuildHasher));
         let chances = Chances::new(plan);
         let mut this = Prices {
             plan,
@@ -32,6 +42,7 @@ impl<'a> Prices<'a> {
             mask_bits: SecondaryMap::new(),
             chances,
             whole,
+            shared,
         };
         // How often each open region runs.
         let mut frequencies = Vec::new();
@@ -96,6 +107,7 @@ impl<'a> Prices<'a> {
                 ));
                 (target.cost(lane) + target.timing(Class::Transfer) * extracts.count() as f32) * lanes
                     + packing()
+                    + self.spills(id)
             }
             RecipeKind::Pack | RecipeKind::PredicatedPhi => packing(),
             RecipeKind::Broadcast => target.timing(Class::CrossShuffle),
@@ -147,6 +159,17 @@ impl<'a> Prices<'a> {
             | RecipeKind::Resume
             | RecipeKind::Exit => Cost::default(),
         }
+    }
+
+    /// Scalar lanes that several recipes read are all live at once, and those that find no register go to the stack.
+    fn spills(&self, id: RecipeId) -> Cost {
+        let Prices { plan, target, .. } = *self;
+        if !self.shared.contains(id) || plan[id].ty.is_float() {
+            return Cost::default();
+        }
+        let free = if target.family() == Family::X86 { FREE_REGISTERS } else { FREE_REGISTERS + 15 };
+        let spilled = plan[id].ty.lanes().saturating_sub(free);
+        (target.timing(Class::Store) + target.timing(Class::Load)) * spilled as f32
     }
 
     /// The price of an operation whose flags or operands make it other than the target's table says.

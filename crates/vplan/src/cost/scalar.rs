@@ -73,8 +73,11 @@ fn at_level(
             carried.push((edge.to, edge.from));
         }
     }
-    let latency =
-        |id: NodeId| if matches!(body[id].op, Op::Store(_)) { FORWARDING } else { price(id).latency() };
+    let latency = |id: NodeId| {
+        let own = if matches!(body[id].op, Op::Store(_)) { FORWARDING } else { price(id).latency() };
+        // Nothing waits for an instruction that a branch has skipped.
+        own * frequencies.of(function.block_of(body[id].inst).expect("a node comes from the loop"))
+    };
     let steps = nodes()
         .filter(|&id| body[id].op != Op::Phi && !distances.contains_key(&id))
         .map(|id| (id, latency(id), body[id].inputs()));
