@@ -343,7 +343,13 @@ impl Target {
     /// Each register of the result takes one shuffle for every source register that it draws on.
     fn shuffle_cost(&self, mask: &[Option<u32>], result: Type, operand: Type) -> Cost {
         let per_register = (self.vector_bits / lane_bits(result)).min(operand.lanes());
-        let by_parts = lane_bits(result) < 32 && !self.has(Features::BLEND);
+        // Without a shuffle of bytes, narrow lanes are packed and unpacked. Records of three bytes suit that worst.
+        let steps = match lane_bits(result) {
+            _ if self.has(Features::BLEND) => 1,
+            8 if !result.lanes().is_power_of_two() => 10,
+            8 | 16 => 3,
+            _ => 1,
+        };
         let shuffles = mask.chunks(per_register as usize).map(|lanes| {
             let is_copy =
                 lanes.iter().zip(0..).all(|(lane, at)| lane.is_none_or(|lane| lane % per_register == at));
@@ -354,11 +360,7 @@ impl Target {
                 .iter()
                 .zip(0..)
                 .all(|(lane, at)| lane.is_none_or(|lane| lane % per_register / per_part == at / per_part));
-            let count = if is_copy && sources.count_ones() < 2 {
-                0
-            } else {
-                sources.count_ones() * if by_parts { 3 } else { 1 }
-            };
+            let count = if is_copy && sources.count_ones() < 2 { 0 } else { sources.count_ones() * steps };
             (if stays { self.timing(Class::Shuffle) } else { self.timing(Class::CrossShuffle) * 0.75 })
                 * count as f32
         });

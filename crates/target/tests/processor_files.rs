@@ -25,9 +25,9 @@ fn version_1_is_read_whole() {
 }
 
 #[test]
-fn what_a_file_lacks_is_as_for_any_x86() {
+fn what_a_file_lacks_is_as_on_zen_3_and_with_avx512_as_for_any_x86() {
     let bare = "version = 1\nname = 'bare'\nsource = 'estimated'\nmethod = ''\nissue-width = 5";
-    for name in ["x86-64", "x86-64-v3", "x86-64-v4"] {
+    for name in ["znver3", "x86-64-v4"] {
         assert_eq!(tuned(name, bare), Target::named(name).unwrap());
     }
 }

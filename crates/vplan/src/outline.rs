@@ -99,6 +99,8 @@ pub struct Outline<'a> {
     used: EntitySet<ValueId>,
     /// The values that come, however indirectly, from an operation that is not repeatable.
     unrepeatable: EntitySet<ValueId>,
+    /// What the loads give that wait for a guarded store of the same iteration.
+    pub(crate) waiting: EntitySet<ValueId>,
 }
 
 impl<'a> Outline<'a> {
@@ -204,6 +206,7 @@ impl<'a> Outline<'a> {
             self.used.extend(self.recipes[id].operands());
         }
         self.unrepeatable = self.find_unrepeatable();
+        self.waiting = self.find_waiting_loads();
     }
 
     fn find_unrepeatable(&self) -> EntitySet<ValueId> {

@@ -1,8 +1,9 @@
 //! The facts about a loop that decide which plans are worth building.
 
 use itertools::Itertools;
-use lanefold_analysis::{CycleKind, LoopAnalysis, NodeId, Operand, PhiClass, Speculation};
+use lanefold_analysis::{Address, CycleKind, LoopAnalysis, NodeId, Operand, PhiClass, Speculation};
 use lanefold_ir::{Module, Op, Scalar, Type};
+use rustc_hash::FxHashSet;
 
 /// What a loop's plans have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,10 +55,17 @@ impl Traits {
             .cycles()
             .iter()
             .any(|cycle| matches!(cycle.kind, CycleKind::Extremum(_)) && body[cycle.phi()].ty.is_int());
-        let stalls = analysis
-            .accesses()
-            .iter()
-            .any(|access| !access.is_store && analysis.exclusive_stores(access.node).is_some());
+        let mut guarded_stores = FxHashSet::default();
+        let mut stalls = false;
+        for access in analysis.accesses() {
+            let Address::Affine(address) = &access.address else { continue };
+            if !access.is_store {
+                stalls |=
+                    analysis.exclusive_stores(access.node).is_some() || guarded_stores.contains(address);
+            } else if body[access.node].guard.is_some() {
+                guarded_stores.insert(address);
+            }
+        }
         Traits {
             narrowest_bits,
             widest_bits,

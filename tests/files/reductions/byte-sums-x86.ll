@@ -8,6 +8,8 @@
 ; says: call @llvm.x86.avx2.psad.bw
 ; flags: --vf 16 --uf 1 --tail fold --target znver4
 ; says: call @llvm.x86.sse2.psad.bw
+; flags: --vf 64 --uf 1 --target znver4 --strategy sum-split-bytes
+; says: call @llvm.x86.avx512.pmaddw.d.512
 target triple = "x86_64-unknown-linux-gnu"
 
 define i32 @f(ptr %a, ptr %b, i64 %n) #0 {

@@ -11,7 +11,7 @@ use crate::cases::share_of;
 
 const X86: &str = "x86_64-unknown-linux-gnu";
 const ARM: &str = "aarch64-unknown-linux-gnu";
-const PREFERRED: &str = "--strategy dot-bytes,sum-by-distances,compress-in-register";
+const PREFERRED: &str = "--strategy dot-bytes,sum-split-bytes,sum-by-distances,compress-in-register";
 
 /// A module whose functions are for one processor.
 fn declared(text: &str, triple: &str, attributes: &str) -> String {
@@ -36,7 +36,8 @@ fn loops_with_intrinsics_are_equivalent() {
     let processors = select(&[
         (X86, r#""target-cpu"="znver4""#, "znver4"),
         (X86, r#""target-cpu"="icelake-server""#, "znver4"),
-        (X86, r#""target-cpu"="znver4""#, "x86-64"),
+        (X86, r#""target-cpu"="x86-64-v4""#, "x86-64"),
+        (X86, r#""target-cpu"="haswell""#, "znver3"),
         (ARM, r#""target-cpu"="neoverse-v2""#, "neon"),
     ]);
     let shapes = select(&["--vf 16 --uf 1", "--vf 32 --uf 3", "--vf 64 --uf 1", ""]);
@@ -66,7 +67,7 @@ fn the_back_end_has_each_intrinsic_that_is_called() {
     let text = [sums, &filter, &bytes].concat();
     // Each function's attributes, with instructions that must appear for it.
     for (triple, cpu, features, expected) in [
-        (X86, "x86-64", "", "psadbw"),
+        (X86, "x86-64", "", "psadbw pmaddwd"),
         (X86, "sandybridge", "", "vpsadbw"),
         (X86, "haswell", "", "vpsadbw"),
         (X86, "alderlake", "", "vpdpbusd"),

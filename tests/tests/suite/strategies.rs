@@ -63,7 +63,6 @@ fn strategies_for_rare_shapes_are_equivalent() {
     for (name, family, vfs) in [
         ("stamp-vectors", Features::SELECTIONS, [8, 16, 32]),
         ("find-last-iteration", Features::SELECTIONS | Features::BRANCHES, [2, 4, 16]),
-        ("sum-split-bytes", Features::WIDENING_REDUCTIONS, [16, 16, 32]),
         ("splice-stored", Features::BACKWARD_DEPENDENCES, [2, 2, 4]),
         ("load-rows", Features::STRIDES, [2, 4, 8]),
     ] {

@@ -4,7 +4,7 @@
 use itertools::Itertools;
 
 use super::Machine;
-use crate::lane::{Lane, mask};
+use crate::lane::{Lane, mask, signed};
 use crate::program::Step;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub(crate) enum Vendor {
     Distances,
     /// `vpdpbusd`, `sdot` and `udot`: `[sums, a, b]`, with whether each factor is signed.
     Dot(bool, bool),
+    /// `pmaddwd`: `[a, b]`.
+    Pairs,
     /// `vpcompress`: `[data, rest, mask]`.
     Compress,
 }
@@ -22,6 +24,9 @@ impl Vendor {
     pub(crate) fn named(name: &str, step: &Step) -> Option<Vendor> {
         let vendor = match name.strip_prefix("llvm.")?.split('.').collect_vec()[..] {
             ["x86", "sse2" | "avx2" | "avx512", "psad", "bw", ..] => Vendor::Distances,
+            ["x86", "sse2" | "avx2", "pmadd", "wd"] | ["x86", "avx512", "pmaddw", "d", "512"] => {
+                Vendor::Pairs
+            }
             ["x86", "avx512", "vpdpbusd", _] => Vendor::Dot(false, true),
             ["aarch64", "neon", "sdot", ..] => Vendor::Dot(true, true),
             ["aarch64", "neon", "udot", ..] => Vendor::Dot(false, false),
@@ -34,6 +39,9 @@ impl Vendor {
         let fits = match vendor {
             Vendor::Distances => result.width == 64 && sizes == [size; 2],
             Vendor::Dot(..) => result.width == 32 && sizes == [size; 3],
+            Vendor::Pairs => {
+                result.width == 32 && sizes == [size; 2] && step.operands.iter().all(|slot| slot.width == 16)
+            }
             Vendor::Compress => sizes == [size, size, result.lanes],
         };
         let has_whole_bytes = step.operands.iter().take(2).all(|slot| slot.width.is_multiple_of(8));
@@ -56,6 +64,11 @@ impl Machine<'_, '_> {
                 let sums = products.chunks(4).zip(self.lanes(step, 0));
                 let sums = sums.map(|(group, sum)| sum.bits.wrapping_add_signed(group.iter().sum()));
                 sums.map(|sum| Lane::new(sum & mask(32))).collect_vec()
+            }
+            Vendor::Pairs => {
+                let pairs = self.lanes(step, 0).into_iter().zip(self.lanes(step, 1));
+                let products = pairs.map(|(a, b)| signed(a.bits, 16) * signed(b.bits, 16)).collect_vec();
+                products.chunks(2).map(|pair| Lane::new((pair[0] + pair[1]) as u128 & mask(32))).collect_vec()
             }
             Vendor::Compress => {
                 let lanes = self.lanes(step, 0).into_iter().zip(self.lanes(step, 2));

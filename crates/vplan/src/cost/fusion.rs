@@ -40,10 +40,6 @@ pub(super) fn price(plan: &Plan, target: &Target, recipe: &Recipe) -> Option<Cos
         (Fusion::AbsoluteDifferences, Op::Binary(BinaryOp::Add)) => {
             for_each_register(Class::VectorAlu, Type::I8)
         }
-        // Where both factors were bytes, LLVM multiplies in 16 bits and then takes a second instruction to add.
-        (Fusion::PairedProducts, Op::Cast(CastOp::SExt)) => {
-            for_each_register(Class::VectorMultiply, Type::I16) * 0.5
-        }
         (Fusion::PairedProducts, Op::Binary(BinaryOp::Mul)) => {
             for_each_register(Class::VectorMultiply, Type::I16)
         }

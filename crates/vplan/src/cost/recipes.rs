@@ -118,7 +118,7 @@ impl<'a> Prices<'a> {
             RecipeKind::Permute if !target.has(Features::BLEND) => {
                 target.timing(Class::Transfer) * (4.0 * lanes)
             }
-            RecipeKind::Permute if recipe.ty == Type::I8.vector(8) => {
+            RecipeKind::Permute if recipe.ty == Type::I8.vector(8) || recipe.ty.is_ptr() => {
                 target.timing(Class::Transfer) * (2.0 * lanes)
             }
             RecipeKind::Permute if target.has(Features::PERMUTE) => {

@@ -38,6 +38,7 @@ impl<'a> Outline<'a> {
             producers: SecondaryMap::new(),
             used: EntitySet::new(),
             unrepeatable: EntitySet::new(),
+            waiting: EntitySet::new(),
         };
         let mut constructor = Constructor {
             outline,

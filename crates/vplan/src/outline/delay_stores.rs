@@ -11,8 +11,8 @@
 //! A *run* is the accesses of one consecutive element, up to anything else that may touch its memory. Within a run the
 //! order of lanes does not matter, since each lane has its own element.
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use itertools::Itertools;
 use lanefold_analysis::Claim;
 use lanefold_ir::{BinaryOp, Flags, Op, Type, Value};
@@ -80,6 +80,21 @@ impl Outline<'_> {
         self.replace_operands(|value| {
             std::iter::successors(Some(value), |&value| replaced[value].expand()).last().unwrap_or(value)
         });
+    }
+
+    /// The loads that still follow a guarded store to their element, and so wait for it.
+    pub(super) fn find_waiting_loads(&self) -> EntitySet<ValueId> {
+        let mut stored = FxHashSet::default();
+        let mut waiting = EntitySet::new();
+        for access in self.recipes().flat_map(|(_, recipe)| recipe.accesses()) {
+            let Some(formula) = access.formula() else { continue };
+            if access.is_store() && access.mask.is_some() {
+                stored.insert(formula);
+            } else if !access.is_store() && stored.contains(formula) {
+                waiting.insert(access.value);
+            }
+        }
+        waiting
     }
 
     /// The runs in which a store is followed by another access.

@@ -166,14 +166,16 @@ impl AccessRecipe {
         // The dependence that limits the width is on a cycle.
         let limit = builder.outline().analysis.max_width();
         let round_trip = self.distances.contains(&limit.into()).then_some(limit);
-        Needs { stalls: self.straddles(builder.vf()).into(), round_trip, ..Needs::default() }
+        Needs { stalls: self.stalls(&builder.site()).into(), round_trip, ..Needs::default() }
     }
 
-    /// Whether a load's vector lies across two that were stored a short while ago.
-    pub(super) fn straddles(&self, vf: u32) -> bool {
-        let vf = u64::from(vf);
-        self.distances
-            .iter()
-            .any(|&distance| !distance.is_multiple_of(vf) && distance < STORE_QUEUE_VECTORS * vf)
+    /// Whether a load's vector lies across two that were stored a short while ago, or on one that had a mask.
+    pub(super) fn stalls(&self, site: &Site<'_>) -> bool {
+        let vf = u64::from(site.vf);
+        site.outline.waiting.contains(self.value)
+            || self
+                .distances
+                .iter()
+                .any(|&distance| !distance.is_multiple_of(vf) && distance < STORE_QUEUE_VECTORS * vf)
     }
 }

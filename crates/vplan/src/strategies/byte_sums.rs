@@ -16,7 +16,7 @@ use lanefold_target::{Family, Features};
 
 use super::algebra;
 use super::instructions::{Instructions, slices};
-use super::narrow_sum::{is_of_bytes, partial_sum, subtracted_bytes, sums_of_pairs};
+use super::narrow_sum::{is_of_bytes, partial_sum, subtracted_bytes};
 use super::reduction::{counted_terms, cycle_results};
 use crate::outline::{FoldRecipe, Outline, ValueId};
 use crate::recipe::Fusion;
@@ -28,7 +28,7 @@ const LEAST_LANES: u32 = 16;
 pub(super) fn has_distances(recipe: &FoldRecipe, site: &Site<'_>) -> bool {
     site.vf >= LEAST_LANES
         && (is_of_bytes(recipe, site) || subtracted_bytes(recipe, site.outline).is_some())
-        && Instructions::of(site).is_some_and(|it| it.declared.family() == Family::X86)
+        && is_x86(site)
 }
 
 pub(super) fn distances(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
@@ -45,11 +45,8 @@ pub(super) fn distances(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> N
         32 => "llvm.x86.avx2.psad.bw",
         _ => "llvm.x86.avx512.psad.bw.512",
     };
-    let emit = &mut builder.emit_as(Role::PartialReduce).fused(Fusion::Multiply);
-    let pairs = slices(emit, a, lanes).into_iter().zip(slices(emit, b, lanes));
-    let sums = pairs.map(|(a, b)| emit.call(name, Type::I64.vector(lanes / 8), &[a, b])).collect_vec();
-    let sum = sums.into_iter().tree_reduce(|a, b| emit.binary(BinaryOp::Add, a, b));
-    partial_sum(recipe, builder, sum.expect("a vector has a slice"))
+    let [a, b] = [a, b].map(|bytes| slices(&mut builder.emit(), bytes, lanes));
+    sum_of_calls(recipe, builder, name, Type::I64.vector(lanes / 8), a, b)
 }
 
 /// A factor that fits in a byte.
@@ -126,26 +123,51 @@ pub(super) fn dot(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
 }
 
 pub(super) fn can_split(recipe: &FoldRecipe, site: &Site<'_>) -> bool {
-    site.vf >= LEAST_LANES && byte_factors(recipe, site.outline).is_some()
+    site.vf >= LEAST_LANES && byte_factors(recipe, site.outline).is_some() && is_x86(site)
 }
 
-/// Without such an instruction, shifts extend the even and the odd bytes where they lie, which takes no shuffle.
+/// Without such an instruction, shifts extend the even and the odd bytes where they lie, for `pmaddwd`.
 pub(super) fn split(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
-    let factors = byte_factors(recipe, builder.outline()).expect("the strategy applies");
-    let words = Type::I16.vector(builder.vf() / 2);
+    let site = builder.site();
+    let factors = byte_factors(recipe, site.outline).expect("the strategy applies");
+    let lanes = Instructions::of(&site).expect("the strategy applies").lanes(Type::I8) / 2;
+    let name = match lanes {
+        8 => "llvm.x86.sse2.pmadd.wd",
+        16 => "llvm.x86.avx2.pmadd.wd",
+        _ => "llvm.x86.avx512.pmaddw.d.512",
+    };
     let [a, b] = factors.map(|Factor { value, is_signed }| {
         let bytes = counted_bytes(builder, value);
         let emit = &mut builder.emit_as(Role::PartialReduce);
-        let both = emit.reinterpret(bytes, words);
-        let raised = emit.binary_by(BinaryOp::Shl, both, 8);
-        let shift = if is_signed { BinaryOp::AShr } else { BinaryOp::LShr };
-        let halves = [raised, both].map(|high| emit.binary_by(shift, high, 8));
-        emit.fusion = Some(Fusion::PairedProducts);
-        halves.map(|half| emit.resize(half, Type::I32, true))
+        let both = emit.reinterpret(bytes, Type::I16.vector(site.vf / 2));
+        let (even, odd) = if is_signed {
+            let raised = emit.binary_by(BinaryOp::Shl, both, 8);
+            (emit.binary_by(BinaryOp::AShr, raised, 8), emit.binary_by(BinaryOp::AShr, both, 8))
+        } else {
+            (emit.binary_by(BinaryOp::And, both, 0xff), emit.binary_by(BinaryOp::LShr, both, 8))
+        };
+        [slices(emit, even, lanes), slices(emit, odd, lanes)].concat()
     });
-    let [low, high] = [0, 1].map(|half| sums_of_pairs(builder, [a[half], b[half]]));
-    let sums = builder.emit_as(Role::PartialReduce).binary(BinaryOp::Add, low, high);
-    partial_sum(recipe, builder, sums)
+    sum_of_calls(recipe, builder, name, Type::I32.vector(lanes / 2), a, b)
+}
+
+fn is_x86(site: &Site<'_>) -> bool {
+    Instructions::of(site).is_some_and(|it| it.declared.family() == Family::X86)
+}
+
+/// Adds up what an intrinsic makes of each pair of registers.
+fn sum_of_calls(
+    recipe: &FoldRecipe,
+    builder: &mut LoopBuilder<'_>,
+    name: &str,
+    ty: Type,
+    a: Vec<RecipeId>,
+    b: Vec<RecipeId>,
+) -> Needs {
+    let emit = &mut builder.emit_as(Role::PartialReduce).fused(Fusion::Multiply);
+    let sums = a.into_iter().zip_eq(b).map(|(a, b)| emit.call(name, ty, &[a, b])).collect_vec();
+    let sum = sums.into_iter().tree_reduce(|a, b| emit.binary(BinaryOp::Add, a, b));
+    partial_sum(recipe, builder, sum.expect("a vector has a slice"))
 }
 
 /// A value's low bytes, with zero in the lanes that do not count.

@@ -18,7 +18,7 @@ use crate::outline::CompressRecipe;
 use crate::recipe::Fusion;
 use crate::{Emitter, LoopBuilder, Needs, Pace, RecipeId, RecipeKind, Role, Site};
 
-/// The lanes in a piece.
+/// The most lanes in a piece.
 pub(crate) const TABLE_LANES: u32 = 8;
 
 /// LLVM's own intrinsics.
@@ -73,7 +73,7 @@ pub(super) fn has_table(recipe: &CompressRecipe, site: &Site<'_>) -> bool {
 }
 
 pub(super) fn by_table(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
-    let lanes = builder.vf().min(TABLE_LANES);
+    let lanes = table_lanes(recipe, &builder.site());
     let ty = recipe.access.ty.vector(lanes);
     let pieces = pieces(recipe, builder, lanes);
     if recipe.access.is_store {
@@ -104,7 +104,7 @@ pub(super) fn can_spill(recipe: &CompressRecipe, site: &Site<'_>) -> bool {
 }
 
 pub(super) fn spilling(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
-    let pieces = pieces(recipe, builder, builder.vf().min(TABLE_LANES));
+    let pieces = pieces(recipe, builder, table_lanes(recipe, &builder.site()));
     for (piece, stored) in pieces.iter().zip(compressed(recipe, builder, &pieces)) {
         builder.emit_as(Role::Compress).op(
             Op::Store(lane_alignment(recipe)),
@@ -113,6 +113,12 @@ pub(super) fn spilling(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) -
         );
     }
     Needs::default()
+}
+
+/// The lanes in a piece that the table serves. Back ends permute within one register.
+fn table_lanes(recipe: &CompressRecipe, site: &Site<'_>) -> u32 {
+    let in_register = site.target.vector_bits() / (8 * recipe.access.size);
+    site.vf.min(TABLE_LANES).min(in_register.max(4))
 }
 
 fn lane_alignment(recipe: &CompressRecipe) -> Access {
@@ -180,12 +186,12 @@ fn pieces(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>, lanes: u32) ->
 }
 
 /// For a store, the lanes that a mask sets, in order. For a load, how many it sets before each lane. Back ends permute no
-/// 16-bit lanes, so those are indexed by the byte.
+/// 16- or 64-bit lanes, so those are indexed by their halves, unless they are pointers.
 fn permutation(emit: &mut Emitter<'_>, recipe: &CompressRecipe, piece: &Piece) -> RecipeId {
     let mask = piece.mask;
     let offset = emit.ty(piece.count);
     let lanes = emit.ty(mask).lanes();
-    let split = if recipe.access.size == 2 { 2 } else { 1 };
+    let split = if matches!(recipe.access.size, 2 | 8) && !recipe.access.ty.is_ptr() { 2 } else { 1 };
     let mut table = Vec::new();
     for bits in 0u32..1 << lanes {
         let mut set_lanes = (0..lanes).filter(|lane| bits >> lane & 1 == 1);
@@ -207,7 +213,7 @@ fn permutation(emit: &mut Emitter<'_>, recipe: &CompressRecipe, piece: &Piece) -
 /// Each piece of the stored vector, permuted by its indices, in some type of the piece's size.
 fn compressed(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>, pieces: &[Piece]) -> Vec<RecipeId> {
     let vector = builder.vector(recipe.value);
-    let lanes = builder.vf().min(TABLE_LANES);
+    let lanes = table_lanes(recipe, &builder.site());
     let emit = &mut builder.emit_as(Role::Compress);
     let mut compressed = Vec::new();
     // Back ends permute whole registers only, so bytes go two pieces at once, and come out as integers.
@@ -234,7 +240,7 @@ fn compressed(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>, pieces: &[
     compressed
 }
 
-/// A vector permuted by its lanes or, if there are more indices than those, by its bytes.
+/// A vector permuted by its lanes or, if there are more indices than those, by their halves.
 fn permute(emit: &mut Emitter<'_>, vector: RecipeId, indices: RecipeId) -> RecipeId {
     let ty = emit.ty(vector);
     let bytes = emit.ty(indices);

@@ -109,17 +109,12 @@ pub(super) fn paired_products(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>
             *factor = emit.resize(short, Type::I32, true);
         }
     }
-    let pairs = sums_of_pairs(builder, factors);
-    partial_sum(recipe, builder, pairs)
-}
-
-/// The products of 32-bit lanes that fit in 16 bits, each even one added to the next.
-pub(super) fn sums_of_pairs(builder: &mut LoopBuilder<'_>, [a, b]: [RecipeId; 2]) -> RecipeId {
-    let lanes = builder.ty(a).lanes();
+    let vf = builder.vf();
     let emit = &mut builder.emit_as(Role::PartialReduce).fused(Fusion::PairedProducts);
-    let products = emit.binary(BinaryOp::Mul, a, b);
-    let [even, odd] = [0, 1].map(|first| emit.shuffle(products, None, (first..lanes).step_by(2)));
-    emit.binary(BinaryOp::Add, even, odd)
+    let products = emit.binary(BinaryOp::Mul, factors[0], factors[1]);
+    let [even, odd] = [0, 1].map(|first| emit.shuffle(products, None, (first..vf).step_by(2)));
+    let pairs = emit.binary(BinaryOp::Add, even, odd);
+    partial_sum(recipe, builder, pairs)
 }
 
 /// Adds terms up in their own type, which may have fewer or narrower lanes than the sum.

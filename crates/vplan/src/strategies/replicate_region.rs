@@ -44,10 +44,10 @@ pub(super) fn expand(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> N
         replicate_access(access, builder);
     }
     // A single lane waits for a masked store as a vector does, and the stores that feed a guarded load are mostly masked.
-    let Site { target, vf, .. } = builder.site();
+    let site = builder.site();
     let waits = |load: &&AccessRecipe| {
         let is_guarded = load.mask.is_some() && load.access.is_consecutive();
-        is_guarded && target.has_masked(8 * load.access.size) && load.straddles(vf)
+        is_guarded && site.target.has_masked(8 * load.access.size) && load.stalls(&site)
     };
     Needs { stalls: recipe.accesses().iter().filter(waits).count() as u32, ..Needs::default() }
 }
