@@ -107,6 +107,7 @@ strategies! { it;
 
     "read-ahead": Access(it), if search::is_ahead => search::read_ahead;
     "uniform": Access(it), if access::is_uniform => access::uniform;
+    "uniform-if-any": Access(it), if access::is_guarded_uniform => access::uniform_if_any;
     "splice-stored": Access(it), if forward::is_near => forward::splice_stored;
     "wide": Access(it), if access::is_wide => access::wide;
     "repeat-elements": Access(it), if repeated_load::applies => repeated_load::expand;

@@ -19,9 +19,6 @@ use super::LoopBuilder;
 use crate::outline::{InnerLoopRecipe, InnerPhi, OutlineId, ValueId};
 use crate::{Recipe, RecipeId, RecipeKind, Role, Strategy};
 
-/// How much longer a divergent loop runs for each doubling of its lanes, since it waits for the slowest.
-const DIVERGENCE: f32 = 0.1;
-
 /// The inner loops around the recipe that is being expanded.
 #[derive(Default)]
 pub(crate) struct InnerLoops {
@@ -70,7 +67,9 @@ impl LoopBuilder<'_> {
             Some(tile) if self.is_count_constant(recipe) => likely % tile.steps,
             Some(tile) => tile.steps / 2,
             None if recipe.live().is_uniform => likely,
-            None => (likely as f32 * (1.0 + DIVERGENCE * self.vf().ilog2() as f32)) as u32,
+            // It waits for its slowest lane, which with skewed trip counts runs about 1 + ln VF times as long as the mean.
+            // One more is for the scalar code, whose short loops overlap each other.
+            None => (likely as f32 * (2.0 + (self.vf() as f32).ln())) as u32,
         };
         let starts = self.inner.handed_on.take().unwrap_or_else(|| self.starts(recipe));
         self.open_loop(recipe, &starts, trip_count);

@@ -6,13 +6,14 @@
 //! %x = load a[%k]       =>    <%x> = gather a + <%k>
 //! ```
 
+use lanefold_analysis::MemoryAccess;
 use lanefold_ir::{Access, Op, Type};
 
 use super::replicate_region::replicate_access;
 use super::search::is_ahead;
 use crate::expand::Line;
 use crate::outline::{AccessRecipe, OutlineRecipe};
-use crate::{Emitter, LoopBuilder, Needs, RecipeId, Role, Site};
+use crate::{Emitter, LoopBuilder, Needs, RecipeId, RecipeKind, Role, Site};
 
 /// A store this many vectors back has reached the cache.
 const STORE_QUEUE_VECTORS: u64 = 8;
@@ -47,11 +48,7 @@ pub(super) fn is_uniform(recipe: &AccessRecipe, site: &Site<'_>) -> bool {
 /// One scalar access. Of the lanes of a store, the last one wins.
 pub(super) fn uniform(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
     let stored = recipe.stored(builder);
-    let address = match recipe.address {
-        Some(address) => builder.value(address),
-        None => recipe.line(builder).start,
-    };
-    let address = builder.emit().lane(address, 0);
+    let address = recipe.uniform_address(builder);
     let plain = Access::aligned(recipe.access.align);
     if let Some(stored) = stored {
         let last = builder.emit().last_lane(stored);
@@ -60,6 +57,29 @@ pub(super) fn uniform(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> N
         let loaded = builder.emit_as(Role::Instruction).op(Op::Load(plain), recipe.access.ty, &[address]);
         builder.define(recipe.value, loaded);
     }
+    Needs::default()
+}
+
+/// After the lane that leaves a search, a mask may be poison.
+pub(super) fn is_guarded_uniform(recipe: &AccessRecipe, site: &Site<'_>) -> bool {
+    recipe.access.stride == Some(0)
+        && !recipe.is_store()
+        && recipe.mask.is_some()
+        && recipe.formula().is_some()
+        && !site.outline.has_search()
+}
+
+/// One scalar load for all lanes. It reads a scratch slot if none is active.
+pub(super) fn uniform_if_any(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    let mask = builder.mask(recipe.mask).expect("the load has a mask");
+    let address = recipe.uniform_address(builder);
+    let MemoryAccess { ty, align, .. } = recipe.access;
+    let emit = &mut builder.emit();
+    let scratch = emit.emit(RecipeKind::Scratch(ty, align), Type::PTR, &[]);
+    let any = emit.any(mask);
+    let address = emit.select(any, address, scratch);
+    let loaded = emit.op(Op::Load(Access::aligned(align)), ty, &[address]);
+    builder.define(recipe.value, loaded);
     Needs::default()
 }
 
@@ -136,6 +156,14 @@ impl AccessRecipe {
     pub(super) fn line(&self, builder: &mut LoopBuilder<'_>) -> Line {
         let line = builder.line(self.formula().expect("an access has a formula or an address"));
         builder.moved(line, self.access.inner_steps())
+    }
+
+    fn uniform_address(&self, builder: &mut LoopBuilder<'_>) -> RecipeId {
+        let address = match self.address {
+            Some(address) => builder.value(address),
+            None => self.line(builder).start,
+        };
+        builder.emit().lane(address, 0)
     }
 
     /// The lowest address that the lanes of this vector touch.
