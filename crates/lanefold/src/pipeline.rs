@@ -143,10 +143,10 @@ impl<'a> Pipeline<'a> {
 
     /// Whether a nest is small, and no hint or attribute asks for any of its loops as it is written.
     pub(crate) fn is_open_nest(&self, current: &Version, header: Block) -> bool {
-        let is_open = |header| {
-            let hints = self.hints(current, header);
-            let has_shape = hints.width.is_some() || hints.interleave.is_some();
-            !hints.only_forced && !has_shape && self.obstacle(current, header).is_none()
+        let is_open = |level| {
+            let hints = self.hints(current, level);
+            let has_shape = hints.width.is_some() && level != header || hints.interleave.is_some();
+            !hints.only_forced && !has_shape && self.obstacle(current, level).is_none()
         };
         current.is_small_nest(header) && current.headers_in(header).all(is_open)
     }

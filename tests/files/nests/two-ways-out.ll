@@ -3,7 +3,7 @@
 ; expect: interchanged (VF 4, UF 1)
 ; says: %k = uniform phi 0, %k.next
 ; snapshot: yes
-; flags: --vf 8 --tail fold --strategy lockstep
+; flags: --vf 8 --tail fold
 ; expect: interchanged (VF 8, UF 1, folded)
 
 define void @f(ptr noalias %out, ptr noalias %in, i64 %n) {

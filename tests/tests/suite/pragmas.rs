@@ -125,7 +125,7 @@ fn hints_can_forbid_distribution() {
 }
 
 #[test]
-fn a_hint_can_keep_a_nest_as_it_is_written() {
+fn hints_say_which_level_of_a_nest_is_the_lanes() {
     let outcome = |branch: &str, property: &str| {
         let nest = include_str!("../../files/nests/down-columns.ll").replace("10", "1024");
         let nest = nest.replace("br i1 %keep, label %write, label %row.latch", "br label %write");
@@ -138,6 +138,10 @@ fn a_hint_can_keep_a_nest_as_it_is_written() {
     let has_outer_lanes = |outcome| matches!(outcome, Outcome::Interchanged(_));
     assert!(has_outer_lanes(outcome(outer, r#"!{!"other"}"#)));
     assert!(has_outer_lanes(outcome(outer, NO_UNROLL)));
+    let Outcome::Interchanged(pieces) = outcome(outer, r#"!{!"llvm.loop.vectorize.width", i32 2}"#) else {
+        panic!()
+    };
+    assert!(matches!(pieces[0].outcome, Outcome::Vectorized(shape) if shape.vf == 2));
     assert!(!has_outer_lanes(outcome(outer, ONLY_FORCED)));
     assert!(!has_outer_lanes(outcome(inner, r#"!{!"llvm.loop.vectorize.width", i32 2}"#)));
 }

@@ -60,7 +60,9 @@ impl Search<'_> {
             return Ok(unchanged);
         }
         let options = pipeline.options;
-        let is_preferred = options.preferred.iter().any(|name| name == LOCKSTEP);
+        let hints = pipeline.hints(current, header);
+        let is_hinted = hints.enable == Some(true) || hints.width.is_some();
+        let is_preferred = is_hinted || options.preferred.iter().any(|name| name == LOCKSTEP);
         let mut rivals = Vec::new();
         // Outer lanes have no other UF.
         if is_preferred || options.uf.is_none_or(|uf| uf == Uf::ONE) {
@@ -68,7 +70,7 @@ impl Search<'_> {
         }
         let is_demanded = is_preferred && !rivals.is_empty();
         // A forced VF is for the loops as they are written.
-        if !is_demanded && options.vf.is_none() {
+        if !is_demanded && options.vf.is_none() && hints.width.is_none() {
             // A rewrite copies the nest, so it must beat the nest's own lanes by as much as those beat the nest.
             let bar =
                 rivals.first().and_then(|lanes| lanes.cost).map_or(f64::INFINITY, |cost| WORTHWHILE * cost);
@@ -82,9 +84,11 @@ impl Search<'_> {
         if rivals.is_empty() {
             return Ok(unchanged);
         }
-        let cost = if is_demanded { None } else { Some(self.as_it_stands(current, header)?) };
+        let (cost, has_vector_code) =
+            if is_demanded { None } else { Some(self.as_it_stands(current, header)?) }.unzip();
+        let is_forced = options.vf.is_some() && has_vector_code == Some(false);
         let blank = describe::blank(pipeline.module, &current.function, header);
-        let best = decide(Attempt::scalar(blank.clone(), cost), rivals, false);
+        let best = decide(Attempt::scalar(blank.clone(), cost), rivals, is_forced);
         match best.report.outcome {
             Outcome::Vectorized(_) => self.with_remainder(current, header, best, blank),
             _ => Ok(best),
@@ -136,12 +140,14 @@ impl Search<'_> {
         Ok(Attempt { report: interchanged(blank, pieces), change, ..lanes })
     }
 
-    /// The cycles of an iteration, with each inner loop at its best.
-    fn as_it_stands(&mut self, current: &Version, header: Block) -> Result<f64, LowerError> {
+    /// The cycles of an iteration, with each inner loop at its best, and whether any is vector code then.
+    fn as_it_stands(&mut self, current: &Version, header: Block) -> Result<(f64, bool), LowerError> {
+        let mut has_vector_code = false;
         let mut cycles = 0.0;
         let mut pending = vec![Run::once(header, 1.0)];
         while let Some(run) = pending.pop() {
             let way = if run.header == header { None } else { Some(self.any_loop(current, run.header)?) };
+            has_vector_code |= way.as_ref().is_some_and(|way| way.change.is_some());
             match way.and_then(|way| run.cycles(&way)) {
                 Some(all) => cycles += all,
                 None => {
@@ -150,7 +156,7 @@ impl Search<'_> {
                 }
             }
         }
-        Ok(cycles)
+        Ok((cycles, has_vector_code))
     }
 
     /// The cycles of an iteration, outside any inner loop.
