@@ -54,10 +54,9 @@ struct OpenLoop {
 }
 
 impl LoopBuilder<'_> {
-    /// The number of the current iteration of an open loop.
-    pub(crate) fn inner_iteration(&self, id: InnerLoopId) -> RecipeId {
-        let open = self.inner.open.iter().find(|open| open.recipe.id == id);
-        open.expect("only a loop around an access moves it").iteration
+    /// The number of the current iteration of a loop, if it is open.
+    pub(crate) fn inner_iteration(&self, id: InnerLoopId) -> Option<RecipeId> {
+        self.inner.open.iter().find(|open| open.recipe.id == id).map(|open| open.iteration)
     }
 
     /// Opens a loop that runs while any lane is live.

@@ -215,9 +215,9 @@ impl<'a> LoopBuilder<'a> {
     pub(crate) fn moved(&mut self, mut line: Line, steps: &[(InnerLoopId, Expr)]) -> Line {
         let outline = self.outline();
         for &(id, step) in steps {
-            if outline.analysis.exprs().as_int(step).is_none_or(|step| !step.is_zero()) {
+            // An access that has left a loop has the address of its first iteration.
+            if let Some(iteration) = self.inner_iteration(id) {
                 let step = self.outer.frozen(outline, step);
-                let iteration = self.inner_iteration(id);
                 line.start = Line { step, ..line }.at(&mut self.emit_as(Role::VectorPointer), iteration);
             }
         }
