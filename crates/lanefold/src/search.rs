@@ -74,6 +74,10 @@ pub(crate) struct Search<'a> {
     /// Whether the loop at hand does the work of a nest's proposal. The margin is then asked of that as a whole, since
     /// jamming may gain much where vector code adds little.
     carries_a_nest: bool,
+    /// Whether only the cost of the loop at hand is wanted, so that loops which do not count can be left as they are.
+    only_prices: bool,
+    /// Whether the loop at hand is one that does not count. No nest in it is rewritten.
+    is_remainder: bool,
 }
 
 impl<'a> Search<'a> {
@@ -85,7 +89,14 @@ impl<'a> Search<'a> {
     ) -> Result<Attempt, LowerError> {
         pipeline.budget.start_loop();
         let forbids_unrolling = pipeline.hints(current, header).forbids_unrolling;
-        let mut search = Search { pipeline, path: Vec::new(), forbids_unrolling, carries_a_nest: false };
+        let mut search = Search {
+            pipeline,
+            path: Vec::new(),
+            forbids_unrolling,
+            carries_a_nest: false,
+            only_prices: false,
+            is_remainder: false,
+        };
         let mut best = search.any_loop(current, header)?;
         if pipeline.budget.is_spent() {
             best.report
@@ -259,14 +270,17 @@ impl<'a> Search<'a> {
                 current = current.after(change)?;
             }
             // A loop goes with an earlier one that turned out never to leave for it.
-            if current.info.loops.with_header(run.header).is_none() {
+            if current.info.loops.with_header(run.header).is_none()
+                || self.only_prices && run.iterations == 0.0
+            {
                 continue;
             }
             self.pipeline.prepare(&mut current, &[run.header]);
-            let carries_a_nest = run.is_inner() && !self.path.is_empty();
-            let outer = std::mem::replace(&mut self.carries_a_nest, carries_a_nest);
+            let outer = (self.carries_a_nest, self.is_remainder);
+            self.carries_a_nest = run.is_inner() && !self.path.is_empty();
+            self.is_remainder |= run.iterations == 0.0;
             let piece = self.any_loop(&current, run.header)?;
-            self.carries_a_nest = outer;
+            (self.carries_a_nest, self.is_remainder) = outer;
             if !current.is_innermost(run.header) && piece.change.is_none() {
                 cost = cost.map(|sum| sum + run.iterations * self.own_blocks(&current, run.header));
                 pending.extend(self.inner_runs(&current, run).into_iter().rev());

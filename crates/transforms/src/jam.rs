@@ -16,7 +16,7 @@ mod emit;
 
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
-use lanefold_analysis::{Claim, LoopAnalysis, MemoryAccess, Permissions};
+use lanefold_analysis::{Claim, Loop, LoopAnalysis, MemoryAccess, Permissions};
 use lanefold_ir::{Inst, Op};
 
 use crate::{Check, Original, Proposal, Rewrite};
@@ -49,7 +49,9 @@ impl Rewrite for Jam {
     fn propose(&self, original: &Original<'_>) -> Option<Proposal> {
         let Original { module, function, info, id, .. } = *original;
         let copies = if *self == Jam::Checks { 1 } else { COPIES };
-        if info.loops.children(id).is_empty() || original.insts().nth(MAX_SIZE).is_some() {
+        let inside = |&id: &Loop| info.loops.children(id);
+        let is_far_out = inside(&id).iter().flat_map(inside).flat_map(inside).next().is_some();
+        if inside(&id).is_empty() || is_far_out || original.insts().nth(MAX_SIZE).is_some() {
             return None;
         }
         // A call may forbid copies.
@@ -61,6 +63,11 @@ impl Rewrite for Jam {
         let (_, most_backedges) = analysis.exprs().unsigned_range(analysis.iterations().backedges);
         let has_only_inductions = body.phis().all(|phi| body[phi].formula.is_some());
         if !analysis.may_be_jammed() || !has_only_inductions || most_backedges < copies.into() {
+            return None;
+        }
+        // The analysis leaves out a load that no result needs, but its copies would run, and might feed an `assume`.
+        let is_access = |&inst: &Inst| matches!(function[inst].op, Op::Load(_) | Op::Store(_));
+        if original.insts().filter(is_access).count() > analysis.accesses().len() {
             return None;
         }
         let replicated = replicated(original, &analysis);

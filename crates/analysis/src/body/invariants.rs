@@ -52,7 +52,9 @@ impl Invariants {
                     let first_clobber = first_clobbers.entry(class).or_insert_with(|| {
                         aliasing.aliases(class).iter().filter_map(|store| first_stores.get(store)).min()
                     });
-                    is_unchecked = first_clobber.is_some_and(|&store| store < stores_so_far);
+                    // In an inner loop, a store that stands later may still run first.
+                    let is_inner = scope.info.loops.innermost(block) != Some(scope.id);
+                    is_unchecked = first_clobber.is_some_and(|&store| is_inner || store < stores_so_far);
                 }
                 found.insts.insert(inst);
                 found.unchecked.extend(is_unchecked.then_some(inst));

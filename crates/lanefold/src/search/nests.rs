@@ -70,7 +70,7 @@ impl Search<'_> {
         }
         let is_demanded = is_preferred && !rivals.is_empty();
         // A forced VF is for the loops as they are written.
-        if !is_demanded && options.vf.is_none() && hints.width.is_none() {
+        if !is_demanded && !self.is_remainder && options.vf.is_none() && hints.width.is_none() {
             // A rewrite copies the nest, so it must beat the nest's own lanes by as much as those beat the nest.
             let bar =
                 rivals.first().and_then(|lanes| lanes.cost).map_or(f64::INFINITY, |cost| WORTHWHILE * cost);
@@ -90,7 +90,7 @@ impl Search<'_> {
         let blank = describe::blank(pipeline.module, &current.function, header);
         let best = decide(Attempt::scalar(blank.clone(), cost), rivals, is_forced);
         match best.report.outcome {
-            Outcome::Vectorized(_) => self.with_remainder(current, header, best, blank),
+            Outcome::Vectorized(_) if !self.only_prices => self.with_remainder(current, header, best, blank),
             _ => Ok(best),
         }
     }
@@ -142,6 +142,7 @@ impl Search<'_> {
 
     /// The cycles of an iteration, with each inner loop at its best, and whether any is vector code then.
     fn as_it_stands(&mut self, current: &Version, header: Block) -> Result<(f64, bool), LowerError> {
+        let outer = std::mem::replace(&mut self.only_prices, true);
         let mut has_vector_code = false;
         let mut cycles = 0.0;
         let mut pending = vec![Run::once(header, 1.0)];
@@ -156,6 +157,7 @@ impl Search<'_> {
                 }
             }
         }
+        self.only_prices = outer;
         Ok((cycles, has_vector_code))
     }
 
