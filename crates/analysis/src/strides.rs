@@ -1,7 +1,7 @@
 //! Guesses that a stride which is only known at run time is one. Each guess becomes an assumption.
 
 use itertools::Itertools;
-use lanefold_ir::{Int, IntPredicate, Op};
+use lanefold_ir::{Int, IntPredicate, Op, Value};
 use rustc_hash::FxBuildHasher;
 
 use crate::body::Invariants;
@@ -29,7 +29,11 @@ pub(crate) fn versioned<'a>(scope: Scope<'a>, invariants: &Invariants) -> (Evolu
         .unique_with_hasher(FxBuildHasher)
         .collect_vec();
     let strides = steps.into_iter().filter_map(|step| evolution.symbolic_stride(step));
+    let strides = strides.collect_vec();
+    let lengths = if strides.is_empty() { Vec::new() } else { row_lengths(scope, &mut evolution) };
     let ones = strides
+        .into_iter()
+        .filter(|stride| !lengths.contains(stride))
         .unique_with_hasher(FxBuildHasher)
         .filter_map(|stride| Some((stride, Int::new(function.type_of(stride).int_bits()?, 1))))
         .collect_vec();
@@ -54,6 +58,25 @@ pub(crate) fn versioned<'a>(scope: Scope<'a>, invariants: &Invariants) -> (Evolu
         iterations.assume(exprs, Claim::UnitStride(stride), is_one);
     }
     (evolution, iterations)
+}
+
+/// The values that end this loop or one around it. As a stride, such a value is the length of a row.
+fn row_lengths(scope: Scope<'_>, evolution: &mut Evolution<'_>) -> Vec<Value> {
+    let Scope { function, info, id, .. } = scope;
+    let mut lengths = Vec::new();
+    for level in std::iter::successors(Some(id), |&level| info.loops.parent(level)) {
+        let branches = info.loops.latches(level).iter().filter_map(|&latch| function.terminator(latch));
+        let tests = branches.filter_map(|branch| function.def(*function[branch].operands.first()?));
+        for &limit in tests.filter(|test| matches!(test.op, Op::ICmp(_))).flat_map(|test| &test.operands) {
+            let Some(limit) = evolution.affine(limit).and_then(|line| evolution.as_fixed(&line)) else {
+                continue;
+            };
+            if let [length] = evolution.exprs.leaves(limit)[..] {
+                lengths.push(length);
+            }
+        }
+    }
+    lengths
 }
 
 /// Whether an iteration overwrites what its neighbour stored, as `p[0] = r; p[1] = g; p += step` does if `step` is

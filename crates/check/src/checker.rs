@@ -168,6 +168,7 @@ impl Checker {
         // Most runs that last far longer than their trip count never end, so fuel is granted only as needed.
         let mut patience = 1u64;
         let mut starved = 0;
+        let mut longest = 0;
         let mut budget = self.fuel.saturating_mul(2);
         let inner_iterations = 4u64.saturating_pow(pair.profile.depth.saturating_sub(1));
         let fuel_for = |count: u64, patience: u64| {
@@ -176,13 +177,18 @@ impl Checker {
         };
         while budget > 0 && tally.wants_more(self.inputs) {
             let recipe = search.next();
-            let (trial, spent) =
-                try_input(pair, recipe, fuel_for(recipe.count, patience), tally.obstacle.is_none());
+            let mut fuel = fuel_for(recipe.count, patience);
+            // A bound at the end of its range often makes a nest endless, and one such run could spend half of all fuel.
+            if recipe.is_at_edge && longest > 0 && pair.profile.depth > 1 {
+                fuel = fuel.min(2 * longest);
+            }
+            let (trial, spent) = try_input(pair, recipe, fuel, tally.obstacle.is_none());
             budget = budget.saturating_sub(spent.max(1));
             tally.coverage.skipped += u32::from(!matches!(trial, Trial::Agrees(_)));
             match trial {
                 Trial::Differs(difference) => return Err(difference),
                 Trial::Agrees(visits) => {
+                    longest = longest.max(spent);
                     if tally.count(|found| visits[found.header] > 0) {
                         search.reward(recipe);
                     }

@@ -50,7 +50,7 @@ pub(crate) struct Recipe {
     /// Whether an output array and an input array have the same address, despite `noalias`.
     pub(super) is_in_place: bool,
     /// Whether counters start near the end of their range.
-    pub(super) is_at_edge: bool,
+    pub(crate) is_at_edge: bool,
     /// Whether floats are small and exactly representable.
     pub(super) has_exact_floats: bool,
     /// An argument that has this value in every lane, whatever the rest says.
