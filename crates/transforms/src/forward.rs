@@ -13,10 +13,8 @@
 //! other loads see what they saw before. A guarded store counts too, if the loop has loaded what it may replace.
 //! A store that only may alias the load is ruled out by a check before the loop.
 
-use itertools::{AllEqualValueError, Itertools};
 use lanefold_analysis::{Affine, Aliasing, Evolution, Exprs, FunctionInfo, Loop, MAX_CHECKS, Refusal};
 use lanefold_ir::{Block, Builder, Function, Inst, Module, Position, Value};
-use rustc_hash::FxHashMap;
 
 use crate::accesses::{LoadOrStore, accesses};
 use crate::editor::{self, Expander};
@@ -129,23 +127,9 @@ struct LastStore {
 impl LastStore {
     /// Adds the phis that merge the stored value with the old one.
     fn value_at_latch(self, function: &mut Function, info: &FunctionInfo, id: Loop) -> Value {
-        let home = function.block_of(self.store);
+        let home = function.block_of(self.store).expect("the store is in the loop");
         let stored = function[self.store].operands[0];
-        let Some(old) = self.old else { return stored };
-        let mut after = FxHashMap::<Block, Value>::default();
-        for &block in info.loops.blocks(id) {
-            let edges = info.cfg.predecessors(block).iter().filter(|_| block != info.loops.header(id));
-            let incoming =
-                edges.map(|&from| (from, after.get(&from).copied().unwrap_or(old.into()))).collect_vec();
-            let value = match incoming.iter().map(|&(_, value)| value).all_equal_value() {
-                _ if Some(block) == home => stored,
-                Ok(value) => value,
-                Err(AllEqualValueError(None)) => old.into(),
-                Err(_) => insts::add_phi(function, block, old, ".kept", incoming).into(),
-            };
-            after.insert(block, value);
-        }
-        after[&info.loops.latches(id)[0]]
+        self.old.map_or(stored, |old| insts::merge_to_latch(function, info, id, (home, stored), old))
     }
 }
 

@@ -1,6 +1,9 @@
 //! Small questions about instructions, and small edits, that several passes share.
 
+use itertools::{AllEqualValueError, Itertools};
+use lanefold_analysis::{FunctionInfo, Loop};
 use lanefold_ir::{Block, Effects, Function, Inst, InstData, Op, Type, Value};
+use rustc_hash::FxHashMap;
 
 /// The operands of `user` that are instructions, once per use.
 pub(crate) fn operand_insts(function: &Function, user: Inst) -> impl Iterator<Item = Inst> + '_ {
@@ -38,4 +41,28 @@ pub(crate) fn add_phi(
     let first = function.insts(block).next();
     function.place(phi, block, first);
     phi
+}
+
+/// Adds the phis for a value at the latch of an innermost loop: `new` if the iteration passed `home`, and `old` if not.
+pub(crate) fn merge_to_latch(
+    function: &mut Function,
+    info: &FunctionInfo,
+    id: Loop,
+    (home, new): (Block, Value),
+    old: Inst,
+) -> Value {
+    let mut after = FxHashMap::<Block, Value>::default();
+    for &block in info.loops.blocks(id) {
+        let edges = info.cfg.predecessors(block).iter().filter(|_| block != info.loops.header(id));
+        let incoming =
+            edges.map(|&from| (from, after.get(&from).copied().unwrap_or(old.into()))).collect_vec();
+        let value = match incoming.iter().map(|&(_, value)| value).all_equal_value() {
+            _ if block == home => new,
+            Ok(value) => value,
+            Err(AllEqualValueError(None)) => old.into(),
+            Err(_) => add_phi(function, block, old, ".kept", incoming).into(),
+        };
+        after.insert(block, value);
+    }
+    after[&info.loops.latches(id)[0]]
 }

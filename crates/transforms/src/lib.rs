@@ -11,6 +11,7 @@ mod canonicalize;
 mod carry;
 mod dag;
 mod dead;
+mod defer;
 mod deprecated;
 mod distribute;
 mod edges;
@@ -49,6 +50,7 @@ pub use speculate::speculate_phis;
 /// The built-in rewrites, in the order that they are tried.
 pub const REWRITES: &[&dyn Rewrite] = &[
     &forward::ForwardStores,
+    &defer::DeferSums,
     &carry::CarryLoads,
     &rotate::RotateNarrowings,
     &narrow_index::VersionNarrowIndices,

@@ -78,7 +78,7 @@ impl Body {
         self.w.element(ty, array, start)
     }
 
-    /// `f[fixed] += x; f[j] -= x`, for each field of a record.
+    /// `f[fixed] += x; f[j] -= x`, for each field of a record. The first may be guarded.
     fn exchange(&mut self, fixed: Value) {
         let (ty, array, index) = (self.element_type(), self.new_array(), self.index());
         let fields = self.choose(&[(3, ALWAYS, 1), (1, F::STRIDES, 2), (1, F::STRIDES, 3)]);
@@ -86,15 +86,25 @@ impl Body {
             let first = self.w.times(record, fields);
             self.w.element(ty, array, first)
         });
-        let (add, sub) = if ty.is_float() { ("fadd", "fsub") } else { ("add", "sub") };
+        let integer = self.dice.pick(&["add", "add", "add nsw", "sub", "and", "or", "xor"]);
+        let (add, sub) = if ty.is_float() { ("fadd", "fsub") } else { (integer, "sub") };
+        let is_guarded = self.may(F::BRANCHES, 50);
         for field in 0..fields {
             let x = self.operand(ty);
             let (first, second) = self.dice.order((own, add), (partner, sub));
             for (record, op) in [first, second] {
                 let address = self.w.offset(record, field * ty.bytes());
-                let old = self.w.load(ty, address);
-                let new = self.w.op(op, old, x);
-                self.w.store(new, address);
+                let update = |body: &mut Body| {
+                    let old = body.w.load(ty, address);
+                    let new = body.w.op(op, old, x);
+                    body.w.store(new, address);
+                };
+                if is_guarded && record == own {
+                    let condition = self.condition_on(x);
+                    self.when(condition, update);
+                } else {
+                    update(self);
+                }
             }
         }
     }

@@ -42,6 +42,11 @@ fn hoist_unchanged_refines() {
 }
 
 #[test]
+fn defer_sums_refines() {
+    rewrites_rows("defer-sums", |_| true);
+}
+
+#[test]
 fn forwarding_under_a_check_refines() {
     rewrites_rows("forward-stores", |proposal| !proposal.checks.is_empty());
 }
