@@ -1,6 +1,6 @@
 //! Adds a rewrite that peels the first iteration off a loop whose accesses overlap.
 //!
-//! In `a[i] = a[k] + b[i]`, the iteration that writes `a[k]` changes what the others read, so lanefold refuses the loop.
+//! In `a[k] = a[i] + b[i]`, the iteration that reads `a[k]` sees what those before it wrote, so lanefold refuses the loop.
 //! If that iteration is the first, the rest are independent once it has run.
 
 use std::error::Error;
@@ -33,7 +33,7 @@ impl Rewrite for PeelFirst {
     }
 }
 
-/// `for (i = start; i < n; i++) a[i] = last = a[start] op b[i]; return last;`
+/// `for (i = start; i < n; i++) a[start] = last = a[i] op b[i]; return last;`
 fn kernel(ty: &str, op: &str, start: u32) -> String {
     format!(
         "define {ty} @f(ptr noalias %a, ptr noalias %b, i64 %n) {{
@@ -42,12 +42,12 @@ fn kernel(ty: &str, op: &str, start: u32) -> String {
            br label %loop
          loop:
            %i = phi i64 [ {start}, %entry ], [ %next, %loop ]
-           %first = load {ty}, ptr %first.at
+           %at = getelementptr inbounds {ty}, ptr %a, i64 %i
+           %old = load {ty}, ptr %at
            %from = getelementptr inbounds {ty}, ptr %b, i64 %i
            %x = load {ty}, ptr %from
-           %y = {op} {ty} %first, %x
-           %to = getelementptr inbounds {ty}, ptr %a, i64 %i
-           store {ty} %y, ptr %to
+           %y = {op} {ty} %old, %x
+           store {ty} %y, ptr %first.at
            %next = add nuw nsw i64 %i, 1
            %more = icmp slt i64 %next, %n
            br i1 %more, label %loop, label %exit
