@@ -77,7 +77,8 @@ pub fn time_kernel(path: &Path, n: Option<u32>) -> std::result::Result<Timings, 
     Subject::of_kernel(path, n, Options::default())?.against_peers(None)
 }
 
-/// The same for the processor `target`, with C and C++ built by `program cc`, where `program` is a `lanefold`.
+/// The same for the function `kernel` and the processor `target`. C and C++ are built by `program cc`, where `program`
+/// is a `lanefold`.
 ///
 /// # Errors
 ///
@@ -88,7 +89,11 @@ pub fn time_kernel_with_cc(
     target: &str,
     program: &Path,
 ) -> std::result::Result<Timings, Error> {
-    let options = Options { target: Some(target.to_owned()), ..Options::default() };
+    let options = Options {
+        target: Some(target.to_owned()),
+        function: Some("kernel".to_owned()),
+        ..Options::default()
+    };
     Subject::of_kernel(path, n, options)?.against_peers(Some(program))
 }
 
