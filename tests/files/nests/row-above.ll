@@ -1,5 +1,5 @@
 ; Each row is made of the one above, which stays in a phi. The last load is of the row two above, and stays a load.
-; flags: --vf 4 --strategy lockstep
+; flags: --vf 4 --uf 1 --strategy lockstep
 ; expect: interchanged (VF 4, UF 1)
 ; says: ; %above = phi
 ; says: wide: LOAD %older
