@@ -109,8 +109,10 @@ fn vectorize(path: &Path, text: &str, request: &Request<'_>) {
     if let Some(ratio) = request.cost {
         vectorizer = vectorizer.cost_model(Ratio(ratio));
     }
-    let options =
-        Options { vectorizer: vectorizer.detail(Detail::Explanations), checker: checker.inputs(48) };
+    let options = Options {
+        vectorizer: vectorizer.detail(Detail::Explanations),
+        checker: checker.inputs(48).in_place(true),
+    };
     let (run, flags) = (options.run(text), request.flags);
     let (explanation, output) = (run.loops.iter().map(explanation).join("\n"), run.after.print());
 

@@ -56,16 +56,17 @@ impl InPlace {
         let mut found = InPlace::default();
         for &(output, store) in &outputs {
             for &(input, load) in &inputs {
-                let both_move = store.stride != Some(0) && load.stride != Some(0);
-                if !both_move || !aliasing.are_only_promised_apart(store.class, load.class) {
+                if !aliasing.are_only_promised_apart(store.class, load.class) {
                     continue;
                 }
                 let claim = Claim::NotInPlace(body[store.node].inst, body[load.node].inst);
-                let [for_rereading, for_the_schedule] = match output.exact().zip(input.exact()) {
+                let both_move = store.stride != Some(0) && load.stride != Some(0);
+                let lines = output.exact().zip(input.exact()).filter(|_| both_move);
+                let [for_rereading, for_the_schedule] = match lines {
                     Some((output_line, input_line)) => [store.stride.unwrap_or(0), 0].map(|step| {
                         Assumption::new(claim, apart(exprs, (output, output_line), (input, input_line), step))
                     }),
-                    // Where the accesses of a filter or a lookup meet depends on data, so the arrays are compared.
+                    // A filter, a lookup or a fixed address may meet the other in any iteration, so the arrays are compared.
                     None => {
                         let bases = [base(function, body, output)?, base(function, body, input)?];
                         let [from, to] =
