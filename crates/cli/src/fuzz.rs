@@ -14,6 +14,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use lanefold::ScalarPass;
 use lanefold::check::generate::Features;
+use lanefold::target::Processor;
 
 use self::case::{Case, Finding};
 use crate::check::VECTORIZER_ONLY;
@@ -55,6 +56,10 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     options: Options,
+
+    /// What `--target-file` holds, read once for all cases.
+    #[arg(skip)]
+    processor: Option<Processor>,
 }
 
 fn feature_names() -> impl TypedValueParser<Value = Features> {
@@ -72,15 +77,16 @@ struct Counts {
     wrong: AtomicU64,
 }
 
-pub(crate) fn run(args: Args) -> Result<Status> {
+pub(crate) fn run(mut args: Args) -> Result<Status> {
     if args.options.function.is_some() {
         return Err(Error::usage("`--function` means nothing to `fuzz`, which writes its own"));
     }
     if !args.output.is_dir() {
         return Err(Error::usage(format!("`{}` is not a folder", args.output.display())));
     }
+    args.processor = args.options.processor()?;
     // Options that no module could satisfy are bad usage, and not a finding.
-    args.options.vectorizer()?.run(&mut Default::default())?;
+    args.options.vectorizer_with(args.processor.clone())?.run(&mut Default::default())?;
 
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left");
     let progress =

@@ -104,6 +104,16 @@ pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
 
 impl Options {
     pub(crate) fn vectorizer(&self) -> Result<Vectorizer> {
+        self.vectorizer_with(self.processor()?)
+    }
+
+    /// Reads the processor file, if there is one.
+    pub(crate) fn processor(&self) -> Result<Option<Processor>> {
+        self.target_file.as_deref().map(read_processor).transpose()
+    }
+
+    /// The vectorizer, with a [`processor`](Self::processor) that has been read already.
+    pub(crate) fn vectorizer_with(&self, processor: Option<Processor>) -> Result<Vectorizer> {
         let mut vectorizer = Vectorizer::new()
             .tail(self.tail.unwrap_or_default())
             .reassociate(self.reassociate)
@@ -121,8 +131,8 @@ impl Options {
         if let Some(target) = named_target(self.target.as_deref())? {
             vectorizer = vectorizer.target(target);
         }
-        if let Some(path) = &self.target_file {
-            vectorizer = vectorizer.processor(read_processor(path)?);
+        if let Some(processor) = processor {
+            vectorizer = vectorizer.processor(processor);
         }
         if let Some(function) = &self.function {
             vectorizer = vectorizer.function(function);

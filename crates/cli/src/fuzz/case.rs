@@ -86,7 +86,8 @@ impl<'a> Case<'a> {
         let mut new = old.clone();
         let mut is_refused = false;
         if self.args.passes.is_empty() {
-            let report = self.options.vectorizer()?.threads(1).verify_plans(true).run(&mut new)?;
+            let vectorizer = self.options.vectorizer_with(self.args.processor.clone())?;
+            let report = vectorizer.threads(1).verify_plans(true).run(&mut new)?;
             if let Some(fault) = report.faults.first() {
                 return Err(format!("the rewritten function is not valid: {}", fault.message).into());
             }
