@@ -67,6 +67,9 @@ impl<'a> Planning<'a> {
         for name in &options.preferred {
             planner.prefer(name);
         }
+        if options.detail == Detail::Verdicts {
+            planner.price_only_to_choose();
+        }
         Planning {
             options,
             context,

@@ -47,6 +47,8 @@ pub struct Planner<'a> {
     strategies: Vec<&'a dyn Strategy>,
     /// The names of those that are taken wherever they apply, the most preferred first.
     preferred: Vec<&'a str>,
+    /// Whether strategies are priced even where preferences leave nothing to decide.
+    prices_all: bool,
 }
 
 /// The strategies for an outline's recipes, at one VF.
@@ -75,7 +77,7 @@ impl<'a> Planner<'a> {
     /// A planner with the built-in strategies.
     pub fn new(outline: &'a Outline<'a>, target: &'a Target) -> Planner<'a> {
         let strategies = BUILT_IN.iter().map(|strategy| strategy as &dyn Strategy).collect();
-        Planner { outline, target, strategies, preferred: Vec::new() }
+        Planner { outline, target, strategies, preferred: Vec::new(), prices_all: true }
     }
 
     /// Adds a strategy, which wins a tie against those before it.
@@ -88,6 +90,12 @@ impl<'a> Planner<'a> {
         self.preferred.push(name);
     }
 
+    /// Saves the trial plans for a recipe whose strategies are ranked by preference alone. No choice changes, but
+    /// [`ranking`](Self::ranking) has no costs for it.
+    pub fn price_only_to_choose(&mut self) {
+        self.prices_all = false;
+    }
+
     /// Chooses for the main loop of `options`. `price` gets each trial plan as it is built, before any pass.
     pub fn choose<E: From<PlanError>>(
         &self,
@@ -95,7 +103,10 @@ impl<'a> Planner<'a> {
         mut price: impl FnMut(Plan) -> Result<f64, E>,
     ) -> Result<Choices, E> {
         let mut choices = self.candidates(options)?;
-        let open = choices.decisions.iter().positions(|decision| decision.ranking.len() > 1).collect_vec();
+        let needs_price =
+            |&&(strategy, _): &&_| self.prices_all || self.preference(strategy, options) == usize::MAX;
+        let is_open = |decision: &Decision| decision.ranking.iter().filter(needs_price).count() > 1;
+        let open = choices.decisions.iter().positions(is_open).collect_vec();
         let mut cost = None;
         for _ in 0..ROUNDS {
             let mut is_settled = true;
