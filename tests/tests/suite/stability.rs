@@ -1,6 +1,8 @@
-//! What must not change the output: a refusal, a round trip through text, a second run, threads and debug records.
+//! What must not change the output: a refusal, a round trip through text, a second run, explanations, threads and
+//! debug records.
 
 use itertools::Itertools;
+use lanefold::Detail;
 use lanefold::check::generate::{self, Features, Sample};
 use lanefold::ir::{Module, Op, Type};
 use lanefold_tests::{Options, Run};
@@ -81,6 +83,20 @@ fn nothing_is_vectorized_twice() {
         let twice = case.options().run(once.after.print());
         assert_eq!(text_of(&twice.after), text_of(&once.after));
         once.is_vectorized()
+    });
+    assert!(vectorized >= 0.4);
+}
+
+/// An explanation prices strategies that preferences have ruled out.
+#[test]
+fn explaining_does_not_change_the_output() {
+    let vectorized = share_of(CASES, any_case(), |case| {
+        let [brief, explained] = [Detail::Verdicts, Detail::Explanations].map(|detail| {
+            let options = case.options();
+            Options { vectorizer: options.vectorizer.detail(detail), ..options }.run(case.sample.text())
+        });
+        assert_eq!(text_of(&explained.after), text_of(&brief.after));
+        brief.is_vectorized()
     });
     assert!(vectorized >= 0.4);
 }
