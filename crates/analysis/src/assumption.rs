@@ -25,6 +25,8 @@ pub enum Claim {
     InLockstep(Inst, Inst),
     /// No counter, index or address wraps around.
     NoWrap,
+    /// The first and the last record that this access touches lie within one page each.
+    WithinPage(Inst),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

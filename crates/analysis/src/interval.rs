@@ -75,7 +75,9 @@ fn unwrapped(op: &Op, operand: Type, operands: &[Interval]) -> Option<(i128, i12
         (Op::Binary(UDiv), &[a, b]) => (0, unsigned(a).1 / b.low.max(1)),
         (Op::Binary(URem), &[a, b]) => (0, unsigned(a).1.min(unsigned(b).1)),
         (Op::Binary(And) | Op::Intrinsic(UMin), &[a, b]) => (0, unsigned(a).1.min(unsigned(b).1)),
-        (Op::Binary(Or | Xor) | Op::Intrinsic(UMax), &[a, b]) => (0, ones(a.union(b).unsigned_bits()?)),
+        (Op::Binary(Or | Xor) | Op::Intrinsic(UMax), &[a, b]) => {
+            (0, ones(a.union(b).unsigned_bits()?).min(a.high + b.high))
+        }
         (Op::Intrinsic(SMin), &[a, b]) => (a.low.min(b.low), a.high.min(b.high)),
         (Op::Intrinsic(SMax), &[a, b]) => (a.low.max(b.low), a.high.max(b.high)),
         (Op::Intrinsic(Abs), &[a, _]) => (0, a.high.max(-a.low)),

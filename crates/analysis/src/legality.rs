@@ -18,7 +18,7 @@ bitflags! {
     pub struct Permissions: u32 {
         /// Float operations on a cycle may be reordered, as if they had `reassoc` and `nsz`.
         const REASSOCIATE = 1;
-        /// A search may read past its exit, within a page that the scalar loop touches.
+        /// A load may run past an exit or under a false guard, within a page that the scalar loop touches.
         const READ_AHEAD = 1 << 1;
         /// A cycle with no parallel form may run lane by lane while the rest is widened.
         const SERIAL_CYCLES = 1 << 2;

@@ -8,6 +8,7 @@ mod in_place;
 mod indirect;
 mod interleave;
 mod lockstep;
+mod records;
 mod speculation;
 
 use lanefold_ir::{Function, Module, Op, Scalar, Type};
@@ -22,6 +23,7 @@ pub(crate) use indirect::refine_indirect;
 pub use interleave::InterleaveGroup;
 pub(crate) use interleave::interleave_groups;
 pub(crate) use lockstep::Separator;
+pub(crate) use records::read_whole_records;
 pub(crate) use speculation::{find_readable, order_exits};
 
 use crate::body::Addressed;
@@ -69,6 +71,15 @@ pub enum Speculation {
     Readable,
     /// It must run past an exit, and may as far as the end of the page that its first active lane lies in.
     WithinPage,
+    /// It runs in every iteration, whatever its guard. Its memory is mapped, but may lie outside its object.
+    WithinRecord,
+}
+
+impl Speculation {
+    /// Whether the load needs no mask for its guard.
+    pub fn ignores_guard(self) -> bool {
+        matches!(self, Speculation::Readable | Speculation::WithinRecord)
+    }
 }
 
 /// A load or store.

@@ -29,6 +29,7 @@ mod loops;
 mod matrix;
 mod memory;
 mod nest;
+mod pixels;
 mod product;
 mod recurrence;
 mod reduction;

@@ -53,7 +53,7 @@ pub(crate) struct Options {
     #[arg(value_parser = PossibleValuesParser::new(vplan::strategy_names()))]
     pub(crate) strategy: Vec<String>,
 
-    /// Never read past an early exit unless the memory is provably readable
+    /// Never read past an early exit, or a field under a false guard, unless the memory is provably readable
     #[arg(long)]
     pub(crate) no_read_ahead: bool,
 

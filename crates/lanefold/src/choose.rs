@@ -266,6 +266,12 @@ impl<'a> Chooser<'a> {
         let mut best = self.attempt(planning, Candidate { vf, uf, folds_tail, cost: f64::INFINITY })?;
         if self.vf.is_none() {
             self.climb_vf(planning, &mut best, most)?;
+            if let Some(odd) = self.traits.odd_vf.filter(|_| uf == 1 && !folds_tail) {
+                let tried = self.attempt(planning, Candidate { vf: odd.get(), ..best.shape })?;
+                if tried.shape.cost < best.shape.cost {
+                    best = tried;
+                }
+            }
         }
         let may_pay = self.is_forced || best.shape.cost < HOPELESS * self.choice.scalar_cost;
         if self.uf.is_none() && may_pay && !folds_tail {

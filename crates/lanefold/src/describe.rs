@@ -193,6 +193,7 @@ pub(crate) fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, cl
             format!("{} and {} meet only where they keep their order", access(a), access(b))
         }
         Claim::UnitStride(stride) => format!("the stride {} is 1", module.display_value(function, stride)),
+        Claim::WithinPage(inst) => format!("the first and the last record of {} cross no page", access(inst)),
         Claim::Moves(inst) => format!("{} moves clear of itself in each iteration", access(inst)),
         _ => "no counter or index wraps around".to_owned(),
     }

@@ -6,7 +6,7 @@ use lanefold_ir::{Function, Module};
 use lanefold_target::Target;
 use lanefold_vplan::outline::Outline;
 use lanefold_vplan::{
-    Choices, InvalidPlan, PASSES, Plan, PlanError, PlanOptions, Planner, Uf, Vf, pass_names,
+    Choices, InvalidPlan, PASSES, Plan, PlanError, PlanOptions, Planner, Traits, Uf, Vf, pass_names,
 };
 use rustc_hash::FxHashMap;
 
@@ -150,7 +150,9 @@ impl<'a> Planning<'a> {
     }
 
     fn plan_options(&self, shape: Candidate, has_epilogues: bool) -> Option<PlanOptions> {
-        let options = PlanOptions::new(Vf::new(shape.vf).ok()?, Uf::new(shape.uf).ok()?)
+        let odd_vf = || Traits::new(self.context.module, self.context.analysis).odd_vf;
+        let vf = Vf::new(shape.vf).ok().or_else(|| odd_vf().filter(|vf| vf.get() == shape.vf))?;
+        let options = PlanOptions::new(vf, Uf::new(shape.uf).ok()?)
             .fold_tail(shape.folds_tail)
             .vector_epilogues(has_epilogues)
             .replicate_predicated(self.options.replicates_predicated)

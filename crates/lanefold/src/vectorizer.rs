@@ -141,7 +141,8 @@ impl Vectorizer {
         Vectorizer { reassociates, ..self }
     }
 
-    /// Whether a search may read past its exit, within a page. It may by default, unless its function is sanitized.
+    /// Whether a search may read past its exit, and a guarded field with its record, within a page. They may by default,
+    /// unless their function is sanitized.
     pub fn read_ahead(self, reads_ahead: bool) -> Vectorizer {
         Vectorizer { reads_ahead, ..self }
     }

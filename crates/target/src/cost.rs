@@ -135,6 +135,11 @@ impl Cost {
         self.latency
     }
 
+    /// The same work, with the latency of `other`.
+    pub(crate) fn as_late_as(self, other: Cost) -> Cost {
+        Cost { latency: other.latency, ..self }
+    }
+
     /// The unit that it keeps busy the longest, and for how many cycles.
     pub(crate) fn busiest_unit(self) -> (Unit, f32) {
         // Shuffles run on some of the vector ports, at half the rate, so they count against those too.

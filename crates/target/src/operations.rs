@@ -193,8 +193,10 @@ impl Target {
             // SSE2 compares the halves of 64 bits, and joins the answers.
             Eq | Ne if bits == 64 && self.is_sse2() => alu + shuffle + alu,
             _ if bits == 64 && self.is_sse2() => alu * 2.0 + alu * 2.0 + shuffle * 3.0 + alu + alu,
+            // A mask register is as far away as a scalar one.
+            _ if self.has(Features::MASK_REGISTERS) => alu.as_late_as(self.timing(Class::Transfer)),
             Eq | Ne | Sgt | Slt => alu,
-            _ if self.has(Features::MASK_REGISTERS) || self.family == Family::Neon => alu,
+            _ if self.family == Family::Neon => alu,
             _ => alu + alu,
         }
     }
@@ -332,6 +334,7 @@ impl Target {
         let from_registers = self.registers_for(from) as f32;
         match lane_bits(to).cmp(&lane_bits(from)) {
             std::cmp::Ordering::Equal => Cost::default(),
+            _ if lane_bits(to).max(lane_bits(from)) * to.lanes() <= 128 => self.timing(Class::Shuffle),
             std::cmp::Ordering::Greater => self.timing(Class::CrossShuffle) * to_registers * 0.75,
             std::cmp::Ordering::Less => {
                 self.timing(Class::Shuffle) * (from_registers - to_registers)

@@ -229,6 +229,18 @@ impl<'a> Emitter<'a> {
         self.op(Op::shuffle(lanes), ty, &[left, right])
     }
 
+    /// A vector with its last lane repeated up to a power of two, as a phi needs: a back end passes any other lane by lane.
+    pub(crate) fn padded(&mut self, vector: RecipeId) -> RecipeId {
+        let lanes = self.ty(vector).lanes();
+        if lanes.is_power_of_two() {
+            return vector;
+        }
+        let padded =
+            self.shuffle(vector, None, (0..lanes.next_power_of_two()).map(|lane| lane.min(lanes - 1)));
+        // Otherwise LLVM cancels this against the shuffle that drops those lanes.
+        self.freeze(padded)
+    }
+
     pub(crate) fn reverse(&mut self, vector: RecipeId) -> RecipeId {
         self.shuffle(vector, None, (0..self.ty(vector).lanes()).rev())
     }

@@ -18,6 +18,7 @@ mod cycles;
 mod delay_stores;
 mod dump;
 mod edit;
+mod intervals;
 mod recipe;
 mod verify;
 
@@ -25,7 +26,7 @@ use std::ops::Index;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
-use lanefold_analysis::{Affine, Interval, LoopAnalysis};
+use lanefold_analysis::{Affine, Claim, Interval, LoopAnalysis};
 use lanefold_ir::{Constant, Function, Inst, Int, Module, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -150,7 +151,7 @@ impl<'a> Outline<'a> {
         let mut loads = self[self.producer(value)?].accesses().iter();
         let load = loads.find(|load| load.value == value && load.formula().is_some())?;
         let only_reads = !self.analysis.accesses().iter().any(|access| access.is_store);
-        (only_reads && !self.has_search()).then_some(load)
+        (only_reads && !self.has_search() && !load.may_overreach()).then_some(load)
     }
 
     pub(crate) fn interval(&self, value: ValueId) -> Interval {
@@ -168,6 +169,11 @@ impl<'a> Outline<'a> {
     /// Whether the loop may leave on data, in the middle of a vector.
     pub(crate) fn has_search(&self) -> bool {
         !self.analysis.iterations().searches.is_empty()
+    }
+
+    /// Whether some arrays are only checked to keep their order, and so may overlap where the graph has no edge.
+    pub(crate) fn has_arrays_in_step(&self) -> bool {
+        self.analysis.assumptions().iter().any(|it| matches!(it.claim(), Claim::Apart(..)))
     }
 
     /// The header's phis that are no inductions, each with its start.

@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
-use lanefold_analysis::Frame;
+use lanefold_analysis::{Frame, Interval};
 use lanefold_ir::{Constant, Inst, Int, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -87,6 +87,10 @@ pub struct Plan {
     pub(crate) likely_trip_count: u128,
     /// The chance of each condition that has branch weights.
     pub(crate) weighted_conditions: FxHashMap<Inst, f32>,
+    /// The loads that a store of their own results feeds, and the phis that stand for such loads several passes later.
+    pub(crate) round_trips: Vec<RecipeId>,
+    /// The intervals of values whose own recipes do not show them.
+    pub(crate) intervals: FxHashMap<RecipeId, Interval>,
     has_checks: bool,
     pub(crate) is_little_endian: bool,
 }
@@ -116,6 +120,8 @@ impl Plan {
             frame: analysis.frame(),
             trip_counts: (least.saturating_add(1), most.saturating_add(1)),
             likely_trip_count: analysis.likely_trip_count(),
+            intervals: FxHashMap::default(),
+            round_trips: Vec::new(),
             weighted_conditions: crate::cost::weighted_conditions(outline),
             has_checks: !analysis.assumptions().is_empty(),
             is_little_endian: outline.module.is_little_endian(),

@@ -66,6 +66,13 @@ factor! {
     Vf, up to 128, if u32::is_power_of_two
 }
 
+impl Vf {
+    /// A few lanes that are no power of two, as for the three channels of a pixel.
+    pub(crate) fn odd(lanes: u32) -> Option<Vf> {
+        (lanes < 8 && !lanes.is_power_of_two()).then_some(Vf(lanes))
+    }
+}
+
 factor! {
     /// The unroll factor: the vectors in one pass of the loop.
     Uf, up to 64, if |_| true

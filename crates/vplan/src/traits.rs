@@ -5,6 +5,8 @@ use lanefold_analysis::{Address, CycleKind, LoopAnalysis, NodeId, Operand, PhiCl
 use lanefold_ir::{Module, Op, Scalar, Type};
 use rustc_hash::FxHashSet;
 
+use crate::Vf;
+
 /// What a loop's plans have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -20,6 +22,8 @@ pub struct Traits {
     pub likes_long_vectors: bool,
     /// Whether it reads past an exit, within a page.
     pub reads_ahead: bool,
+    /// A VF that is no power of two, if a recurrence through memory allows just so many lanes and plans can have them.
+    pub odd_vf: Option<Vf>,
     /// Whether an iteration that runs a second time can be made to do no harm.
     pub(crate) can_repeat: bool,
 }
@@ -80,9 +84,22 @@ impl Traits {
                 .accesses()
                 .iter()
                 .any(|access| access.speculation == Speculation::WithinPage),
+            odd_vf: Vf::odd(analysis.max_width())
+                .filter(|_| carried().next().is_none() && is_plain(analysis)),
             can_repeat: !searches
                 && analysis.assumptions_for_repeating().is_some()
                 && carried().all(is_reduction),
         }
     }
+}
+
+/// Whether a loop only loads, computes and stores consecutive elements, which no strategy does by halves of a vector.
+fn is_plain(analysis: &LoopAnalysis) -> bool {
+    let body = analysis.body();
+    let is_plain_node = |node| {
+        let is_whole =
+            analysis.access(node).is_none_or(|access| access.is_consecutive() || access.stride == Some(0));
+        is_whole && body[node].guard.is_none() && !matches!(body[node].op, Op::Call(_) | Op::Opaque(_))
+    };
+    !analysis.is_nest() && analysis.iterations().searches.is_empty() && body.nodes().all(is_plain_node)
 }

@@ -1,5 +1,5 @@
 ; Under a mask, the members of an interleave group are scattered one by one. Each must keep its own `!tbaa`.
-; flags: --vf 4 --uf 1 --tail fold --target x86-64-v4
+; flags: --vf 4 --uf 1 --tail fold --target x86-64-v4 --strategy replicate-region
 ; expect: VF 4, UF 1, folded
 ; snapshot: yes
 

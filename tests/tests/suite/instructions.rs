@@ -11,7 +11,8 @@ use crate::cases::share_of;
 
 const X86: &str = "x86_64-unknown-linux-gnu";
 const ARM: &str = "aarch64-unknown-linux-gnu";
-const PREFERRED: &str = "--strategy dot-bytes,sum-split-bytes,sum-by-distances,compress-in-register";
+const PREFERRED: &str =
+    "--strategy dot-bytes,sum-split-bytes,sum-by-distances,compress-in-register,high-multiply";
 
 /// A module whose functions are for one processor.
 fn declared(text: &str, triple: &str, attributes: &str) -> String {
@@ -43,9 +44,12 @@ fn loops_with_intrinsics_are_equivalent() {
     let shapes = select(&["--vf 16 --uf 1", "--vf 32 --uf 3", "--vf 64 --uf 1", ""]);
     let around = Features::MIXED_WIDTHS | Features::POISON_FLAGS;
     let sums = Features::WIDENING_REDUCTIONS;
-    for (family, count) in
-        [(sums, 120), (sums | Features::SEARCHES, 80), (Features::FILTERS | Features::FLOATS, 50)]
-    {
+    for (family, count) in [
+        (sums, 120),
+        (sums | Features::SEARCHES, 80),
+        (Features::FILTERS | Features::FLOATS, 50),
+        (Features::NARROWING, 60),
+    ] {
         let cases =
             (generate::loops(family | around), processors.clone(), shapes.clone(), select(&["auto", "fold"]));
         let shown = share_of(count, cases, |(sample, (triple, cpu, target), shape, tail)| {
@@ -64,10 +68,12 @@ fn the_back_end_has_each_intrinsic_that_is_called() {
     let sums = include_str!("../../files/reductions/byte-sums-x86.ll");
     let filter = include_str!("../../files/filters/compress-in-register.ll").replace("@f(", "@filter(");
     let bytes = filter.replace("@filter(", "@bytes(").replace("i32", "i8");
-    let text = [sums, &filter, &bytes].concat();
+    let colour =
+        include_str!("../../files/pixels/fixed-point.ll").lines().filter(|line| !line.starts_with("target "));
+    let text = [sums, &filter, &bytes, &colour.collect::<Vec<_>>().join("\n")].concat();
     // Each function's attributes, with instructions that must appear for it.
     for (triple, cpu, features, expected) in [
-        (X86, "x86-64", "", "psadbw pmaddwd"),
+        (X86, "x86-64", "", "psadbw pmaddwd pmulhuw"),
         (X86, "sandybridge", "", "vpsadbw"),
         (X86, "haswell", "", "vpsadbw"),
         (X86, "alderlake", "", "vpdpbusd"),
@@ -76,7 +82,7 @@ fn the_back_end_has_each_intrinsic_that_is_called() {
         (X86, "x86-64", "+avx512bw,+avx512vnni,+avx512vbmi2", "vpsadbw"),
         (X86, "cascadelake", "+avx512vnni", "vpdpbusd vpcompressd"),
         (X86, "icelake-server", "", "vpdpbusd vpcompressb"),
-        (X86, "znver4", "", "vpdpbusd vpcompressb vpsadbw"),
+        (X86, "znver4", "", "vpdpbusd vpcompressb vpsadbw vpmulhuw"),
         (X86, "znver4", "-avx512vnni,-avx512vbmi2", "vpcompressd"),
         (X86, "znver4", "-avx512vl", "vpsadbw"),
         (X86, "znver4", "-avx512bw", "vpsadbw"),

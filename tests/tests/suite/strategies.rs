@@ -64,7 +64,11 @@ fn strategies_for_rare_shapes_are_equivalent() {
         ("stamp-vectors", Features::SELECTIONS, [8, 16, 32]),
         ("find-last-iteration", Features::SELECTIONS | Features::BRANCHES, [2, 4, 16]),
         ("splice-stored", Features::BACKWARD_DEPENDENCES, [2, 2, 4]),
-        ("load-rows", Features::STRIDES, [2, 4, 8]),
+        ("load-rows", Features::STRIDES | Features::BRANCHES, [2, 4, 32]),
+        ("store-rows", Features::STRIDES | Features::BRANCHES, [2, 8, 32]),
+        ("masked-interleave", Features::STRIDES | Features::BRANCHES, [2, 4, 16]),
+        ("store-last-lane", Features::STRIDES | Features::CONFLICTING_STORES, [2, 4, 16]),
+        ("min-and-max", Features::NARROWING, [2, 4, 16]),
     ] {
         let cases = (generate::loops(family | around), select(vfs.to_vec()), 1..3, select(&["auto", "fold"]));
         let shown = share_of(80, cases, |(sample, vf, uf, tail)| {

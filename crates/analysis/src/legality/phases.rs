@@ -128,6 +128,9 @@ impl<'a> Phases<'a> {
         for group in &Group::all(accesses, exprs) {
             edges.extend(memory::dependences(group, body, accesses, exprs, iterations));
             memory::find_readable(group, body, accesses, exprs, iterations, &mut self.aliasing);
+            if self.permissions.contains(Permissions::READ_AHEAD) {
+                memory::read_whole_records(group, body, accesses, exprs, iterations);
+            }
         }
         *rereads = edges
             .iter()

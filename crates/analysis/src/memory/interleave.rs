@@ -1,4 +1,4 @@
-//! Strided accesses that one wide access and some shuffles can serve.
+//! Strided accesses that one wide access and some shuffles can serve, and stores that one access for each row can.
 //!
 //! A group of loads runs where its first member stood and a group of stores where its last did, so a member joins
 //! only if it can move there without passing anything that it depends on, or that depends on it.
@@ -7,8 +7,8 @@ use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 
 use super::groups::{Group, Member};
-use super::{MemoryAccess, Speculation};
-use crate::{Body, DependenceGraph, NodeId};
+use super::{Address, MemoryAccess};
+use crate::{Body, DependenceGraph, NodeId, Operand};
 
 const MAX_FACTOR: i128 = 8;
 
@@ -16,9 +16,9 @@ const MAX_FACTOR: i128 = 8;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct InterleaveGroup {
-    /// The fields in a record.
+    /// The fields in a record. For stores whose records lie far apart, or at a run-time pitch, it is a bound.
     pub factor: u32,
-    /// Each access with its field, by field. The first is field 0, and stores cover every field once.
+    /// Each access with its field, by field. The first is field 0, and no field is stored twice.
     pub members: Vec<(NodeId, u32)>,
     /// The member in whose place the whole group runs.
     pub leader: NodeId,
@@ -38,9 +38,11 @@ pub(crate) fn interleave_groups(
     for (is_store, group) in [false, true].into_iter().cartesian_product(groups) {
         let candidates = group.members.iter().copied().filter(|member| {
             let access = &accesses[member.access];
-            let is_plain = (body[member.node].guard.is_none() || access.speculation == Speculation::Readable)
-                && !is_on_cycle(member.node);
-            member.is_store == is_store && is_plain && factor(access).is_some()
+            let has_no_mask = body[member.node].guard.is_none() || access.speculation.ignores_guard();
+            member.is_store == is_store
+                && (is_store || has_no_mask)
+                && !is_on_cycle(member.node)
+                && factor(access).is_some()
         });
         let key =
             |member: &Member| (accesses[member.access].ty, member.offset % (member.end - member.offset));
@@ -53,11 +55,8 @@ pub(crate) fn interleave_groups(
                 rest.iter().take_while(|member| key(member) == key(first) && field(member) < factor).count();
             let record = rest[..count].iter().map(|member| (member.node, field(member) as u32)).collect_vec();
             rest = &rest[count..];
-            let formed = if is_store {
-                stores(record, factor as u32, graph, position)
-            } else {
-                loads(record, graph, position)
-            };
+            let formed =
+                if is_store { stores(record, graph, position) } else { loads(record, body, graph, position) };
             for (leader, members) in formed {
                 for &(node, _) in members.iter() {
                     position[node] = position[leader];
@@ -74,24 +73,32 @@ pub(crate) fn interleave_groups(
 type Fields = Vec<(NodeId, u32)>;
 
 fn factor(access: &MemoryAccess) -> Option<i128> {
-    let stride = access.stride?.abs();
     let size = i128::from(access.size);
-    Some(stride / size)
-        .filter(|factor| access.is_regular && stride % size == 0 && (2..=MAX_FACTOR).contains(factor))
+    if !access.is_regular || !matches!(access.address, Address::Affine(_)) {
+        return None;
+    }
+    match access.stride.map(i128::abs) {
+        Some(stride) if stride <= MAX_FACTOR * size => {
+            Some(stride / size).filter(|&it| it > 1 && stride % size == 0)
+        }
+        _ => access.is_store.then_some(MAX_FACTOR),
+    }
 }
 
 fn loads(
     mut record: Fields,
+    body: &Body,
     graph: &DependenceGraph,
     position: &SecondaryMap<NodeId, u32>,
 ) -> Vec<(NodeId, Fields)> {
     record.sort_by_key(|&(node, _)| position[node]);
     let mut formed: Vec<(NodeId, Fields)> = Vec::new();
     for (node, field) in record {
+        // A member has no mask, so it does not wait for its guard.
+        let guard = body[node].guard.and_then(Operand::node);
+        let mut inputs = graph.incoming(node).filter(|edge| Some(edge.from) != guard);
         match formed.last_mut() {
-            Some((leader, members))
-                if graph.incoming(node).all(|edge| position[edge.from] < position[*leader]) =>
-            {
+            Some((leader, members)) if inputs.all(|edge| position[edge.from] < position[*leader]) => {
                 members.push((node, field));
             }
             _ => formed.push((node, vec![(node, field)])),
@@ -105,13 +112,12 @@ fn loads(
 
 fn stores(
     record: Fields,
-    factor: u32,
     graph: &DependenceGraph,
     position: &SecondaryMap<NodeId, u32>,
 ) -> Vec<(NodeId, Fields)> {
-    let is_full = record.iter().map(|&(_, field)| field).eq(0..factor);
+    let are_distinct = record.len() > 1 && record.iter().map(|&(_, field)| field).all_unique();
     let leader = record.iter().map(|&(node, _)| node).max_by_key(|&node| position[node]).filter(|&leader| {
-        is_full
+        are_distinct
             && record
                 .iter()
                 .all(|&(node, _)| graph.outgoing(node).all(|edge| position[edge.to] > position[leader]))

@@ -1,4 +1,4 @@
-//! The intrinsics of x86 and AArch64 that move or add across lanes, as the vendors' manuals define their instructions.
+//! The intrinsics of x86 and AArch64 that lanefold calls, as the vendors' manuals define their instructions.
 //! LLVM does not say how poison passes through them, so any at all spoils the whole result.
 
 use itertools::Itertools;
@@ -15,6 +15,8 @@ pub(crate) enum Vendor {
     Dot(bool, bool),
     /// `pmaddwd`: `[a, b]`.
     Pairs,
+    /// `pmulhw` and `pmulhuw`: `[a, b]`, with whether they are signed.
+    HighProduct(bool),
     /// `vpcompress`: `[data, rest, mask]`.
     Compress,
 }
@@ -26,6 +28,9 @@ impl Vendor {
             ["x86", "sse2" | "avx2" | "avx512", "psad", "bw", ..] => Vendor::Distances,
             ["x86", "sse2" | "avx2", "pmadd", "wd"] | ["x86", "avx512", "pmaddw", "d", "512"] => {
                 Vendor::Pairs
+            }
+            ["x86", "sse2" | "avx2" | "avx512", name @ ("pmulh" | "pmulhu"), "w", ..] => {
+                Vendor::HighProduct(name == "pmulh")
             }
             ["x86", "avx512", "vpdpbusd", _] => Vendor::Dot(false, true),
             ["aarch64", "neon", "sdot", ..] => Vendor::Dot(true, true),
@@ -41,6 +46,9 @@ impl Vendor {
             Vendor::Dot(..) => result.width == 32 && sizes == [size; 3],
             Vendor::Pairs => {
                 result.width == 32 && sizes == [size; 2] && step.operands.iter().all(|slot| slot.width == 16)
+            }
+            Vendor::HighProduct(_) => {
+                result.width == 16 && sizes == [size; 2] && step.operands.iter().all(|slot| slot.width == 16)
             }
             Vendor::Compress => sizes == [size, size, result.lanes],
         };
@@ -69,6 +77,13 @@ impl Machine<'_, '_> {
                 let pairs = self.lanes(step, 0).into_iter().zip(self.lanes(step, 1));
                 let products = pairs.map(|(a, b)| signed(a.bits, 16) * signed(b.bits, 16)).collect_vec();
                 products.chunks(2).map(|pair| Lane::new((pair[0] + pair[1]) as u128 & mask(32))).collect_vec()
+            }
+            Vendor::HighProduct(is_signed) => {
+                let number = |lane: Lane| if is_signed { signed(lane.bits, 16) } else { lane.bits as i128 };
+                let pairs = self.lanes(step, 0).into_iter().zip(self.lanes(step, 1));
+                pairs
+                    .map(|(a, b)| Lane::new(((number(a) * number(b)) >> 16) as u128 & mask(16)))
+                    .collect_vec()
             }
             Vendor::Compress => {
                 let lanes = self.lanes(step, 0).into_iter().zip(self.lanes(step, 2));

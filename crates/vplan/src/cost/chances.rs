@@ -38,7 +38,7 @@ pub(crate) struct Chance {
     pub(crate) is_weighted: bool,
 }
 
-/// The chance of each mask in a plan. Lanes and conditions are taken to be independent.
+/// The chance of each mask in a plan. Lanes, and conditions with weights, are taken to be independent.
 pub(crate) struct Chances<'a> {
     plan: &'a Plan,
     known: SecondaryMap<RecipeId, Option<Chance>>,
@@ -67,7 +67,12 @@ impl<'a> Chances<'a> {
         }
         let chances: SmallVec<[f32; 3]> = recipe.operands.iter().map(|&it| self.of(it).of_lane).collect();
         let lanes = recipe.operands.first().map_or(1, |&first| self.plan[first].ty.lanes()) as i32;
+        let is_weighted = recipe.operands.iter().any(|&it| self.of(it).is_weighted);
         let of_lane = match (recipe.op(), &chances[..]) {
+            // Tests that guard the same code mostly agree.
+            (Some(Op::Select), &[a, b, 0.0]) | (Some(Op::Binary(BinaryOp::And)), &[a, b]) if !is_weighted => {
+                a.min(b)
+            }
             (Some(Op::ICmp(IntPredicate::Eq)), _) => self.of_equal(recipe.operands[0]),
             (Some(Op::ICmp(IntPredicate::Ne)), _) => 1.0 - self.of_equal(recipe.operands[0]),
             // The header mask.
@@ -81,7 +86,7 @@ impl<'a> Chances<'a> {
             (Some(Op::Binary(BinaryOp::Xor)), &[a, b]) => (a - b).abs(),
             _ => 0.5,
         };
-        Chance { of_lane, is_weighted: recipe.operands.iter().any(|&it| self.of(it).is_weighted) }
+        Chance { of_lane, is_weighted }
     }
 
     /// The chance that a value equals another. It is greater for a few bits that were masked out.

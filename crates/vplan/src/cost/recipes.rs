@@ -46,15 +46,23 @@ impl<'a> Prices<'a> {
         };
         // How often each open region runs.
         let mut frequencies = Vec::new();
+        let mut is_replicating = false;
         for id in plan.all_recipes() {
             let recipe = &plan[id];
             let frequency: f32 = frequencies.last().copied().unwrap_or(1.0);
             this.mask_bits[id] = (recipe.ty.lane() == Type::I1).then(|| this.mask_bits(recipe));
-            this.prices[id] = this.price(id, recipe) * frequency;
+            let mut price = this.price(id, recipe);
+            if is_replicating && matches!(recipe.kind, RecipeKind::Replicate(Op::Store(_))) {
+                // Lanes behind branches of their own cannot share the work of taking a vector apart.
+                price += target.timing(Class::Transfer) * plan[recipe.operands[0]].ty.lanes() as f32;
+            }
+            this.prices[id] = price * frequency;
             if recipe.kind == RecipeKind::BranchOnMask {
+                is_replicating = plan[recipe.operands[0]].ty.is_vector();
                 // An inner region's condition all but implies the outer one's.
                 frequencies.push(frequency.min(this.chances.of(recipe.operands[0]).of_lane));
             } else if recipe.kind == RecipeKind::EndRegion {
+                is_replicating = false;
                 frequencies.pop();
             }
         }

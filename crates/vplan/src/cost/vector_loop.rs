@@ -1,6 +1,8 @@
 //! The cycles that one pass of a vector loop takes, kept in parts so that they can be told for more copies of its body too.
 
 use cranelift_entity::EntitySet;
+use itertools::Itertools;
+use lanefold_ir::Op;
 use lanefold_target::{Class, Cost, Target};
 
 use super::inner_loops::InnerLoops;
@@ -13,6 +15,8 @@ use crate::{LoopRegion, Plan, RecipeId, RecipeKind, VpBlock};
 pub(super) const PASS_OVERHEAD: f32 = 0.4;
 /// The cycles from a vector load, through some arithmetic and a store, to the load of what was stored.
 const ROUND_TRIP: f32 = 12.0;
+/// The cycles that the way through memory adds to longer arithmetic.
+const FORWARDING: f32 = 4.0;
 
 pub(super) struct LoopCost<'a> {
     target: &'a Target,
@@ -27,6 +31,8 @@ pub(super) struct LoopCost<'a> {
     own: Carried,
     /// The phis that copies hand on, with the registers that the body's own values take.
     shared: Carried,
+    /// The cycles in which a value that feeds itself through memory comes round.
+    round_trip: f32,
     /// The work after the loop that each further copy brings: its accumulators join the others.
     pub(super) joining: Cost,
 }
@@ -63,6 +69,15 @@ impl<'a> LoopCost<'a> {
         let backedges = phis.iter().map(|&phi| (phi, plan[phi].operands[1]));
         let steps =
             recipes.iter().map(|&id| (id, prices.of(id).latency(), plan[id].operands.iter().copied()));
+        let stores = recipes.iter().copied().filter(|&id| matches!(plan[id].op(), Some(Op::Store(_))));
+        let round_trips = plan.round_trips.iter().copied().cartesian_product(stores);
+        let mut round_trip = 0.0;
+        if region.round_trip.is_some() {
+            round_trip = chains::lengths(round_trips, steps.clone()).fold(0.0, |most, (_, it)| it.max(most));
+            if plan.round_trips.iter().any(|start| recipes.contains(start)) {
+                round_trip = ROUND_TRIP.max(round_trip + FORWARDING);
+            }
+        }
         for (phi, length) in chains::lengths(backedges, steps) {
             let carried = if plan[phi].is_per_part() { &mut own } else { &mut shared };
             carried.latency = carried.latency.max(length);
@@ -76,7 +91,7 @@ impl<'a> LoopCost<'a> {
         }
         let body = recipes.iter().map(|&id| prices.of(id)).sum();
         let copy = recipes.iter().map(|&id| price_in_copy(id)).sum();
-        LoopCost { target, region, body, inner, inner_size, copy, own, shared, joining }
+        LoopCost { target, region, body, inner, inner_size, copy, own, shared, round_trip, joining }
     }
 
     /// The cycles of one pass, with `copies` of the body.
@@ -104,7 +119,8 @@ impl<'a> LoopCost<'a> {
 
     pub(super) fn carried_chain(&self, copies: u32) -> f32 {
         let width = (self.region.vf * self.region.uf * copies) as f32;
-        let in_memory = self.region.round_trip.map_or(0.0, |distance| ROUND_TRIP * width / distance as f32);
+        let in_memory =
+            self.region.round_trip.map_or(0.0, |distance| self.round_trip * width / distance as f32);
         self.own.latency.max(self.shared.latency * copies as f32).max(in_memory)
     }
 }

@@ -78,7 +78,9 @@ impl<'a> Skeleton<'a> {
         let main =
             self.stage(self.planner.main_site(options), options.uf.get(), self.builder.plan.trip_counts.1);
         let stops_early = main.spills();
-        if main.site.pace == Pace::Folded || !(options.has_epilogues || stops_early) {
+        // A short recurrence through memory leaves too few iterations for another loop.
+        let has_epilogues = options.has_epilogues && self.outline.analysis.max_width() >= 8;
+        if main.site.pace == Pace::Folded || !(has_epilogues || stops_early) {
             return vec![main];
         }
         let left = if stops_early { main.most } else { main.most.min(main.width().into()) };

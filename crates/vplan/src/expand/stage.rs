@@ -242,6 +242,7 @@ pub(super) fn close(builder: &mut LoopBuilder<'_>, needs: &Needs, end: RecipeId)
     builder.outer.origin = outline.function.terminator(outline.analysis.frame().latch);
     for &(phi, backedge) in &needs.backedges {
         let backedge = builder.vector(backedge);
+        let backedge = builder.emit().padded(backedge);
         builder.emit().set_backedge(phi, backedge);
     }
     let LoopBuilder { counter, preheader, body, uf, site: Site { vf, pace, .. }, .. } = *builder;

@@ -4,8 +4,8 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use itertools::Itertools;
 use lanefold_analysis::{
-    Address, Body, Claim, Cycle, CycleKind, DependenceKind, Extremum, Interval, LoopAnalysis, MemoryAccess,
-    NodeId, Operand, Origin, Packed, PhiClass, Speculation, Variance, Wrap,
+    Address, Body, Cycle, CycleKind, DependenceKind, Extremum, Interval, LoopAnalysis, MemoryAccess, NodeId,
+    Operand, Origin, Packed, PhiClass, Variance, Wrap,
 };
 use lanefold_ir::{Constant, Effects, Flags, Function, Module, Op, Type};
 use rustc_hash::FxHashMap;
@@ -56,6 +56,7 @@ impl<'a> Outline<'a> {
         }
         constructor.live_outs();
         let mut outline = constructor.outline;
+        outline.sharpen_intervals();
         outline.delay_stores();
         outline.accumulate_in_registers();
         outline.remove_dead();
@@ -346,7 +347,7 @@ impl Constructor<'_> {
     }
 
     fn mask(&self, access: &MemoryAccess) -> Option<Operand> {
-        self.body[access.node].guard.filter(|_| access.speculation != Speculation::Readable)
+        self.body[access.node].guard.filter(|_| !access.speculation.ignores_guard())
     }
 
     /// Whether a load reads whole elements that `store`, and nothing else in the loop, has written.
@@ -354,8 +355,15 @@ impl Constructor<'_> {
         let is_plain = |access: &MemoryAccess| self.mask(access).is_none() && access.is_consecutive();
         let is_in_step = store.ty == load.ty && (store.offset - load.offset) % i128::from(load.size) == 0;
         // An array that is only checked to be a vector away may write the same memory.
-        let has_neighbour =
-            self.analysis.assumptions().iter().any(|it| matches!(it.claim(), Claim::Apart(..)));
+        let is_elsewhere = |other: &MemoryAccess| match (&other.address, &load.address) {
+            (Address::Affine(a), Address::Affine(b)) => {
+                (a.base, a.step) != (b.base, b.step)
+                    || !self.analysis.exprs().differ_by_a_constant(a.start, b.start)
+            }
+            _ => true,
+        };
+        let has_neighbour = self.outline.has_arrays_in_step()
+            && self.analysis.accesses().iter().any(|other| other.is_store && is_elsewhere(other));
         is_plain(load) && is_plain(store) && is_in_step && !has_neighbour && !self.outline.has_search()
     }
 

@@ -32,8 +32,10 @@ impl Outline<'_> {
             Interleave(group) => {
                 let verb = if group.members[0].is_store() { "STORE" } else { "LOAD" };
                 let members = group.members.iter().zip(&group.fields);
-                let members =
-                    members.map(|(member, field)| format!("{} as field {field}", name(member.value)));
+                let members = members.map(|(member, field)| {
+                    let mask = member.mask.map(|mask| format!(" if {}", name(mask))).unwrap_or_default();
+                    format!("{} as field {field}{mask}", name(member.value))
+                });
                 let records = self.base(&group.members[0].access);
                 format!("INTERLEAVE-{verb} {}, of {} at {records}", members.format(", "), group.factor)
             }

@@ -1,6 +1,7 @@
 //! The recipes of an outline, and the values that each reads and gives.
 
-use lanefold_analysis::{Affine, InnerLoopId, MemoryAccess};
+use itertools::Itertools;
+use lanefold_analysis::{Affine, InnerLoopId, MemoryAccess, Speculation};
 use lanefold_ir::{Flags, Inst, Op, Type};
 use smallvec::SmallVec;
 
@@ -137,9 +138,9 @@ pub struct AccessRecipe {
 pub struct InterleaveRecipe {
     /// In the order of the source.
     pub(crate) members: Vec<AccessRecipe>,
-    /// The field of each member. The lowest is zero, and stores cover each field once.
+    /// The field of each member. The lowest is zero, and no field is stored twice.
     pub(crate) fields: Vec<u32>,
-    /// The fields in a record.
+    /// The fields in a record, or a bound on them if the records lie far apart.
     pub(crate) factor: u32,
 }
 
@@ -386,7 +387,19 @@ impl OutlineRecipe {
     }
 }
 
+impl InterleaveRecipe {
+    /// Each member with its field, from the lowest address up.
+    pub(crate) fn by_field(&self) -> Vec<(&AccessRecipe, u32)> {
+        self.members.iter().zip(self.fields.iter().copied()).sorted_by_key(|&(_, field)| field).collect()
+    }
+}
+
 impl AccessRecipe {
+    /// Whether it is a load that may reach outside its object, to read a record whole.
+    pub(crate) fn may_overreach(&self) -> bool {
+        self.access.speculation == Speculation::WithinRecord
+    }
+
     pub(crate) fn is_store(&self) -> bool {
         self.access.is_store
     }

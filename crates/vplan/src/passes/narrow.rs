@@ -27,6 +27,7 @@ pub(super) fn narrow(plan: &mut Plan, _: &Target) {
     if !plan.has(is_extension) {
         return;
     }
+    clamp_compared_invariants(plan);
     let members = Vec::from_iter(plan.all_recipes().filter(|&id| data_type(plan, &plan[id]).is_some()));
     let intervals = Intervals::new(plan);
     let widths = widths(plan, &members, &intervals);
@@ -56,6 +57,40 @@ pub(super) fn narrow(plan: &mut Plan, _: &Target) {
     });
 }
 
+/// Where a few bits are compared with an invariant that may be anything, clamps that to just beyond them.
+///
+/// ```text
+/// icmp sgt (zext i8 %x), (broadcast %k)    =>    icmp sgt (zext i8 %x), (broadcast smin (smax %k, -1), 256)
+/// ```
+fn clamp_compared_invariants(plan: &mut Plan) {
+    let intervals = Intervals::new(plan);
+    plan.rewrite(|emit, id| {
+        let recipe = &emit.plan[id];
+        let &Op::ICmp(predicate) = recipe.op()? else { return None };
+        let at =
+            recipe.operands.iter().position(|&operand| emit.plan[operand].kind == RecipeKind::Broadcast)?;
+        let (ty, uniform) = (emit.ty(recipe.operands[at]), recipe.operands[at]);
+        let range = intervals.of(emit.plan, recipe.operands[1 - at]);
+        let is_unsigned = unsigned(&Op::ICmp(predicate)) == Op::ICmp(predicate);
+        let is_short = |range: Interval| range.signed_bits() < 16;
+        if ty.int_bits()? <= 16 || !is_short(range) || is_short(intervals.of(emit.plan, uniform)) {
+            return None;
+        }
+        let scalar = emit.plan[uniform].operands[0];
+        let [below, above] = [range.low - 1, range.high + 1].map(|bound| emit.number(ty.lane(), bound));
+        let clamped = if is_unsigned {
+            (range.low >= 0).then(|| emit.intrinsic(Intrinsic::UMin, &[scalar, above]))?
+        } else {
+            let raised = emit.intrinsic(Intrinsic::SMax, &[scalar, below]);
+            emit.intrinsic(Intrinsic::SMin, &[raised, above])
+        };
+        emit.plan[id].operands[at] = emit.spread(clamped, ty.lanes());
+        // The clamp may change the sign.
+        emit.plan[id].flags = Flags::empty();
+        None
+    });
+}
+
 struct Intervals(SecondaryMap<RecipeId, Option<Interval>>);
 
 impl Intervals {
@@ -66,6 +101,7 @@ impl Intervals {
             let operands: SmallVec<[_; 3]> =
                 recipe.operands.iter().map(|&operand| known.of(plan, operand)).collect();
             known.0[id] = match &recipe.kind {
+                _ if plan.intervals.contains_key(&id) => Some(plan.intervals[&id]),
                 RecipeKind::Op(op) => recipe
                     .operands
                     .first()

@@ -98,7 +98,11 @@ pub(super) fn can_gather(recipe: &OutlineRecipe, site: &Site<'_>) -> bool {
     let Some(first) = recipe.accesses().first() else { return false };
     let access = &first.access;
     let is_scattered = !access.is_consecutive() && !is_uniform(first, site);
-    is_scattered && access.is_regular && (4..=8).contains(&access.size) && site.vf > 2
+    is_scattered
+        && !first.may_overreach()
+        && access.is_regular
+        && (4..=8).contains(&access.size)
+        && site.vf > 2
 }
 
 pub(super) fn gather_scatter(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
@@ -132,6 +136,10 @@ pub(super) fn gather_scatter(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'
 /// What the strategies for memory share.
 impl AccessRecipe {
     pub(super) fn role(&self) -> Role {
+        // An instruction's metadata says nothing of what lies outside its object.
+        if self.may_overreach() {
+            return Role::Emit;
+        }
         if self.access.is_stable { Role::StableLoad } else { Role::Instruction }
     }
 
@@ -141,7 +149,12 @@ impl AccessRecipe {
 
     /// What holds for every lane's address, though only some lanes may run.
     pub(super) fn lane_alignment(&self) -> Access {
-        Access::aligned(self.access.align.min(self.access.size))
+        self.aligned(self.access.align.min(self.access.size))
+    }
+
+    /// Only a volatile load through a [hidden](Self::line) address may reach outside its object.
+    pub(super) fn aligned(&self, align: u32) -> Access {
+        if self.may_overreach() { Access::aligned(align).volatile() } else { Access::aligned(align) }
     }
 
     pub(super) fn is_reversed(&self) -> bool {
@@ -154,7 +167,10 @@ impl AccessRecipe {
     }
 
     pub(super) fn line(&self, builder: &mut LoopBuilder<'_>) -> Line {
-        let line = builder.line(self.formula().expect("an access has a formula or an address"));
+        let mut line = builder.line(self.formula().expect("an access has a formula or an address"));
+        if self.may_overreach() {
+            line.start = builder.before().op(Op::HideAddress, Type::PTR, &[line.start]);
+        }
         builder.moved(line, self.access.inner_steps())
     }
 
@@ -194,6 +210,7 @@ impl AccessRecipe {
         // The dependence that limits the width is on a cycle.
         let limit = builder.outline().analysis.max_width();
         let round_trip = self.distances.contains(&limit.into()).then_some(limit);
+        builder.emit().plan.round_trips.extend(round_trip.map(|_| loaded));
         Needs { stalls: self.stalls(&builder.site()).into(), round_trip, ..Needs::default() }
     }
 

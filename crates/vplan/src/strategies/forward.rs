@@ -30,7 +30,7 @@ pub(super) fn splice_stored(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>
     // The first `distance` elements were stored before this loop, and go to the end of the vectors before the first. They
     // lie between the first load and the first store, and so are readable.
     let line = recipe.line(builder);
-    let mut history = Vec::new();
+    let mut phis = Vec::new();
     for at in 0..count {
         let ahead = if at == 0 { 0 } else { oldest + (at - 1) * vf };
         let iteration = builder.before().binary_by(BinaryOp::Add, first, ahead.into());
@@ -41,11 +41,14 @@ pub(super) fn splice_stored(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>
         if at == 0 {
             lanes = before.shuffle(lanes, None, (0..vf).map(|lane| (lane + oldest) % vf));
         }
-        history.push(builder.emit().header_phi(PhiKind::Recurrence, ty, lanes));
+        let lanes = before.padded(lanes);
+        let padded = before.ty(lanes);
+        phis.push(builder.emit().header_phi(PhiKind::Recurrence, padded, lanes));
     }
-    for pair in history.windows(2) {
+    for pair in phis.windows(2) {
         builder.emit().set_backedge(pair[0], pair[1]);
     }
+    let history = Vec::from_iter(phis.iter().map(|&phi| builder.emit().shuffle(phi, None, 0..vf)));
 
     let next = match history[..] {
         [_, next, ..] => next,
@@ -55,7 +58,11 @@ pub(super) fn splice_stored(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>
     };
     let lanes = builder.emit().splice(history[0], next, oldest);
     builder.define(recipe.value, lanes);
-    Needs { backedges: vec![(history[history.len() - 1], stored)], ..Needs::default() }
+    // A cycle through one phi is a chain like any other.
+    let limit = builder.outline().analysis.max_width();
+    let round_trip = (count > 1 && distance == limit).then_some(limit);
+    builder.emit().plan.round_trips.extend(round_trip.map(|_| phis[0]));
+    Needs { round_trip, backedges: vec![(phis[phis.len() - 1], stored)], ..Needs::default() }
 }
 
 /// Gives a load the lanes that a guarded store would have written by now, had it not moved down. What earlier vectors

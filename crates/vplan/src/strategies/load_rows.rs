@@ -6,11 +6,11 @@
 //! %y = load a[i][k + 1]    =>    <%x>, <%y> = <a0 b0>, <a1 b1>
 //! ```
 //!
-//! Every iteration loads all of these elements and the loop writes none, so they can be loaded at the first.
+//! Every iteration may load all of these elements and no store feeds any, so they can be loaded at the first.
 
 use itertools::Itertools;
 
-use super::transpose::{load_columns, longest_row, rows};
+use super::transpose::{load_columns, longest_row, rows, tiles};
 use crate::outline::{AccessRecipe, OutlineRecipe};
 use crate::{LoopBuilder, Needs, Site};
 
@@ -25,8 +25,11 @@ pub(super) fn applies(recipe: &AccessRecipe, site: &Site<'_>) -> bool {
 fn neighbours<'a>(recipe: &AccessRecipe, site: &Site<'a>) -> Option<Vec<&'a AccessRecipe>> {
     let outline = site.outline;
     let exprs = outline.analysis.exprs();
-    let is_plain =
-        |load: &AccessRecipe| load.access.is_stable && load.access.is_regular && !site.is_masked(load.mask);
+    let is_plain = |load: &AccessRecipe| {
+        let is_unfed = load.access.is_stable
+            || !load.is_store() && load.distances.is_empty() && !outline.has_arrays_in_step();
+        is_unfed && load.access.is_regular && !site.is_masked(load.mask)
+    };
     let lanes_are_rows = !recipe.access.is_consecutive() && recipe.access.stride != Some(0);
     let is_simple = !outline.analysis.is_nest() && !outline.has_search();
     if !is_plain(recipe) || !lanes_are_rows || !is_simple || outline.analysis.accesses().len() > MAX_ACCESSES
@@ -51,11 +54,8 @@ fn neighbours<'a>(recipe: &AccessRecipe, site: &Site<'a>) -> Option<Vec<&'a Acce
     let run = in_row
         .chunk_by(|a, b| b.access.offset - a.access.offset == size)
         .find(|run| run.iter().any(is_own))?;
-    let steps = longest_row(recipe, site).min(1 << run.len().ilog2()) as usize;
-    if steps < 2 {
-        return None;
-    }
-    run.chunks_exact(steps).find(|tile| tile.iter().any(is_own)).map(<[_]>::to_vec)
+    let tile = tiles(run, longest_row(recipe, site)).find(|tile| tile.iter().any(is_own))?;
+    (tile.len() > 1).then(|| tile.to_vec())
 }
 
 pub(super) fn expand(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Needs {

@@ -201,7 +201,7 @@ fn lane_addresses(
 
 /// Room for the idle lanes of `ty`. LLVM turns a choice between a dead slot and real memory back into branches, unless it
 /// cannot place the access, so the address depends on the mask.
-fn scratch(emit: &mut Emitter<'_>, ty: Type, size: u32, bits: RecipeId) -> RecipeId {
+pub(super) fn scratch(emit: &mut Emitter<'_>, ty: Type, size: u32, bits: RecipeId) -> RecipeId {
     let slot = emit.emit(RecipeKind::Scratch(ty.vector(ty.lanes() + 1), size), Type::PTR, &[]);
     let shift = emit.binary_by(BinaryOp::And, bits, 1);
     emit.op(Op::index(ty.lane(), size.into()), Type::PTR, &[slot, shift])

@@ -74,7 +74,7 @@ pub(super) fn replicate_access(recipe: &AccessRecipe, builder: &mut LoopBuilder<
             builder.steps(line)
         }
     };
-    let plain = lanefold_ir::Access::aligned(recipe.access.align);
+    let plain = recipe.aligned(recipe.access.align);
     let replicated = match stored {
         Some(stored) => each_lane(Op::Store(plain), Type::Void, &[stored, addresses], mask),
         None => each_lane(Op::Load(plain), recipe.vector_type(builder), &[addresses], mask),

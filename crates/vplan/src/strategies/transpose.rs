@@ -6,8 +6,9 @@
 //!                            <%x>, <%x> of the next iteration = <a0 b0>, <a1 b1>
 //! ```
 //!
-//! A tile of more lanes than steps is several squares side by side, which are all transposed by the same shuffles. The
-//! iterations that fill no tile go lane by lane.
+//! A tile of more lanes than steps is several blocks side by side, which are all transposed by the same shuffles. A block
+//! is a square, or if its rows are short, as many of them as fill a part of each register. The iterations that fill no
+//! tile go lane by lane.
 
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Op, Type};
@@ -47,6 +48,14 @@ pub(crate) fn tile_steps(recipe: &AccessRecipe, site: &Site<'_>) -> Option<u32> 
 pub(super) fn longest_row(recipe: &AccessRecipe, site: &Site<'_>) -> u32 {
     let fitting = site.target.vector_bits().min(ROW_BITS) / (8 * recipe.access.size);
     fitting.min(ROW_ELEMENTS).min(site.vf)
+}
+
+/// Cuts neighbouring accesses into tiles of at most `longest`, each as long a power of two as can be.
+pub(super) fn tiles<T>(mut run: &[T], longest: u32) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let length = (1 << run.len().checked_ilog2()?).min(longest.max(1));
+        run.split_off(..length as usize)
+    })
 }
 
 pub(super) fn expand(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
@@ -113,13 +122,14 @@ pub(super) fn load_columns(
     let ty = recipe.vector_type(builder);
     let emit = &mut builder.emit_as(Role::Transpose);
     let load = Op::Load(recipe.lane_alignment());
-    let rows = rows.into_iter().map(|row| emit.op(load.clone(), ty.vector(steps), &[row])).collect_vec();
-    let mut squares = Vec::new();
-    for first in 0..steps as usize {
-        let parts = rows.iter().copied().skip(first).step_by(steps as usize).collect_vec();
-        squares.push(emit.emit(RecipeKind::JoinParts, ty, &parts));
+    let layout = Layout::new(ty.lanes(), steps, recipe.access.size);
+    let mut vectors = Vec::new();
+    for vector in 0..steps as usize {
+        let own = rows.iter().zip(0..).filter(|&(_, lane)| layout.place(lane).0 == vector);
+        let parts = own.map(|(&row, _)| emit.op(load.clone(), ty.vector(steps), &[row])).collect_vec();
+        vectors.push(emit.emit(RecipeKind::JoinParts, ty, &parts));
     }
-    transposed(emit, squares, recipe.access.size)
+    layout.transposed(emit, vectors, layout.part)
 }
 
 /// Runs in a tile's last step.
@@ -131,37 +141,93 @@ fn store_tile(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>, mut columns:
     }
     let rows = rows(recipe, builder, if descends { 0 } else { steps - 1 });
     let emit = &mut builder.emit_as(Role::Transpose);
-    let squares = transposed(emit, columns, recipe.access.size);
+    let transposed = rows_of_columns(emit, columns, recipe.access.size);
     for (address, lane) in rows.into_iter().zip(0..) {
-        let first = lane / steps * steps;
-        let row = emit.shuffle(squares[(lane % steps) as usize], None, first..first + steps);
+        let row = transposed.take(emit, lane);
         emit.op(Op::Store(recipe.lane_alignment()), Type::Void, &[row, address]);
     }
 }
 
-/// Transposes each square that `vectors` make side by side. Whole parts of registers swap across the diagonal, and then
-/// the elements of each part are zipped.
-fn transposed(emit: &mut Emitter<'_>, mut vectors: Vec<RecipeId>, size: u32) -> Vec<RecipeId> {
-    let side = vectors.len() as u32;
-    let lanes = emit.ty(vectors[0]).lanes();
-    let part = side.min(PART_BITS / (8 * size));
-    for bit in (part.ilog2()..side.ilog2()).map(|level| 1u32 << level) {
-        let swapped = |at: u32| {
-            let [low, high] = [at & !bit, at | bit].map(|at| vectors[at as usize]);
-            let source = |lane: u32| (lane & !bit | at & bit) + if lane & bit == 0 { 0 } else { lanes };
-            emit.shuffle(low, Some(high), (0..lanes).map(source))
-        };
-        vectors = (0..side).map(swapped).collect();
+/// Vectors that hold the rows of a tile.
+pub(super) struct Rows {
+    vectors: Vec<RecipeId>,
+    layout: Layout,
+    /// Whether each row is one lane, which a back end stores straight from its vector.
+    is_packed: bool,
+}
+
+pub(super) fn rows_of_columns(emit: &mut Emitter<'_>, mut columns: Vec<RecipeId>, size: u32) -> Rows {
+    let ty = emit.ty(columns[0]);
+    let steps = columns.len() as u32;
+    let layout = Layout::new(ty.lanes(), steps, size);
+    let packs = steps > 1 && steps * size <= 8 && !ty.is_ptr();
+    if packs {
+        // One element that is poison would spoil its whole row.
+        columns = columns.into_iter().map(|column| emit.freeze(column)).collect();
     }
-    for _ in 0..part.ilog2() {
-        let zipped = |at: u32| {
-            let first = at / part * part + at % part / 2;
-            let [even, odd] = [first, first + part / 2].map(|at| vectors[at as usize]);
-            let source =
-                |lane: u32| lane / part * part + at % 2 * part / 2 + lane % part / 2 + lane % 2 * lanes;
-            emit.shuffle(even, Some(odd), (0..lanes).map(source))
-        };
-        vectors = (0..side).map(zipped).collect();
+    let mut vectors = layout.transposed(emit, columns, steps.min(layout.part));
+    if packs {
+        let packed = Type::int(8 * size * steps).vector(ty.lanes() / steps);
+        vectors = vectors.into_iter().map(|vector| emit.reinterpret(vector, packed)).collect();
     }
-    vectors
+    Rows { vectors, layout, is_packed: packs || steps == 1 }
+}
+
+impl Rows {
+    /// The row of one lane.
+    pub(super) fn take(&self, emit: &mut Emitter<'_>, lane: u32) -> RecipeId {
+        let (vector, first) = self.layout.place(lane);
+        if self.is_packed {
+            return emit.lane(self.vectors[vector], first / self.layout.steps);
+        }
+        emit.shuffle(self.vectors[vector], None, first..first + self.layout.steps)
+    }
+}
+
+/// How `lanes` rows of `steps` elements lie in `steps` vectors, so that only cheap shuffles turn them into columns.
+#[derive(Clone, Copy)]
+struct Layout {
+    lanes: u32,
+    steps: u32,
+    /// The elements in a part of a register.
+    part: u32,
+}
+
+impl Layout {
+    fn new(lanes: u32, steps: u32, size: u32) -> Layout {
+        Layout { lanes, steps, part: lanes.min(PART_BITS / (8 * size)) }
+    }
+
+    /// The vector that holds a lane's row, and where the row starts in it.
+    fn place(self, lane: u32) -> (usize, u32) {
+        let block = self.steps.max(self.part);
+        let element = lane % block * self.steps;
+        ((element / block) as usize, lane / block * block + element % block)
+    }
+
+    /// Whole parts of registers swap across the diagonal, and then the elements of each part are zipped. A zip rotates
+    /// the bits of an element's position in its block by one, and this rotates them by the bits of `by`.
+    fn transposed(self, emit: &mut Emitter<'_>, mut vectors: Vec<RecipeId>, by: u32) -> Vec<RecipeId> {
+        let Layout { lanes, steps, part } = self;
+        for bit in (part.ilog2()..steps.ilog2()).map(|level| 1u32 << level) {
+            let swapped = |at: u32| {
+                let [low, high] = [at & !bit, at | bit].map(|at| vectors[at as usize]);
+                let source = |lane: u32| (lane & !bit | at & bit) + if lane & bit == 0 { 0 } else { lanes };
+                emit.shuffle(low, Some(high), (0..lanes).map(source))
+            };
+            vectors = (0..steps).map(swapped).collect();
+        }
+        let group = steps.min(part);
+        for _ in 0..by.ilog2() {
+            let zipped = |at: u32| {
+                let first = at / group * group + at % group / 2;
+                let [even, odd] = [first, first + group / 2].map(|at| vectors[at as usize]);
+                let source =
+                    |lane: u32| lane / part * part + at % 2 * part / 2 + lane % part / 2 + lane % 2 * lanes;
+                emit.shuffle(even, Some(odd), (0..lanes).map(source))
+            };
+            vectors = (0..steps).map(zipped).collect();
+        }
+        vectors
+    }
 }

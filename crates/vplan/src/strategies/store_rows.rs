@@ -1,0 +1,77 @@
+//! Stores of neighbouring elements in rows that are far apart, or that only some iterations write. A
+//! [transpose](super::transpose) brings each lane's elements together, and the lane stores them at once.
+//!
+//! ```text
+//! store %x, a[i][k] if %m              <a0 a1>, <b0 b1> = transpose of <%x>, <%y>
+//! store %y, a[i][k + 1] if %m    =>    store <a0 a1>, (%m[0] ? &a[i][k] : scratch)
+//!                                      store <b0 b1>, (%m[1] ? &a[i + 1][k] : scratch)
+//! ```
+//!
+//! Only elements with one mask are stored together, so no byte is written that the scalar loop leaves alone.
+
+use itertools::Itertools;
+use lanefold_analysis::MemoryAccess;
+use lanefold_ir::{BinaryOp, IntPredicate, Op, Type};
+
+use super::interleave;
+use super::masked::scratch;
+use super::transpose::{longest_row, rows, rows_of_columns, tiles};
+use crate::outline::{AccessRecipe, InterleaveRecipe};
+use crate::{Emitter, LoopBuilder, Needs, Pace, RecipeId, Role, Site};
+
+/// It leaves out whole records that lie side by side, which one wide store does as well on any processor.
+pub(super) fn applies(group: &InterleaveRecipe, site: &Site<'_>) -> bool {
+    let first = &group.members[0];
+    let has_rows =
+        first.is_store() && longest_row(first, site) > 1 && runs(group).iter().any(|run| run.len() > 1);
+    // A tail is folded to keep the code small, which a test for each lane would undo.
+    has_rows && site.pace != Pace::Folded && !interleave::applies(group, site)
+}
+
+/// The stores by address, cut wherever there is a gap or the mask changes.
+fn runs(group: &InterleaveRecipe) -> Vec<Vec<&AccessRecipe>> {
+    let by_field = group.by_field();
+    let runs = by_field.chunk_by(|(a, a_field), (b, b_field)| a_field + 1 == *b_field && a.mask == b.mask);
+    runs.map(|run| run.iter().map(|&(store, _)| store).collect()).collect()
+}
+
+pub(super) fn expand(group: &InterleaveRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    for run in runs(group) {
+        store_run(&run, builder);
+    }
+    Needs::default()
+}
+
+fn store_run(run: &[&AccessRecipe], builder: &mut LoopBuilder<'_>) {
+    let first = run[0];
+    let MemoryAccess { ty, size, .. } = first.access;
+    let mut pieces = Vec::new();
+    for tile in tiles(run, longest_row(first, &builder.site())) {
+        let columns = tile.iter().map(|store| builder.vector(store.value)).collect_vec();
+        pieces.push((tile[0], rows_of_columns(&mut builder.emit_as(Role::Transpose), columns, size)));
+    }
+    let diversion = builder.mask(first.mask).map(|mask| {
+        let emit = &mut builder.emit();
+        let bits = emit.mask_bits(mask);
+        (bits, scratch(emit, ty.vector(run.len() as u32), size, bits))
+    });
+    for (row, lane) in rows(first, builder, 0).into_iter().zip(0..) {
+        let row =
+            diversion.map_or(row, |(bits, idle)| unless_idle(&mut builder.emit(), bits, lane, [row, idle]));
+        for (store, rows) in &pieces {
+            let elements = rows.take(&mut builder.emit_as(Role::Transpose), lane);
+            let emit = &mut builder.emit();
+            let offset = emit.number(Type::I32, store.access.offset - first.access.offset);
+            let address = emit.advance(row, offset);
+            emit.op(Op::Store(store.lane_alignment()), Type::Void, &[elements, address]);
+        }
+    }
+}
+
+fn unless_idle(emit: &mut Emitter<'_>, bits: RecipeId, lane: u32, [row, idle]: [RecipeId; 2]) -> RecipeId {
+    let bit = emit.binary_by(BinaryOp::And, bits, 1 << lane);
+    let is_idle = emit.icmp_with(IntPredicate::Eq, bit, 0);
+    let address = emit.select(is_idle, idle, row);
+    // Otherwise LLVM makes one choice for each store of the row.
+    emit.freeze(address)
+}

@@ -1,0 +1,41 @@
+; Rows at a run-time pitch are loaded whole, and stored in as few pieces as their guards allow.
+; flags: --vf 32 --uf 1 --strategy load-rows,store-rows
+; expect: VF 32, UF 1
+; says: load-rows
+; says: store-rows
+
+define void @f(ptr %px, i64 %pitch, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+  %first = mul nsw i64 %i, %pitch
+  %r = getelementptr inbounds i8, ptr %px, i64 %first
+  %g = getelementptr inbounds i8, ptr %r, i64 1
+  %b = getelementptr inbounds i8, ptr %r, i64 2
+  %a = getelementptr inbounds i8, ptr %r, i64 3
+  %alpha = load i8, ptr %a
+  %shows = icmp sgt i8 %alpha, 0
+  br i1 %shows, label %visible, label %latch
+
+visible:
+  %red = load i8, ptr %r
+  %green = load i8, ptr %g
+  %blue = load i8, ptr %b
+  %x = udiv i8 %red, 3
+  %y = sub i8 %green, %alpha
+  %z = xor i8 %blue, %alpha
+  store i8 %x, ptr %r
+  store i8 %y, ptr %g
+  store i8 %z, ptr %b
+  br label %latch
+
+latch:
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}
