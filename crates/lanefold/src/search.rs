@@ -43,15 +43,16 @@ pub(crate) struct Attempt {
     pub(crate) change: Option<Change>,
     /// The cycles for each iteration of the loop, if they are known.
     cost: Option<f64>,
-    /// Whether it need only beat scalar code, because the loop as it stands is likely to fail a check.
-    rivals_scalar_loop: bool,
+    /// What its loops cost as scalar code, if it need only beat that, because the loop as it stands is likely to fail a
+    /// check. They may show a dependence that the loop as it stands hides.
+    scalar_rival: Option<f64>,
     /// The runtime checks of its plan, which run each time that it is entered.
     checks: usize,
 }
 
 impl Attempt {
     fn scalar(report: LoopReport, cost: Option<f64>) -> Attempt {
-        Attempt { report, change: None, cost, rivals_scalar_loop: false, checks: 0 }
+        Attempt { report, change: None, cost, scalar_rival: None, checks: 0 }
     }
 }
 
@@ -61,6 +62,7 @@ struct Pieces {
     reports: Vec<LoopReport>,
     /// The cycles of them all, by their weights.
     cost: Option<f64>,
+    scalar_cost: f64,
     has_vector_code: bool,
 }
 
@@ -246,13 +248,14 @@ impl<'a> Search<'a> {
     fn price(&mut self, original: &Original<'_>, proposal: Proposal) -> Result<Attempt, LowerError> {
         let new = Version::new(proposal.function);
         let once = setup::cycles_per_iteration(original, &new, self.pipeline);
-        let Pieces { function, reports, cost, has_vector_code } = self.pieces(new, &proposal.loops)?;
+        let Pieces { function, reports, cost, scalar_cost, has_vector_code } =
+            self.pieces(new, &proposal.loops)?;
         let change = has_vector_code.then(|| Change::Function(function.into()));
         Ok(Attempt {
             report: combined(original, reports),
             change,
             cost: cost.map(|cost| cost + once),
-            rivals_scalar_loop: proposal.rivals_scalar_loop,
+            scalar_rival: proposal.rivals_scalar_loop.then_some(scalar_cost),
             checks: 0,
         })
     }
@@ -263,6 +266,7 @@ impl<'a> Search<'a> {
             loops.iter().rev().map(|&(header, iterations)| Run::once(header, iterations)).collect_vec();
         let mut reports = Vec::new();
         let mut cost = Some(0.0);
+        let mut scalar_cost = 0.0;
         let mut has_vector_code = false;
         let mut last_change = None;
         while let Some(run) = pending.pop() {
@@ -287,6 +291,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             if run.iterations > 0.0 {
+                scalar_cost += run.iterations * piece.report.scalar_cost.unwrap_or(0.0);
                 has_vector_code |= piece.change.is_some();
                 cost = cost.zip(run.cycles(&piece)).map(|(sum, own)| sum + own);
             }
@@ -297,7 +302,7 @@ impl<'a> Search<'a> {
             Some(change) => current.changed(change)?,
             None => current.function,
         };
-        Ok(Pieces { function, reports, cost, has_vector_code })
+        Ok(Pieces { function, reports, cost, scalar_cost, has_vector_code })
     }
 
     /// The loop with its serial cycles run lane by lane inside a vector loop, if that pays. It is another plan for the
@@ -364,7 +369,10 @@ fn decide(own: Attempt, mut rivals: Vec<Attempt>, is_forced: bool) -> Attempt {
     let margin = if own.change.is_some() { CHEAPER } else { WORTHWHILE };
     let price = |attempt: &Attempt| attempt.cost.unwrap_or(f64::INFINITY);
     let is_acceptable = |rival: &Attempt| {
-        let to_beat = if rival.rivals_scalar_loop { own.report.scalar_cost } else { own.cost };
+        let to_beat = match rival.scalar_rival {
+            Some(scalar) => own.report.scalar_cost.map(|own| own.max(scalar)),
+            None => own.cost,
+        };
         let pays = to_beat.is_none_or(|cost| price(rival) < margin * cost);
         let is_demanded =
             is_forced && own.change.is_none() && matches!(rival.report.outcome, Outcome::Vectorized(_));

@@ -11,6 +11,7 @@
 
 mod copies;
 mod expressions;
+mod specialize;
 mod split;
 
 use itertools::Itertools;

@@ -18,6 +18,7 @@ mod edges;
 mod editor;
 mod extents;
 mod forward;
+mod guess;
 mod insts;
 mod jam;
 mod narrow_index;
@@ -29,6 +30,7 @@ mod rotate;
 mod sink;
 mod speculate;
 mod strips;
+mod unswitch;
 mod uses;
 
 pub use canonicalize::{CanonicalizeError, canonicalize_loop, canonicalize_loops, canonicalize_loops_at};
@@ -58,6 +60,8 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &speculate::SpeculateRecurrences,
     &pivot::HoistUnchanged,
     &pivot::SplitAtWrite,
+    &guess::GuessSmallNumbers,
+    &unswitch::Unswitch,
     &distribute::Distribute,
     &jam::Jam::Loads,
     &jam::Jam::Updates,

@@ -51,6 +51,29 @@ fn forwarding_under_a_check_refines() {
     rewrites_rows("forward-stores", |proposal| !proposal.checks.is_empty());
 }
 
+fn rewrites_pixels(name: &str, shapes: Features) {
+    let counters = Features::NEGATIVE_STEPS | Features::NARROW_COUNTERS | Features::LIVE_OUTS;
+    let samples = generate::loops(shapes | counters).prop_map(|sample| sample.to_string());
+    run_on_cases(3 * ProptestConfig::default().cases, samples, |module, function| {
+        *function = proposal(name, module, function).ok_or(())?.function;
+        Ok::<(), ()>(())
+    });
+}
+
+#[test]
+fn guessing_small_numbers_refines() {
+    let records = Features::STRIDES | Features::CONFLICTING_STORES;
+    rewrites_pixels(
+        "guess-small-numbers",
+        Features::RUNTIME_STRIDES | records | Features::BACKWARD_DEPENDENCES,
+    );
+}
+
+#[test]
+fn unswitching_refines() {
+    rewrites_pixels("unswitch", Features::STRIDES | Features::BRANCHES);
+}
+
 fn jams(name: &str, more: Features) {
     let features = Features::NESTS | Features::PRODUCTS | Features::NEST_DEPENDENCES | more;
     let samples = generate::loops(features).prop_map(|sample| sample.to_string());
