@@ -4,11 +4,11 @@
 //! gives, and evenly if it has none.
 
 use itertools::Itertools;
-use lanefold_ir::{Block, Effects, IntPredicate, Op, Value};
+use lanefold_ir::{BinaryOp, Block, Effects, IntPredicate, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::scope::Scope;
-use crate::{Iterations, LoopAnalysis};
+use crate::{Body, Exprs, Iterations, LoopAnalysis};
 
 /// The weight of the branch into an inner loop, which mostly just guards against no iterations at all.
 const ENTERS_INNER_LOOP: f32 = 15.0;
@@ -32,7 +32,7 @@ impl Frequencies {
     /// The trip count of a loop about which nothing is known. It is a multiple of every likely VF×UF.
     pub const LONG: u128 = 1024;
 
-    pub(crate) fn new(scope: Scope<'_>, iterations: &Iterations) -> Frequencies {
+    pub(crate) fn new(scope: Scope<'_>, iterations: &Iterations, body: &Body, exprs: &Exprs) -> Frequencies {
         let Scope { module, function, header, info, .. } = scope;
         let loops = &info.loops;
         let mut blocks = FxHashMap::from_iter([(header, 1.0)]);
@@ -75,7 +75,7 @@ impl Frequencies {
         }
         let by_weights = leaving.filter(|&chance| chance > 0.0).map(f32::recip);
         let is_short = !iterations.searches.is_empty() && (ends_soon(scope, iterations) || resumes(scope));
-        let trip_count = by_weights.or(is_short.then_some(SHORT_SEARCH));
+        let trip_count = by_weights.or(is_short.then_some(SHORT_SEARCH)).or_else(|| by_shifts(body, exprs));
         Frequencies { blocks, forks, trip_count, entry_chance: entry_chance(scope) }
     }
 
@@ -112,6 +112,22 @@ impl LoopAnalysis {
     pub fn is_search_of_unknown_length(&self) -> bool {
         !self.iterations().searches.is_empty() && self.frequencies().trip_count().is_none()
     }
+}
+
+/// The iterations after which a shift by an induction has crossed its whole word, as when a bit reader refills.
+fn by_shifts(body: &Body, exprs: &Exprs) -> Option<f32> {
+    let iterations = body.nodes().filter_map(|node| {
+        let shift = &body[node];
+        if !matches!(shift.op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr)) {
+            return None;
+        }
+        let amount = body.def(shift.operands[1])?.formula.as_ref()?;
+        let step = exprs.as_int(amount.step)?.signed().unsigned_abs();
+        // An amount that is taken modulo the width has a formula too, which holds only until it wraps.
+        let is_masked = body.def(shift.operands[1])?.op == Op::Binary(BinaryOp::And);
+        (step > 0 && !is_masked).then(|| u128::from(exprs.bits(amount.step)).div_ceil(step))
+    });
+    iterations.min().map(|count| count as f32)
 }
 
 /// The chance of passing the weighted branches that guard the loop.

@@ -81,3 +81,33 @@ fn a_search_that_takes_up_where_it_left_off_is_short() {
     assert!(is_vectorized("%start"));
     assert!(!is_vectorized("%i"));
 }
+
+#[test]
+fn a_loop_that_shifts_by_its_counter_ends_within_a_word() {
+    let is_vectorized = |amount: &str| {
+        let run = Options::new("").run(format!(
+            "define i32 @f(ptr %bytes, i32 %n) {{
+             entry:
+               br label %loop
+             loop:
+               %at = phi ptr [ %bytes, %entry ], [ %at.next, %loop ]
+               %free = phi i32 [ %n, %entry ], [ %free.next, %loop ]
+               %cache = phi i32 [ 0, %entry ], [ %cache.next, %loop ]
+               %byte = load i8, ptr %at
+               %wide = zext i8 %byte to i32
+               %cycled = and i32 %free, 31
+               %placed = shl i32 %wide, {amount}
+               %cache.next = or i32 %cache, %placed
+               %at.next = getelementptr inbounds i8, ptr %at, i64 1
+               %free.next = add nsw i32 %free, -8
+               %more = icmp sgt i32 %free, 7
+               br i1 %more, label %loop, label %exit
+             exit:
+               ret i32 %cache.next
+             }}\n"
+        ));
+        run.loops[0].is_vectorized()
+    };
+    assert!(is_vectorized("%cycled"));
+    assert!(!is_vectorized("%free"));
+}

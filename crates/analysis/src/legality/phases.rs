@@ -65,7 +65,7 @@ impl<'a> Phases<'a> {
             graph: DependenceGraph::of_registers(&body),
             refusals: blockers(function, scope.blocks()).collect(),
             forks: scope.blocks().iter().filter(|&&block| !scope.successors(block).all_equal()).count(),
-            frequencies: Frequencies::new(scope, &iterations),
+            frequencies: Frequencies::new(scope, &iterations, &body, &evolution.exprs),
             body,
             iterations,
             exprs: Exprs::default(),
