@@ -15,6 +15,7 @@ impl Target {
             issue_width: 1.0,
             features: Features::empty(),
             timings: std::array::from_fn(|class| Timing::new(0.0, Class::ALL[class].unit(), 0.0, 0.0)),
+            narrow: None,
         }
     }
 

@@ -103,6 +103,8 @@ pub struct Target {
     issue_width: f32,
     features: Features,
     timings: [Timing; Class::ALL.len()],
+    /// With 512-bit registers, the same target at 256 bits. It prices scalars and shorter vectors, which may run faster.
+    narrow: Option<Box<Target>>,
 }
 
 impl Target {
@@ -164,18 +166,22 @@ impl Target {
 
     /// The same target with `count` vector registers of `bits` bits, rounded up to a power of two in 64..=2048.
     pub fn with_registers(self, count: u32, bits: u32) -> Target {
-        Target { registers: count, vector_bits: bits.clamp(64, 2048).next_power_of_two(), ..self }
+        let vector_bits = bits.clamp(64, 2048).next_power_of_two();
+        let narrow = self.narrow.filter(|narrow| narrow.vector_bits < vector_bits);
+        Target { registers: count, vector_bits, narrow, ..self }
     }
 
     /// The same target with `features` present or absent.
     pub fn with_features(mut self, features: Features, present: bool) -> Target {
         self.features.set(features, present);
+        self.narrow = self.narrow.map(|narrow| Box::new(narrow.with_features(features, present)));
         self
     }
 
     /// The same target with another timing for one class of instructions.
     pub fn with_timing(mut self, class: Class, timing: Timing) -> Target {
         self.timings[class as usize] = timing;
+        self.narrow = self.narrow.map(|narrow| Box::new(narrow.with_timing(class, timing)));
         self
     }
 

@@ -50,6 +50,13 @@ impl Target {
     /// The cost of an operation.
     pub fn cost(&self, operation: Operation<'_>) -> Cost {
         let Operation { result, operand, .. } = operation;
+        if let Some(narrow) = &self.narrow
+            && [result, operand]
+                .iter()
+                .all(|&ty| ty.lanes() == 1 || lane_bits(ty) * ty.lanes() <= narrow.vector_bits)
+        {
+            return narrow.cost(operation);
+        }
         if result.lanes() == 1 && operand.lanes() == 1 {
             return self.scalar_cost(operation);
         }
@@ -108,6 +115,7 @@ impl Target {
             {
                 (of(Class::FloatAdd) + of(Class::Transfer)) * 2.0 + of(Class::Alu) * 3.0
             }
+            Op::Cast(CastOp::FpExt | CastOp::FpTrunc) => of(Class::FloatAdd),
             Op::Cast(_) => of(Class::FloatAdd) + of(Class::Transfer),
             Op::Select if is_float => of(Class::Blend),
             _ if is_float => of(Class::VectorAlu),

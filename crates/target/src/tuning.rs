@@ -36,6 +36,8 @@ impl Target {
             tables.extend(processor.avx512.as_ref().or_else(|| ANY_X86.avx512.as_ref()));
         }
         if self.vector_bits >= 512 {
+            let narrow = Target { vector_bits: 256, narrow: None, ..self.clone() };
+            self.narrow = Some(Box::new(narrow.tuned_for(processor)));
             tables.extend(processor.wide.as_ref().or_else(|| ANY_X86.wide.as_ref()));
         }
         self.issue_width = processor.issue_width;
@@ -61,5 +63,21 @@ impl Timing {
             busy,
             latency: latency.map_or(self.latency, |Amount(latency)| latency),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lanefold_ir::{BinaryOp, Op, Type};
+
+    use crate::{Operation, Target};
+
+    #[test]
+    fn only_the_widest_vectors_take_a_unit_twice() {
+        let target = Target::named("znver4").unwrap();
+        let [scalar, half, whole] = [Type::F32, Type::F32.vector(8), Type::F32.vector(16)]
+            .map(|ty| target.throughput(target.cost(Operation::new(&Op::Binary(BinaryOp::FAdd), ty, ty))));
+        assert_eq!(scalar, half);
+        assert_eq!(whole, 2.0 * half);
     }
 }

@@ -64,7 +64,12 @@ BOTH(divide, unsigned, SCALAR, 100000, x /= k)
 STREAM(load, int, SCALAR, 0, x = AT(int, copy))
 CHAIN(load, long, SCALAR, (long)&cell, x = *(volatile long *)x)
 STREAM(store, int, SCALAR, 0, ((volatile int *)base)[copy] = x)
+// Zeroing a register takes a slot and no unit. So does a `nop`, but Zen 4 fuses those in pairs.
+#ifdef __x86_64__
+STREAM(issue, long, SCALAR, 0, __asm__ volatile(".rept 4\nxor %k0, %k0\n.endr" : SCALAR(x) : : "cc"))
+#else
 STREAM(issue, long, SCALAR, 0, __asm__ volatile("nop\nnop\nnop\nnop"))
+#endif
 BOTH(vector_alu, ints, VECTOR, k, x += k)
 BOTH(vector_multiply, ints, VECTOR, k, x *= k)
 BOTH(shuffle, ints, VECTOR, k, x = __builtin_shufflevector(x, x, NEAR))

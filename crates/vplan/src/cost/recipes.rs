@@ -92,7 +92,7 @@ impl<'a> Prices<'a> {
         let Prices { plan, target, .. } = *self;
         let lanes = recipe.ty.lanes() as f32;
         let registers = || target.registers_for(self.physical(id)) as f32;
-        let packing = || target.timing(Class::Shuffle) * if self.whole.contains(id) { lanes } else { 0.0 };
+        let packing = || self.insertion(recipe.ty) * if self.whole.contains(id) { lanes } else { 0.0 };
         match &recipe.kind {
             RecipeKind::Op(_) if recipe.role == Role::VectorPointer => Cost::default(),
             RecipeKind::Op(op) => {
@@ -109,11 +109,14 @@ impl<'a> Prices<'a> {
                 let mut lane = self.operation(id, op);
                 lane.result = lane.result.lane();
                 lane.operand = lane.operand.lane();
-                // A store takes its value straight from a lane.
-                let extracts = extracts.skip(usize::from(
-                    matches!(op, Op::Store(_)) && !plan.has_scalar_lanes(recipe.operands[0]),
-                ));
-                (target.cost(lane) + target.timing(Class::Transfer) * extracts.count() as f32) * lanes
+                // A store takes its value straight from a lane, with a shuffle in place of a transfer.
+                let stores_a_lane = matches!(op, Op::Store(_))
+                    && plan[recipe.operands[0]].ty.is_vector()
+                    && !plan.has_scalar_lanes(recipe.operands[0]);
+                let picking = target.timing(Class::Shuffle) * f32::from(stores_a_lane);
+                let extracts = extracts.skip(usize::from(stores_a_lane));
+                (target.cost(lane) + picking + target.timing(Class::Transfer) * extracts.count() as f32)
+                    * lanes
                     + packing()
                     + self.spills(id)
             }
@@ -166,6 +169,16 @@ impl<'a> Prices<'a> {
             | RecipeKind::Jump(_)
             | RecipeKind::Resume
             | RecipeKind::Exit => Cost::default(),
+        }
+    }
+
+    /// The price of putting one lane into a vector. SSE2 moves a byte to a register of its own, and then unpacks it.
+    fn insertion(&self, vector: Type) -> Cost {
+        let shuffle = self.target.timing(Class::Shuffle);
+        if vector.lane() == Type::I8 && !self.target.has(Features::BLEND) {
+            shuffle + self.target.timing(Class::Transfer)
+        } else {
+            shuffle
         }
     }
 
