@@ -46,13 +46,13 @@ pub(crate) struct Attempt {
     /// What its loops cost as scalar code, if it need only beat that, because the loop as it stands is likely to fail a
     /// check. They may show a dependence that the loop as it stands hides.
     scalar_rival: Option<f64>,
-    /// The runtime checks of its plan, which run each time that it is entered.
-    checks: usize,
+    /// The cycles to get into its plan and out again, if it is one plan.
+    entry: Option<f64>,
 }
 
 impl Attempt {
     fn scalar(report: LoopReport, cost: Option<f64>) -> Attempt {
-        Attempt { report, change: None, cost, scalar_rival: None, checks: 0 }
+        Attempt { report, change: None, cost, scalar_rival: None, entry: None }
     }
 }
 
@@ -256,7 +256,7 @@ impl<'a> Search<'a> {
             change,
             cost: cost.map(|cost| cost + once),
             scalar_rival: proposal.rivals_scalar_loop.then_some(scalar_cost),
-            checks: 0,
+            entry: None,
         })
     }
 
@@ -339,9 +339,9 @@ impl<'a> Search<'a> {
         match choice.verdict {
             Ok((candidate, plan)) => {
                 report.outcome = Outcome::Vectorized(candidate);
-                let checks = analysed.analysis.assumptions().len();
+                let entry = Some(nests::entry_cycles(&analysed.analysis));
                 let change = Some(analysed.into_change(plan)?);
-                Ok(Attempt { change, checks, ..Attempt::scalar(report, Some(candidate.cost)) })
+                Ok(Attempt { change, entry, ..Attempt::scalar(report, Some(candidate.cost)) })
             }
             Err(obstacle) => {
                 report.reasons.push(obstacle.reason(&report.place));

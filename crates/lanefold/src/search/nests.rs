@@ -10,7 +10,7 @@
 //! Costs are cycles for one iteration of the loop at hand.
 
 use itertools::Itertools;
-use lanefold_analysis::{Permissions, likely_inner_trip_count};
+use lanefold_analysis::{LoopAnalysis, Permissions, likely_inner_trip_count};
 use lanefold_ir::Block;
 use lanefold_lowering::LowerError;
 use log::debug;
@@ -22,7 +22,9 @@ use crate::{LoopReport, Outcome, Uf, describe};
 
 /// The cycles to get into a vector loop and out again, which its cost for one iteration of many hides.
 const ENTRY: f64 = 4.0;
-/// What each runtime check adds to that.
+/// The same with a constant trip count, which leaves nothing to test or to work out.
+const CONSTANT_ENTRY: f64 = 1.0;
+/// What each runtime check adds to either.
 const CHECK: f64 = 1.0;
 /// The strategy that, if the user prefers it, asks for outer lanes whatever they cost.
 const LOCKSTEP: &str = "lockstep";
@@ -47,9 +49,15 @@ impl Run {
     }
 
     pub(super) fn cycles(self, way: &Attempt) -> Option<f64> {
-        let entry = if way.change.is_some() { ENTRY + CHECK * way.checks as f64 } else { 0.0 };
+        let entry = if way.change.is_some() { way.entry.unwrap_or(ENTRY) } else { 0.0 };
         Some(self.iterations * way.cost? + self.entries * entry)
     }
+}
+
+/// The cycles that a plan for this loop takes each time that it is entered.
+pub(super) fn entry_cycles(analysis: &LoopAnalysis) -> f64 {
+    let is_constant = analysis.exprs().as_int(analysis.iterations().backedges).is_some();
+    (if is_constant { CONSTANT_ENTRY } else { ENTRY }) + CHECK * analysis.assumptions().len() as f64
 }
 
 impl Search<'_> {

@@ -2,10 +2,14 @@
 //! long as its recipe says.
 
 use itertools::Itertools;
+use lanefold_ir::Op;
 
 use super::vector_loop::{PASS_OVERHEAD, peak, spills};
 use super::{Prices, blend, chains};
 use crate::{Plan, RecipeId, RecipeKind};
+
+/// How much longer a vector load takes in an inner loop. What a nest reads again has mostly left the first-level cache.
+const SECOND_LEVEL: f32 = 2.0;
 
 /// A list of recipes, with the inner loops taken out.
 #[derive(Default)]
@@ -45,7 +49,11 @@ impl InnerLoops {
         let (phis, body) = self.outside.split_at(self.outside.iter().take_while(|id| is_phi(id)).count());
         let carried: u32 = phis.iter().map(|&phi| prices.registers(phi)).sum();
         let registers = carried + peak(plan, prices, body, u32::MAX);
-        let work = body.iter().map(|&id| prices.of(id)).fold(spills(target, registers), |all, one| all + one);
+        let price = |&id: &RecipeId| {
+            let streams = matches!(plan[id].op(), Some(Op::Load(_))) && plan[id].ty.is_vector();
+            prices.of(id) * if streams { SECOND_LEVEL } else { 1.0 }
+        };
+        let work = body.iter().map(price).fold(spills(target, registers), |all, one| all + one);
         let backedges = phis.iter().map(|&phi| (phi, plan[phi].operands[1])).collect_vec();
         let steps = body.iter().map(|&id| (id, prices.of(id).latency(), plan[id].operands.iter().copied()));
         let chain =
