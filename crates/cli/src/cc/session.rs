@@ -132,7 +132,7 @@ impl Session<'_> {
         Ok(transcript)
     }
 
-    /// Gives the new text, if any loop was vectorized.
+    /// Gives the new text, unless clang does as well alone.
     fn vectorize(&self, compilation: &Compilation<'_>, text: Vec<u8>) -> Result<(Vec<u8>, Report), Stop> {
         let name = format!("{} (IR)", compilation.source().display());
         let mut input = match Input::parse(name, text) {
@@ -151,7 +151,11 @@ impl Session<'_> {
         let weigh_size = self.options.weigh_size || !compilation.is_for_speed_alone();
         let options = Options { weigh_size, ..self.options.clone() };
         let report = options.vectorize(&mut input, Detail::Verdicts)?;
-        if !report.loops.iter().any(LoopReport::is_vectorized) {
+        // In a whole job LLVM's vectorizer would take the loops that are known to be faster as they are.
+        let keeps_scalar = !weigh_size
+            && self.listing.version.can_disable_passes()
+            && report.loops.iter().flat_map(|it| &it.reasons).any(|reason| reason.code == "not-profitable");
+        if !keeps_scalar && !report.loops.iter().any(LoopReport::is_vectorized) {
             return Err(Obstacle::NothingVectorized(report).into());
         }
         Ok((input.module.print(), report))

@@ -176,6 +176,15 @@ fn a_source_with_nothing_to_vectorize_is_compiled_as_clang_would() {
 }
 
 #[test]
+fn a_loop_that_is_faster_as_it_is_stays_scalar() {
+    let Some(sandbox) = sandbox("") else { return };
+    sandbox.write("a.c", "void f(float *a, long n) { for (long i = 0; i < n; i++) a[37 * i] = -a[37 * i]; }");
+    let line = "unset LANEFOLD_FLAGS; cc -O3 --target=x86_64-linux-gnu -march=znver4 -fno-slp-vectorize -S -emit-llvm a.c -o -";
+    let ir = sandbox.ours(line).out;
+    assert!(ir.contains("fneg float") && !ir.contains(" x float>"), "{ir}");
+}
+
+#[test]
 fn a_profile_is_applied_once() {
     let Some(sandbox) = sandbox("void leaf(void); void f(void) { leaf(); leaf(); }") else { return };
     sandbox.write("counts.txt", ":ir\nf\n742261418966908927\n1\n1000\n");
