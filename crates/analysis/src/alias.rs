@@ -62,12 +62,22 @@ impl<'a> Aliasing<'a> {
         let insts = info.loops.blocks(id).iter().flat_map(|&block| function.insts(block));
         let declared = insts.filter_map(|inst| module.declared_scopes(&function[inst]));
         let short_scopes = declared.flat_map(|list| module.scopes(list)).map(|scope| scope.id).collect();
+        Aliasing { short_scopes, ..Aliasing::in_block(module, function, info, info.loops.header(id)) }
+    }
+
+    /// Prepares to answer for accesses that follow each other in one block, with no call between them.
+    pub fn in_block(
+        module: &'a Module,
+        function: &'a Function,
+        info: &'a FunctionInfo,
+        block: Block,
+    ) -> Aliasing<'a> {
         Aliasing {
             module,
             function,
             info,
-            header: info.loops.header(id),
-            short_scopes,
+            header: block,
+            short_scopes: FxHashSet::default(),
             classes: PrimaryMap::new(),
             ids: FxHashMap::default(),
             identified: FxHashMap::default(),

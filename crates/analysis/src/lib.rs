@@ -39,7 +39,9 @@ pub use iterations::Iterations;
 pub use legality::{Frame, LoopAnalysis, Permissions};
 pub use levels::{InnerLoopId, likely_inner_trip_count};
 pub use loops::{FunctionInfo, Loop, LoopForest};
-pub use memory::{Address, ExclusiveStores, InterleaveGroup, MemoryAccess, Packed, Speculation};
+pub use memory::{
+    Address, ExclusiveStores, InterleaveGroup, Listing, MAX_LISTED, MemoryAccess, Packed, Speculation,
+};
 pub use recurrence::{PhiClass, Recurrence};
 pub use refusal::Refusal;
 pub use scope::is_small_nest;

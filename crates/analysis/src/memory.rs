@@ -7,9 +7,12 @@ mod groups;
 mod in_place;
 mod indirect;
 mod interleave;
+pub(crate) mod listing;
 mod lockstep;
 mod records;
 mod speculation;
+
+use std::sync::Arc;
 
 use lanefold_ir::{Function, Module, Op, Scalar, Type};
 
@@ -22,6 +25,7 @@ pub(crate) use in_place::InPlace;
 pub(crate) use indirect::refine_indirect;
 pub use interleave::InterleaveGroup;
 pub(crate) use interleave::interleave_groups;
+pub use listing::{Listing, MAX_LISTED};
 pub(crate) use lockstep::Separator;
 pub(crate) use records::read_whole_records;
 pub(crate) use speculation::{find_readable, order_exits};
@@ -98,6 +102,8 @@ pub struct MemoryAccess {
     pub align: u32,
     /// Where it goes.
     pub address: Address,
+    /// In a short loop of constant length, its address in each iteration, if that can be worked out.
+    pub listing: Option<Arc<Listing>>,
     /// The bytes that it moves per iteration, if that is a known constant.
     pub stride: Option<i128>,
     /// The constant part of its address, in bytes. Accesses with a dependence between them differ by no more.
@@ -151,6 +157,7 @@ impl MemoryAccess {
             ty,
             size: module.store_size(ty)?.try_into().ok().filter(|_| matches!(ty, Type::Scalar(_)))?,
             align: access.align,
+            listing: None,
             stride,
             offset: affine.as_ref().map_or(0, |affine| exprs.split_constant(affine.start).1),
             address: affine.map_or(Address::Unknown, Address::Affine),

@@ -24,6 +24,7 @@ mod filter;
 mod flow;
 mod genome;
 mod level;
+mod like;
 mod linear;
 mod loops;
 mod matrix;
@@ -36,6 +37,7 @@ mod reduction;
 mod rows;
 mod sample;
 mod selection;
+mod small_blocks;
 #[cfg(test)]
 mod tests;
 mod value;

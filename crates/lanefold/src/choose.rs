@@ -191,7 +191,11 @@ impl<'a> Chooser<'a> {
         let width = u128::from(best.shape.vf * best.shape.uf);
         let is_short = self.most_iterations < SHORT && !self.most_iterations.is_multiple_of(width);
         let has_cheap_masks = self.context.target.has(Features::MASK_REGISTERS);
-        let may_gain = has_cheap_masks && is_short && self.vf.is_none() || best.shape.cost.is_infinite();
+        // One vector that holds the whole loop needs no mask for an access that is listed.
+        let fits_one_vector =
+            self.is_count_known && self.most_iterations < self.natural_vf().max(self.traits.period).into();
+        let may_gain = (has_cheap_masks || fits_one_vector) && is_short && self.vf.is_none()
+            || best.shape.cost.is_infinite();
         if self.tail == Tail::Auto && can_fold && may_gain && self.most_iterations > 1 {
             let folded = self.search(planning, true)?;
             if folded.shape.cost < best.shape.cost {
@@ -262,7 +266,7 @@ impl<'a> Chooser<'a> {
         let longest =
             if is_nest { Vf::MAX.get().min(MANY_REGISTERS * self.natural_vf()) } else { Vf::MAX.get() };
         let most = longest.min(1 << useful.min(legal).max(2).ilog2());
-        let vf = self.vf.unwrap_or(self.natural_vf().min(most));
+        let vf = self.vf.unwrap_or(self.natural_vf().max(self.traits.period).min(most));
         let mut best = self.attempt(planning, Candidate { vf, uf, folds_tail, cost: f64::INFINITY })?;
         if self.vf.is_none() {
             self.climb_vf(planning, &mut best, most)?;

@@ -15,6 +15,7 @@ use log::debug;
 
 use crate::describe::{self, Obstacle};
 use crate::pipeline::Pipeline;
+use crate::straight_line::Stretches;
 use crate::version::Version;
 use crate::{AnalysedLoop, Fault, Report, Vectorizer};
 
@@ -50,7 +51,8 @@ fn vectorize(
     original: &Function,
 ) -> Result<(Option<Function>, Report), Bug> {
     let info = FunctionInfo::new(original);
-    if info.loops.loops().len() == 0 {
+    let stretches = Stretches::new(original, &info);
+    if info.loops.loops().len() == 0 && stretches.is_empty() {
         return Ok((None, Report::default()));
     }
     let pipeline = Pipeline::new(options, module, original);
@@ -60,13 +62,14 @@ fn vectorize(
     pipeline.prepare(&mut current, &headers);
     let (current, plans) = pipeline.innermost_loops(current, &headers, &mut reports)?;
 
+    let mut function = stretches.vectorize(&pipeline, current.lower(plans)?, &mut reports)?;
+
     reports.sort_by_key(|(header, report)| (report.place.span.as_ref().map(|span| span.start), *header));
     let report =
         Report { loops: reports.into_iter().map(|(_, report)| report).collect(), faults: Vec::new() };
     if !report.loops.iter().any(|each| each.is_vectorized()) {
         return Ok((None, report));
     }
-    let mut function = current.lower(plans)?;
     sink_operands(&mut function, &pipeline.target);
     module.verify(&function)?;
     Ok((Some(function), report))

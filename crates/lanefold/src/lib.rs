@@ -25,6 +25,7 @@ mod report;
 mod scalar_pass;
 mod search;
 mod size;
+mod straight_line;
 mod vectorizer;
 mod version;
 

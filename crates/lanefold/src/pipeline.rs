@@ -15,6 +15,9 @@ use crate::search::{Attempt, Budget, Search};
 use crate::version::{Change, Version};
 use crate::{AnalysedLoop, LoopReport, Vectorizer};
 
+/// The strategy that, if the user prefers it, asks for like statements as lanes.
+const SHUFFLE_RUNS: &str = "shuffle-runs";
+
 /// The report of each loop, with its header.
 pub(crate) type Reports = Vec<(Block, LoopReport)>;
 
@@ -128,6 +131,11 @@ impl<'a> Pipeline<'a> {
             headers = rest;
         }
         Ok((current, plans))
+    }
+
+    /// Whether like statements are rolled up whatever that costs.
+    pub(crate) fn prefers_rolling(&self) -> bool {
+        self.options.preferred.iter().any(|name| name == SHUFFLE_RUNS)
     }
 
     /// Makes canonical, all at once, those of the loops that stand a chance, with the loops inside them.

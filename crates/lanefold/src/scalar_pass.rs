@@ -66,6 +66,11 @@ impl ScalarPass {
             },
         },
         ScalarPass {
+            name: "roll",
+            summary: "roll like statements up into short loops",
+            run: |module, function, _| transforms::roll(module, function),
+        },
+        ScalarPass {
             name: "speculate-phis",
             summary: "turn an operation on phis into a phi of operations, where some fold",
             run: |module, function, _| transforms::speculate_phis(module, function),

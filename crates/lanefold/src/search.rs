@@ -16,6 +16,7 @@
 mod budget;
 mod nests;
 mod setup;
+mod stretches;
 
 use itertools::Itertools;
 use lanefold_analysis::{Permissions, Refusal, blockers};
@@ -83,6 +84,17 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
+    fn new(pipeline: &'a Pipeline<'a>, forbids_unrolling: bool) -> Search<'a> {
+        Search {
+            pipeline,
+            path: Vec::new(),
+            forbids_unrolling,
+            carries_a_nest: false,
+            only_prices: false,
+            is_remainder: false,
+        }
+    }
+
     /// The best way for the loop at `header`. An outer loop's has a change only if that takes the whole nest.
     pub(crate) fn run(
         pipeline: &'a Pipeline<'a>,
@@ -90,15 +102,7 @@ impl<'a> Search<'a> {
         header: Block,
     ) -> Result<Attempt, LowerError> {
         pipeline.budget.start_loop();
-        let forbids_unrolling = pipeline.hints(current, header).forbids_unrolling;
-        let mut search = Search {
-            pipeline,
-            path: Vec::new(),
-            forbids_unrolling,
-            carries_a_nest: false,
-            only_prices: false,
-            is_remainder: false,
-        };
+        let mut search = Search::new(pipeline, pipeline.hints(current, header).forbids_unrolling);
         let mut best = search.any_loop(current, header)?;
         if pipeline.budget.is_spent() {
             best.report

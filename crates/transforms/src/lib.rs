@@ -9,6 +9,7 @@
 mod accesses;
 mod canonicalize;
 mod carry;
+mod collapse;
 mod dag;
 mod dead;
 mod defer;
@@ -26,6 +27,7 @@ mod peel;
 mod pivot;
 mod rematerialize;
 mod rewrite;
+mod roll;
 mod rotate;
 mod sink;
 mod speculate;
@@ -46,6 +48,7 @@ pub use editor::Editor;
 pub use forward::forward_stores;
 pub use rematerialize::rematerialize;
 pub use rewrite::{Check, Original, Proposal, Rewrite};
+pub use roll::{Rollable, roll};
 pub use sink::sink_operands;
 pub use speculate::speculate_phis;
 
@@ -63,6 +66,8 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &guess::GuessSmallNumbers,
     &unswitch::Unswitch,
     &distribute::Distribute,
+    &roll::Roll,
+    &collapse::Collapse,
     &jam::Jam::Loads,
     &jam::Jam::Updates,
     &jam::Jam::Checks,

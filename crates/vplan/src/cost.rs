@@ -150,7 +150,13 @@ impl<'a> Estimate<'a> {
             let width = (region.vf * region.uf * copies) as f32;
             let passes =
                 if region.pace == Pace::Whole { (left / width).floor() } else { (left / width).ceil() };
-            cycles += passes * vector_loop.cycles(copies);
+            // A loop that is known to make one pass has no branch, and carries nothing.
+            let is_straight = passes == 1.0 && plan.trip_count().is_some();
+            cycles += if is_straight {
+                vector_loop.throughput(copies)
+            } else {
+                passes * vector_loop.cycles(copies)
+            };
             once += vector_loop.joining * (copies - 1) as f32;
             left = (left - passes * width).max(0.0);
         }

@@ -223,7 +223,8 @@ impl<'a> Planner<'a> {
     pub(crate) fn main_site(&self, options: PlanOptions) -> Site<'a> {
         let is_folded = options.folds_tail && self.outline.traits.can_fold_tail;
         let pace = if is_folded { Pace::Folded } else { Pace::Whole };
-        Site { outline: self.outline, target: self.target, vf: options.vf.get(), pace, is_main: true }
+        let Planner { outline, target, .. } = *self;
+        Site { outline, target, vf: options.vf.get(), pace, is_main: true, uf: options.uf.get() }
     }
 
     /// The strategy for each recipe in one of the plan's loops.

@@ -153,6 +153,8 @@ pub(crate) enum Fusion {
     Multiply,
     /// A call of `vpcompress`.
     Compress,
+    /// An access at a constant place of a stack slot, which is kept in registers.
+    Promoted,
 }
 
 /// One step of a plan.

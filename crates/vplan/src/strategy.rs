@@ -57,6 +57,8 @@ pub struct Site<'a> {
     pub pace: Pace,
     /// Whether it is the first and widest of the plan's loops.
     pub(crate) is_main: bool,
+    /// The unroll factor of that loop.
+    pub(crate) uf: u32,
 }
 
 impl Site<'_> {

@@ -24,6 +24,8 @@ pub struct Traits {
     pub reads_ahead: bool,
     /// A VF that is no power of two, if a recurrence through memory allows just so many lanes and plans can have them.
     pub odd_vf: Option<Vf>,
+    /// The lanes after which every listed address repeats its pattern. A shorter vector takes its lanes one by one.
+    pub period: u32,
     /// Whether an iteration that runs a second time can be made to do no harm.
     pub(crate) can_repeat: bool,
 }
@@ -86,6 +88,12 @@ impl Traits {
                 .any(|access| access.speculation == Speculation::WithinPage),
             odd_vf: Vf::odd(analysis.max_width())
                 .filter(|_| carried().next().is_none() && is_plain(analysis)),
+            period: analysis
+                .accesses()
+                .iter()
+                .filter_map(|it| Some(it.listing.as_ref()?.period))
+                .max()
+                .unwrap_or(1),
             can_repeat: !searches
                 && analysis.assumptions_for_repeating().is_some()
                 && carried().all(is_reduction),

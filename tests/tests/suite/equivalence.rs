@@ -1,7 +1,8 @@
 //! Whatever is vectorized is equivalent, and what is legal is vectorized.
 
-use lanefold::Outcome;
-use lanefold::check::generate::{self, Features};
+use lanefold::check::generate::{self, Features, Sample};
+use lanefold::{Detail, Outcome};
+use lanefold_tests::Options;
 use proptest::sample::select;
 use proptest::strategy::{Just, Strategy};
 
@@ -39,4 +40,25 @@ fn outer_lanes_are_equivalent() {
         run.is_shown_equivalent() && has_outer_lanes
     });
     assert!(shown >= 0.15, "only a share of {shown} had outer lanes that ran");
+}
+
+#[test]
+fn blocks_are_equivalent() {
+    let around = Features::ALIASING | Features::RUNTIME_STRIDES | Features::NARROWING | Features::BRANCHES;
+    let tables = Features::SMALL_BLOCKS | Features::CONSTANT_TRIP_COUNTS | Features::MIXED_WIDTHS;
+    let is_long: fn(&Sample) -> bool = |sample| sample.text().lines().count() > 120;
+    let has_table: fn(&Sample) -> bool = |sample| sample.text().contains("= constant");
+    for (shapes, has_shape) in [(Features::LIKE_STATEMENTS | Features::FLOATS, is_long), (tables, has_table)]
+    {
+        let samples = generate::loops(shapes | around).prop_filter("no block", has_shape);
+        let shown = share_of(60, cases(samples, Just("--strategy shuffle-runs".to_owned())), |case| {
+            let options = case.options();
+            let vectorizer = options.vectorizer.detail(Detail::Explanations);
+            let run = Options { vectorizer, ..options }.run(case.sample.text());
+            let loops = run.loops.iter().flat_map(|report| [report].into_iter().chain(report.pieces()));
+            let mut taken = loops.flat_map(|report| &report.strategies).map(|strategy| strategy.taken);
+            run.is_shown_equivalent() && taken.any(|name| name == "shuffle-runs")
+        });
+        assert!(shown >= 0.08, "only a share of {shown} had its runs shuffled");
+    }
 }

@@ -10,7 +10,7 @@ use crate::cycle::{Classifier, Idioms};
 use crate::frequency::Frequencies;
 use crate::iterations::is_false;
 use crate::levels::Levels;
-use crate::memory::{self, Checks, Group, InPlace, Separator};
+use crate::memory::{self, Checks, Group, InPlace, Separator, listing};
 use crate::scope::Scope;
 use crate::strides::versioned;
 use crate::{
@@ -123,6 +123,7 @@ impl<'a> Phases<'a> {
     /// Gives the dependences between the accesses whose distance is known.
     fn find_distances(&mut self) -> Vec<Dependence> {
         let LoopAnalysis { body, accesses, iterations, rereads, .. } = &mut self.found;
+        listing::list(self.scope, body, iterations, &mut self.evolution, accesses);
         let exprs = &mut self.evolution.exprs;
         let mut edges = Vec::new();
         for group in &Group::all(accesses, exprs) {
@@ -131,6 +132,8 @@ impl<'a> Phases<'a> {
             if self.permissions.contains(Permissions::READ_AHEAD) {
                 memory::read_whole_records(group, body, accesses, exprs, iterations);
             }
+            edges.extend(listing::dependences(group, accesses));
+            listing::find_readable(self.scope, group, body, accesses, exprs, &self.aliasing);
         }
         *rereads = edges
             .iter()

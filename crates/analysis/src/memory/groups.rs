@@ -22,6 +22,8 @@ enum Key {
     Exact(Line),
     /// An access that only stays within what its line covers.
     Bounded(Line, NodeId),
+    /// Accesses whose offsets from the line are known for each iteration.
+    Listed(Line),
     Unknown(AliasClass),
 }
 
@@ -80,7 +82,15 @@ impl Group {
 
     /// A line whose path covers all that the members touch.
     pub(super) fn bound(&self) -> Option<Line> {
-        if let Key::Exact(line) | Key::Bounded(line, _) = self.key { Some(line) } else { None }
+        if let Key::Exact(line) | Key::Bounded(line, _) | Key::Listed(line) = self.key {
+            Some(line)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn is_listed(&self) -> bool {
+        matches!(self.key, Key::Listed(_))
     }
 
     /// The bytes around the line that the members touch.
@@ -150,6 +160,10 @@ fn locate(access: &MemoryAccess, exprs: &mut Exprs) -> Option<(Key, i128, i128)>
     };
     let (start, offset) = exprs.split_constant(affine.start);
     let line = Line { base: affine.base?, start, step };
-    let is_exact = matches!(access.address, Address::Affine(_));
-    Some((if is_exact { Key::Exact(line) } else { Key::Bounded(line, access.node) }, offset, length.into()))
+    let key = match (&access.address, &access.listing) {
+        (Address::Affine(_), _) => Key::Exact(line),
+        (Address::Within(..), Some(listing)) if listing.only_row().is_some() => Key::Listed(line),
+        _ => Key::Bounded(line, access.node),
+    };
+    Some((key, offset, length.into()))
 }

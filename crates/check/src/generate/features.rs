@@ -115,6 +115,10 @@ bitflags::bitflags! {
         const NEST_DEPENDENCES = 1 << 53;
         /// A row that is written beside one that may be the same, or beside a load or a sum at one of its elements.
         const SHARED_ROWS = 1 << 54;
+        /// Like statements, as unrolling leaves them: passes over the rows and columns of a block, and sums of like terms.
+        const LIKE_STATEMENTS = 1 << 55;
+        /// With [`Self::CONSTANT_TRIP_COUNTS`]: constant tables of indices, and short rows of constant length.
+        const SMALL_BLOCKS = 1 << 56;
     }
 }
 
@@ -136,6 +140,8 @@ impl Features {
         .difference(Features::PRODUCTS)
         .difference(Features::NEST_DEPENDENCES)
         .difference(Features::SHARED_ROWS)
+        .difference(Features::LIKE_STATEMENTS)
+        .difference(Features::SMALL_BLOCKS)
         .difference(Features::NEAR_MISSES);
 }
 

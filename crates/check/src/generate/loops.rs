@@ -43,6 +43,7 @@ pub(super) const FAMILIES: &[Choice<Family>] = &[
     (5, F::NESTS.union(F::DIVERGENT_LOOPS), Body::divergent_loop),
     (4, F::NESTS.union(F::PRODUCTS), Body::product),
     (4, F::SHARED_ROWS, Body::shared_row),
+    (4, F::LIKE_STATEMENTS, Body::like_statements),
     (4, F::CYCLES, Body::serial_cycle),
 ];
 
@@ -78,7 +79,12 @@ pub(super) fn render(genome: &Genome, features: F) -> String {
         body.dice = gene;
         // Packing flags into one word takes a constant trip count, which is rare.
         let fills_word = body.trips.is_some_and(|trips| trips <= 64) && body.may(F::WIDENING_REDUCTIONS, 15);
-        if fills_word { body.packed_word() } else { body.add(FAMILIES) }
+        let few_trips = body.trips.filter(|&trips| trips <= 64);
+        match few_trips {
+            _ if fills_word => body.packed_word(),
+            Some(trips) if body.may(F::SMALL_BLOCKS, 40) => body.small_block(trips),
+            _ => body.add(FAMILIES),
+        }
     }
     body.choose_previous_values();
     body.dice = frame;

@@ -90,6 +90,14 @@ impl Writer {
         global
     }
 
+    pub(super) fn constant_table(&mut self, entries: &[Value]) -> Value {
+        let global = self.name("@g", Ty::Ptr);
+        let (length, ty) = (entries.len(), entries[0].ty);
+        self.declarations
+            .push(format!("{global} = constant [{length} x {ty}] [{:#}]", entries.iter().format(", ")));
+        global
+    }
+
     pub(super) fn label(&mut self, stem: &'static str) -> Label {
         self.blocks.push(Block::default());
         Label(stem, self.blocks.len() - 1)

@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 
+use lanefold_analysis::FunctionInfo;
 use lanefold_check::generate::{self, Features};
-use lanefold_transforms::{canonicalize_loops, rematerialize, speculate_phis};
+use lanefold_ir::{Function, Module};
+use lanefold_transforms::{Original, REWRITES, canonicalize_loops, rematerialize, roll, speculate_phis};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -86,6 +88,35 @@ fn speculate_phis_refines() {
 #[test]
 fn speculate_recurrence_phis_refines() {
     holds("speculate_recurrence_phis", speculate::recurrences, recurrences(), 15);
+}
+
+#[test]
+fn roll_refines() {
+    let memory = Features::ALIASING | Features::RUNTIME_STRIDES | Features::NARROWING;
+    let features = Features::LIKE_STATEMENTS | memory | Features::FLOATS | Features::POISON_FLAGS;
+    let samples = generate::loops(features).prop_map(|sample| sample.to_string());
+    holds("roll", roll, samples.prop_filter("too short", |text| text.lines().count() > 100), 25);
+}
+
+#[test]
+fn collapse_refines() {
+    let memory = Features::ALIASING | Features::RUNTIME_STRIDES | Features::POINTER_INDUCTIONS;
+    let shapes = Features::SMALL_BLOCKS | Features::CONSTANT_TRIP_COUNTS | Features::NESTS;
+    let features =
+        shapes | memory | Features::NARROW_COUNTERS | Features::LIVE_OUTS | Features::NEGATIVE_STEPS;
+    let samples = generate::loops(features).prop_map(|sample| sample.to_string());
+    holds("collapse", collapse, samples.prop_filter("no short rows", |text| text.contains("row.end")), 5);
+}
+
+/// Takes the proposal for the first nest that has one.
+fn collapse(module: &Module, function: &mut Function) -> bool {
+    let rewrite = REWRITES.iter().find(|rewrite| rewrite.name() == "collapse").unwrap();
+    let mut canonical = function.clone();
+    canonicalize_loops(&mut canonical);
+    let info = FunctionInfo::new(&canonical);
+    let mut loops = info.loops.loops();
+    let proposal = loops.find_map(|id| rewrite.propose(&Original::new(module, &canonical, &info, id, None)));
+    proposal.map(|proposal| *function = proposal.function).is_some()
 }
 
 #[test]

@@ -12,6 +12,7 @@ pub(super) fn price(plan: &Plan, target: &Target, recipe: &Recipe) -> Option<Cos
     match (fusion, recipe.op()?) {
         (Fusion::Multiply, Op::Call(_)) => return Some(target.timing(Class::VectorMultiply)),
         (Fusion::Compress, Op::Call(_)) => return Some(target.timing(Class::CrossShuffle) * 2.0),
+        (Fusion::Promoted, Op::Load(_) | Op::Store(_)) => return Some(Cost::default()),
         _ => {}
     }
     let has_instruction = match target.family() {

@@ -8,7 +8,7 @@
 //! STORE %z, a[i] if %d              STORE (select %d, %z, %x), a[i] if %c or %d
 //! ```
 //!
-//! A *run* is the accesses of one consecutive element, up to anything else that may touch its memory. Within a run the
+//! A *run* is the accesses of one consecutive or permuted element, up to anything else that may touch its memory. Within a run the
 //! order of lanes does not matter, since each lane has its own element.
 
 use cranelift_entity::packed_option::PackedOption;
@@ -101,7 +101,7 @@ impl Outline<'_> {
     fn runs(&self) -> Vec<Vec<Place>> {
         let in_step = self.bases_in_step();
         let array_of = |access: &AccessRecipe| {
-            let base = access.formula()?.base?;
+            let base = access.formula().map_or_else(|| access.permuted().map(|it| it.base), |it| it.base)?;
             Some(if in_step.contains(&base) { Array::InStep } else { Array::At(base) })
         };
         let mut runs: Vec<Vec<Place>> = Vec::new();
@@ -116,7 +116,9 @@ impl Outline<'_> {
                     continue;
                 };
                 match open.get(&array) {
-                    _ if !access.access.is_consecutive() => _ = open.remove(&array),
+                    _ if !access.access.is_consecutive() && access.permuted().is_none() => {
+                        _ = open.remove(&array)
+                    }
                     Some(&run) if self.is_same_element(self.access_at(runs[run][0]), access) => {
                         runs[run].push((id, at))
                     }
@@ -159,6 +161,7 @@ impl Outline<'_> {
             [meta.tbaa(), meta.alias_scope(), meta.noalias()]
         };
         a.formula() == b.formula()
+            && a.permuted() == b.permuted()
             && a.access.inner_steps() == b.access.inner_steps()
             && a.access.ty == b.access.ty
             && tags(a) == tags(b)
@@ -166,16 +169,25 @@ impl Outline<'_> {
 
     fn merge_store(&mut self, element: &mut Element, mut store: AccessRecipe) {
         if let (Some(earlier), Some(mask)) = (&element.pending, store.mask) {
+            let is_total =
+                earlier.mask.is_some_and(|other| self.negates(mask, other) || self.negates(other, mask));
             let mut editor = OutlineEditor::new(self, store.origin);
             store.value =
                 editor.add(Op::Select, store.access.ty, Flags::empty(), &[mask, store.value, earlier.value]);
-            store.mask = earlier.mask.map(|other| match other == mask {
+            store.mask = earlier.mask.filter(|_| !is_total).map(|other| match other == mask {
                 true => mask,
                 false => editor.add(Op::Binary(BinaryOp::Or), Type::I1, Flags::empty(), &[other, mask]),
             });
             store.access.align = store.access.align.min(earlier.access.align);
         }
         element.pending = Some(store);
+    }
+
+    fn negates(&self, mask: ValueId, other: ValueId) -> bool {
+        let Some(not) = self.operation(mask).filter(|it| it.op == Op::Binary(BinaryOp::Xor)) else {
+            return false;
+        };
+        not.operands[0] == other && self.as_int(not.operands[1]).is_some_and(|bit| !bit.is_zero())
     }
 
     /// The value that takes a load's place.

@@ -1,7 +1,7 @@
 //! The recipes of an outline, and the values that each reads and gives.
 
 use itertools::Itertools;
-use lanefold_analysis::{Affine, InnerLoopId, MemoryAccess, Speculation};
+use lanefold_analysis::{Affine, InnerLoopId, Listing, MemoryAccess, Speculation};
 use lanefold_ir::{Flags, Inst, Op, Type};
 use smallvec::SmallVec;
 
@@ -408,6 +408,13 @@ impl AccessRecipe {
     pub(crate) fn formula(&self) -> Option<&Affine> {
         let lanefold_analysis::Address::Affine(formula) = &self.access.address else { return None };
         Some(formula)
+    }
+
+    /// The listing of an address with no formula, if it gives each iteration an element of its own in one row.
+    pub(crate) fn permuted(&self) -> Option<&Listing> {
+        let listing = self.access.listing.as_deref().filter(|_| self.formula().is_none())?;
+        let mut pairs = listing.places.iter().sorted_by_key(|(_, offset)| offset).tuple_windows();
+        pairs.all(|(a, b)| a.0 == b.0 && b.1 - a.1 >= self.access.size.into()).then_some(listing)
     }
 
     fn operands_mut(&mut self) -> impl Iterator<Item = &mut ValueId> {
