@@ -149,6 +149,10 @@ impl Target {
             }
             Op::ExtractElement | Op::InsertElement => of(Class::Transfer),
             Op::Shuffle(mask) => self.shuffle_cost(mask, result, operand),
+            // A few lanes that are no power of two move in two pieces, by way of scalar registers.
+            Op::Load(_) | Op::Store(_) if lanes < 8.0 && !(lanes as u32).is_power_of_two() => {
+                (self.scalar_cost(operation) + of(Class::Transfer)) * 2.0
+            }
             Op::Load(_) => of(Class::VectorLoad) * results,
             Op::Store(_) => of(Class::VectorStore) * self.registers_for(operand) as f32,
             _ if self.is_emulated(operation) => {

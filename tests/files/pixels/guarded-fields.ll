@@ -5,8 +5,12 @@
 ; says: masked-interleave
 ; flags: --vf 16 --uf 1 --strategy store-rows
 ; expect: VF 16, UF 1
-; flags: --vf 16 --uf 1 --no-read-ahead
+; flags: --vf 16 --uf 1 --no-read-ahead --strategy load-rows
 ; expect: VF 16, UF 1
+; says: load-rows: INTERLEAVE-LOAD %red
+; flags: --vf 16 --uf 1 --no-read-ahead --target znver4
+; expect: VF 16, UF 1
+; says: masked-interleave: INTERLEAVE-LOAD %red
 
 define void @f(ptr %px, i64 %n) {
 entry:

@@ -38,14 +38,14 @@ pub(crate) fn interleave_groups(
     for (is_store, group) in [false, true].into_iter().cartesian_product(groups) {
         let candidates = group.members.iter().copied().filter(|member| {
             let access = &accesses[member.access];
-            let has_no_mask = body[member.node].guard.is_none() || access.speculation.ignores_guard();
-            member.is_store == is_store
-                && (is_store || has_no_mask)
-                && !is_on_cycle(member.node)
-                && factor(access).is_some()
+            member.is_store == is_store && !is_on_cycle(member.node) && factor(access).is_some()
         });
-        let key =
-            |member: &Member| (accesses[member.access].ty, member.offset % (member.end - member.offset));
+        // Loads share a group only under one mask.
+        let key = |member: &Member| {
+            let access = &accesses[member.access];
+            let mask = body[member.node].guard.filter(|_| !is_store && !access.speculation.ignores_guard());
+            (access.ty, member.offset % (member.end - member.offset), mask)
+        };
         let mut rest = &candidates.sorted_by_key(|member| (key(member), member.offset)).collect_vec()[..];
         while let [first, ..] = rest {
             let size = first.end - first.offset;
@@ -94,7 +94,7 @@ fn loads(
     record.sort_by_key(|&(node, _)| position[node]);
     let mut formed: Vec<(NodeId, Fields)> = Vec::new();
     for (node, field) in record {
-        // A member has no mask, so it does not wait for its guard.
+        // A member has no mask, or else the leader's.
         let guard = body[node].guard.and_then(Operand::node);
         let mut inputs = graph.incoming(node).filter(|edge| Some(edge.from) != guard);
         match formed.last_mut() {

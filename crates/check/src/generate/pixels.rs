@@ -57,7 +57,7 @@ impl Body {
         self.w.store(value, target);
     }
 
-    /// One field of a record decides whether others are loaded and stored.
+    /// One field of a record, or another array, decides whether others are loaded and stored.
     pub(super) fn guarded_fields(&mut self) {
         let ty = self.element_type();
         let fields = self.dice.pick(&[2, 3, 4, 4, 6, 8]);
@@ -69,7 +69,8 @@ impl Body {
         let record = self.record(ty, stride);
         let addresses = (0..fields).map(|field| self.w.offset(record, field * ty.bytes())).collect_vec();
         let key = self.dice.below(addresses.len());
-        let mut value = self.w.load(ty, addresses[key]);
+        let mut value =
+            if self.dice.chance(30) { self.load_apart(ty) } else { self.w.load(ty, addresses[key]) };
         let (before, after) = addresses.split_at(self.dice.below(2) * self.dice.below(addresses.len()));
         for part in [before, after].into_iter().filter(|part| !part.is_empty()) {
             let condition = if self.dice.chance(25) {

@@ -8,7 +8,7 @@
 //! The back end knows the shuffles of records that ascend, and would take any other apart lane by lane. So a field that
 //! descends is reversed by a shuffle of its own.
 //!
-//! Stores that have masks, or that leave fields out, are one masked store. Their masks are interleaved as their values are.
+//! Members that have masks, or stores that leave fields out, are one masked access. Its mask is theirs, interleaved.
 
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Constant, Int, IntPredicate, Op, Type};
@@ -19,17 +19,14 @@ use super::instructions::Instructions;
 use crate::outline::{AccessRecipe, InterleaveRecipe, OutlineRecipe};
 use crate::{Emitter, LoopBuilder, Needs, RecipeId, RecipeKind, Role, Site};
 
-/// The most fields in a record that a lone store is a masked store of.
+/// The most fields in a record for which a lone access becomes a wide masked one.
 const MAX_FACTOR: u32 = 4;
 
 pub(super) fn applies(group: &InterleaveRecipe, site: &Site<'_>) -> bool {
     let first = &group.members[0];
-    let is_full =
-        group.members.len() == group.factor as usize && group.members.iter().all(|it| it.mask.is_none());
-    factor(first) == Some(group.factor)
-        && (is_full || !first.is_store())
-        && !site.is_masked(None)
-        && site.vf > 1
+    let is_whole = !first.is_store() || group.members.len() == group.factor as usize;
+    let is_masked = group.members.iter().any(|it| site.is_masked(it.mask));
+    factor(first) == Some(group.factor) && is_whole && !is_masked && site.vf > 1
 }
 
 /// The elements from one iteration's access to the next one's.
@@ -68,9 +65,10 @@ fn interleaved(emit: &mut Emitter<'_>, first: &AccessRecipe, fields: Vec<RecipeI
     emit.shuffle(joined, None, (0..vf * factor).map(|at| at % factor * vf + at / factor))
 }
 
-/// The stores of a group or a lone one, each with its field, and the fields in a record.
-fn stores(recipe: &OutlineRecipe) -> Option<(Vec<(&AccessRecipe, u32)>, u32)> {
-    let first = recipe.accesses().first().filter(|first| first.is_store() && first.access.is_regular)?;
+/// The members of a group or a lone access, each with its field, and the fields in a record.
+fn members(recipe: &OutlineRecipe) -> Option<(Vec<(&AccessRecipe, u32)>, u32)> {
+    let first =
+        recipe.accesses().first().filter(|first| first.access.is_regular && first.formula().is_some())?;
     let factor = factor(first)?;
     match recipe {
         OutlineRecipe::Interleave(group) if group.factor == factor => Some((group.by_field(), factor)),
@@ -80,41 +78,65 @@ fn stores(recipe: &OutlineRecipe) -> Option<(Vec<(&AccessRecipe, u32)>, u32)> {
 }
 
 pub(super) fn can_mask(recipe: &OutlineRecipe, site: &Site<'_>) -> bool {
-    let Some((by_field, factor)) = stores(recipe) else { return false };
-    let needs_mask =
-        by_field.len() < factor as usize || by_field.iter().any(|(it, _)| site.is_masked(it.mask));
-    needs_mask && site.vf > 1 && by_field[0].0.access.size <= 8 && !site.outline.analysis.is_nest()
+    let Some((by_field, factor)) = members(recipe) else { return false };
+    let first = by_field[0].0;
+    let has_gaps = first.is_store() && by_field.len() < factor as usize;
+    let needs_mask = has_gaps || by_field.iter().any(|(it, _)| site.is_masked(it.mask));
+    // After the lane that leaves a search, a load's mask may be poison.
+    let is_safe = first.is_store() || !first.may_overreach() && !site.outline.has_search();
+    needs_mask && is_safe && site.vf > 1 && first.access.size <= 8 && !site.outline.analysis.is_nest()
 }
 
-pub(super) fn store_masked(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
-    let (by_field, factor) = stores(recipe).expect("the strategy applies");
+pub(super) fn masked(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    let (by_field, factor) = members(recipe).expect("the strategy applies");
     let first = by_field[0].0;
+    let vf = builder.vf();
     let address = first.lowest_address(builder);
+    let member_of = |field| by_field.iter().find(|&&(_, own)| own == field).map(|&(member, _)| member);
+    let fields = (0..factor).map(member_of).collect_vec();
+    let mask = records_mask(&fields, builder);
+    if first.is_store() {
+        let values = fields.iter().map(|store| builder.vector(store.unwrap_or(first).value)).collect();
+        let emit = &mut builder.emit_as(Role::Interleave);
+        let records = interleaved(emit, first, values);
+        emit.op(Op::MaskedStore(first.lane_alignment()), Type::Void, &[records, address, mask]);
+        return Needs::default();
+    }
+    let emit = &mut builder.emit_as(Role::Interleave);
+    let ty = first.access.ty.vector(vf * factor);
+    let idle = emit.poison(ty);
+    let records = emit.op(Op::MaskedLoad(first.lane_alignment()), ty, &[address, mask, idle]);
+    for (load, field) in by_field {
+        let emit = &mut builder.emit_as(Role::Interleave);
+        let lanes = emit.shuffle(records, None, (0..vf).map(|lane| lane * factor + field));
+        let lanes = first.in_memory_order(emit, lanes);
+        builder.define(load.value, lanes);
+    }
+    Needs::default()
+}
+
+/// The elements of a vector's records that are accessed, given the access of each field that has one.
+fn records_mask(fields: &[Option<&AccessRecipe>], builder: &mut LoopBuilder<'_>) -> RecipeId {
+    let first = fields[0].expect("a group starts at field zero");
     // Back ends shuffle a mask well only in lanes as wide as its data.
-    let mask_type = Type::int(8 * first.access.size).vector(builder.vf());
-    let mut values = Vec::new();
+    let ty = Type::int(8 * first.access.size).vector(builder.vf());
     let mut masks = Vec::new();
     let mut widened = FxHashMap::default();
-    let store_of = |field| by_field.iter().find(|&&(_, own)| own == field).map(|&(store, _)| store);
     // A gap repeats the first field, so that a record with one mask draws on one vector.
-    for store in (0..factor).map(|field| store_of(field).unwrap_or(first)) {
-        values.push(builder.vector(store.value));
-        masks.push(*widened.entry(store.mask).or_insert_with(|| match builder.mask(store.mask) {
-            Some(mask) => builder.emit().resize(mask, mask_type, true),
-            None => builder.emit().number(mask_type, -1),
+    for member in fields.iter().map(|member| member.unwrap_or(first)) {
+        masks.push(*widened.entry(member.mask).or_insert_with(|| match builder.mask(member.mask) {
+            Some(mask) => builder.emit().resize(mask, ty, true),
+            None => builder.emit().number(ty, -1),
         }));
     }
     let emit = &mut builder.emit_as(Role::Interleave);
-    let [records, mask] = [values, masks].map(|fields| interleaved(emit, first, fields));
-    let is_stored =
-        (0..mask_type.lanes() * factor).map(|at| Int::new(1, store_of(at % factor).is_some().into()).into());
-    let is_stored = emit
-        .plan
-        .constant(Constant::Vector(is_stored.collect()), Type::I1.vector(mask_type.lanes() * factor));
+    let mask = interleaved(emit, first, masks);
     let mask = emit.icmp_with(IntPredicate::Slt, mask, 0);
-    let mask = emit.binary(BinaryOp::And, mask, is_stored);
-    emit.op(Op::MaskedStore(first.lane_alignment()), Type::Void, &[records, address, mask]);
-    Needs::default()
+    let ty = emit.ty(mask);
+    let is_present = fields.iter().map(|member| Int::new(1, member.is_some().into()).into());
+    let is_present =
+        emit.plan.constant(Constant::Vector(is_present.cycle().take(ty.lanes() as usize).collect()), ty);
+    emit.binary(BinaryOp::And, mask, is_present)
 }
 
 fn load(by_field: &[(&AccessRecipe, u32)], factor: u32, address: RecipeId, builder: &mut LoopBuilder<'_>) {

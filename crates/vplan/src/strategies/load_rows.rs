@@ -1,46 +1,53 @@
-//! Loads of neighbouring elements in rows that are too far apart for an interleave group. Each lane loads its elements at
-//! once, and a [transpose](super::transpose) gives each load its vector.
+//! Loads of neighbouring elements in rows that are far apart, or that only some iterations read. Each lane loads its
+//! elements at once, and a [transpose](super::transpose) gives each load its vector.
 //!
 //! ```text
 //! %x = load a[i][k]              <a0 a1>, <b0 b1> = load a[i][k..], a[i + 1][k..]
 //! %y = load a[i][k + 1]    =>    <%x>, <%y> = <a0 b0>, <a1 b1>
 //! ```
 //!
-//! Every iteration may load all of these elements and no store feeds any, so they can be loaded at the first.
+//! These loads have one mask and no store feeds any, so they can all run at the first. An idle lane reads a scratch slot.
 
 use itertools::Itertools;
 
+use super::interleave;
+use super::masked::Diversion;
 use super::transpose::{load_columns, longest_row, rows, tiles};
 use crate::outline::{AccessRecipe, OutlineRecipe};
-use crate::{LoopBuilder, Needs, Site};
+use crate::{LoopBuilder, Needs, Pace, Site};
 
 /// The most accesses among which neighbours are looked for. It keeps the time linear.
 const MAX_ACCESSES: usize = 128;
 
-pub(super) fn applies(recipe: &AccessRecipe, site: &Site<'_>) -> bool {
-    neighbours(recipe, site).is_some()
+/// It leaves out records that lie side by side and need no mask, which one wide load does as well on any processor.
+pub(super) fn applies(recipe: &OutlineRecipe, site: &Site<'_>) -> bool {
+    let is_wide = matches!(recipe, OutlineRecipe::Interleave(group) if interleave::applies(group, site));
+    let loads = recipe.accesses();
+    // A lone load is worth a row only if that saves it a branch.
+    let gains =
+        |load: &AccessRecipe| tile(load, site).is_some_and(|tile| tile.len() > 1 || load.mask.is_some());
+    !is_wide && loads.iter().any(gains) && loads.iter().all(|load| tile(load, site).is_some())
 }
 
 /// The loads that share a tile with this one, from the lowest address up.
-fn neighbours<'a>(recipe: &AccessRecipe, site: &Site<'a>) -> Option<Vec<&'a AccessRecipe>> {
+fn tile<'a>(recipe: &AccessRecipe, site: &Site<'a>) -> Option<Vec<&'a AccessRecipe>> {
     let outline = site.outline;
     let exprs = outline.analysis.exprs();
     let is_plain = |load: &AccessRecipe| {
         let is_unfed = load.access.is_stable
             || !load.is_store() && load.distances.is_empty() && !outline.has_arrays_in_step();
-        is_unfed && load.access.is_regular && !site.is_masked(load.mask)
+        is_unfed && load.access.is_regular && load.mask == recipe.mask
     };
     let lanes_are_rows = !recipe.access.is_consecutive() && recipe.access.stride != Some(0);
-    let is_simple = !outline.analysis.is_nest() && !outline.has_search();
+    let is_simple = !outline.analysis.is_nest() && !outline.has_search() && site.pace != Pace::Folded;
     if !is_plain(recipe) || !lanes_are_rows || !is_simple || outline.analysis.accesses().len() > MAX_ACCESSES
     {
         return None;
     }
     let own = recipe.formula()?;
     let mut in_row = Vec::new();
-    for (_, other) in outline.recipes() {
-        if let OutlineRecipe::Access(load) = other
-            && let Some(line) = load.formula()
+    for load in outline.recipes().flat_map(|(_, other)| other.accesses()) {
+        if let Some(line) = load.formula()
             && is_plain(load)
             && (load.access.ty, line.base, line.step) == (recipe.access.ty, own.base, own.step)
             && exprs.differ_by_a_constant(line.start, own.start)
@@ -54,19 +61,27 @@ fn neighbours<'a>(recipe: &AccessRecipe, site: &Site<'a>) -> Option<Vec<&'a Acce
     let run = in_row
         .chunk_by(|a, b| b.access.offset - a.access.offset == size)
         .find(|run| run.iter().any(is_own))?;
-    let tile = tiles(run, longest_row(recipe, site)).find(|tile| tile.iter().any(is_own))?;
-    (tile.len() > 1).then(|| tile.to_vec())
+    tiles(run, longest_row(recipe, site)).find(|tile| tile.iter().any(is_own)).map(<[_]>::to_vec)
 }
 
-pub(super) fn expand(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
-    if builder.is_defined(recipe.value) {
-        return Needs::default();
-    }
-    let loads = neighbours(recipe, &builder.site()).expect("the strategy applies");
-    let rows = rows(loads[0], builder, 0);
-    let columns = load_columns(loads[0], builder, rows, loads.len() as u32);
-    for (load, column) in loads.into_iter().zip_eq(columns) {
-        builder.define(load.value, column);
+pub(super) fn expand(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    for load in recipe.accesses() {
+        if builder.is_defined(load.value) {
+            continue;
+        }
+        let loads = tile(load, &builder.site()).expect("the strategy applies");
+        let steps = loads.len() as u32;
+        let diversion = Diversion::new(load, steps, builder);
+        let rows = rows(loads[0], builder, 0);
+        let rows = rows
+            .into_iter()
+            .zip(0..)
+            .map(|(row, lane)| diversion.address(&mut builder.emit(), lane, row))
+            .collect();
+        let columns = load_columns(loads[0], builder, rows, steps);
+        for (load, column) in loads.into_iter().zip_eq(columns) {
+            builder.define(load.value, column);
+        }
     }
     Needs::default()
 }

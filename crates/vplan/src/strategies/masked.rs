@@ -199,9 +199,34 @@ fn lane_addresses(
     each(Op::byte_offset(), Type::PTR, &[base, offsets])
 }
 
+/// Sends the idle lanes of an access to a scratch slot, one by one. It holds the mask's bits and that slot, if there is a
+/// mask.
+pub(super) struct Diversion(Option<(RecipeId, RecipeId)>);
+
+impl Diversion {
+    /// For rows of `length` elements, under the mask of `recipe`.
+    pub(super) fn new(recipe: &AccessRecipe, length: u32, builder: &mut LoopBuilder<'_>) -> Diversion {
+        Diversion(builder.mask(recipe.mask).map(|mask| {
+            let emit = &mut builder.emit();
+            let bits = emit.mask_bits(mask);
+            (bits, scratch(emit, recipe.access.ty.vector(length), recipe.access.size, bits))
+        }))
+    }
+
+    /// The address of a lane's row if the lane is active, and the slot if not.
+    pub(super) fn address(&self, emit: &mut Emitter<'_>, lane: u32, row: RecipeId) -> RecipeId {
+        let Some((bits, slot)) = self.0 else { return row };
+        let bit = emit.binary_by(BinaryOp::And, bits, 1 << lane);
+        let is_idle = emit.icmp_with(IntPredicate::Eq, bit, 0);
+        let address = emit.select(is_idle, slot, row);
+        // Otherwise LLVM makes one choice for each access to the row.
+        emit.freeze(address)
+    }
+}
+
 /// Room for the idle lanes of `ty`. LLVM turns a choice between a dead slot and real memory back into branches, unless it
 /// cannot place the access, so the address depends on the mask.
-pub(super) fn scratch(emit: &mut Emitter<'_>, ty: Type, size: u32, bits: RecipeId) -> RecipeId {
+fn scratch(emit: &mut Emitter<'_>, ty: Type, size: u32, bits: RecipeId) -> RecipeId {
     let slot = emit.emit(RecipeKind::Scratch(ty.vector(ty.lanes() + 1), size), Type::PTR, &[]);
     let shift = emit.binary_by(BinaryOp::And, bits, 1);
     emit.op(Op::index(ty.lane(), size.into()), Type::PTR, &[slot, shift])

@@ -10,14 +10,13 @@
 //! Only elements with one mask are stored together, so no byte is written that the scalar loop leaves alone.
 
 use itertools::Itertools;
-use lanefold_analysis::MemoryAccess;
-use lanefold_ir::{BinaryOp, IntPredicate, Op, Type};
+use lanefold_ir::{Op, Type};
 
 use super::interleave;
-use super::masked::scratch;
+use super::masked::Diversion;
 use super::transpose::{longest_row, rows, rows_of_columns, tiles};
 use crate::outline::{AccessRecipe, InterleaveRecipe};
-use crate::{Emitter, LoopBuilder, Needs, Pace, RecipeId, Role, Site};
+use crate::{LoopBuilder, Needs, Pace, Role, Site};
 
 /// It leaves out whole records that lie side by side, which one wide store does as well on any processor.
 pub(super) fn applies(group: &InterleaveRecipe, site: &Site<'_>) -> bool {
@@ -44,20 +43,17 @@ pub(super) fn expand(group: &InterleaveRecipe, builder: &mut LoopBuilder<'_>) ->
 
 fn store_run(run: &[&AccessRecipe], builder: &mut LoopBuilder<'_>) {
     let first = run[0];
-    let MemoryAccess { ty, size, .. } = first.access;
     let mut pieces = Vec::new();
     for tile in tiles(run, longest_row(first, &builder.site())) {
         let columns = tile.iter().map(|store| builder.vector(store.value)).collect_vec();
-        pieces.push((tile[0], rows_of_columns(&mut builder.emit_as(Role::Transpose), columns, size)));
+        pieces.push((
+            tile[0],
+            rows_of_columns(&mut builder.emit_as(Role::Transpose), columns, first.access.size),
+        ));
     }
-    let diversion = builder.mask(first.mask).map(|mask| {
-        let emit = &mut builder.emit();
-        let bits = emit.mask_bits(mask);
-        (bits, scratch(emit, ty.vector(run.len() as u32), size, bits))
-    });
+    let diversion = Diversion::new(first, run.len() as u32, builder);
     for (row, lane) in rows(first, builder, 0).into_iter().zip(0..) {
-        let row =
-            diversion.map_or(row, |(bits, idle)| unless_idle(&mut builder.emit(), bits, lane, [row, idle]));
+        let row = diversion.address(&mut builder.emit(), lane, row);
         for (store, rows) in &pieces {
             let elements = rows.take(&mut builder.emit_as(Role::Transpose), lane);
             let emit = &mut builder.emit();
@@ -66,12 +62,4 @@ fn store_run(run: &[&AccessRecipe], builder: &mut LoopBuilder<'_>) {
             emit.op(Op::Store(store.lane_alignment()), Type::Void, &[elements, address]);
         }
     }
-}
-
-fn unless_idle(emit: &mut Emitter<'_>, bits: RecipeId, lane: u32, [row, idle]: [RecipeId; 2]) -> RecipeId {
-    let bit = emit.binary_by(BinaryOp::And, bits, 1 << lane);
-    let is_idle = emit.icmp_with(IntPredicate::Eq, bit, 0);
-    let address = emit.select(is_idle, idle, row);
-    // Otherwise LLVM makes one choice for each store of the row.
-    emit.freeze(address)
 }

@@ -123,13 +123,18 @@ pub(super) fn load_columns(
     let emit = &mut builder.emit_as(Role::Transpose);
     let load = Op::Load(recipe.lane_alignment());
     let layout = Layout::new(ty.lanes(), steps, recipe.access.size);
+    let row_type = if steps == 1 { ty.lane() } else { ty.vector(steps) };
     let mut vectors = Vec::new();
     for vector in 0..steps as usize {
         let own = rows.iter().zip(0..).filter(|&(_, lane)| layout.place(lane).0 == vector);
-        let parts = own.map(|(&row, _)| emit.op(load.clone(), ty.vector(steps), &[row])).collect_vec();
-        vectors.push(emit.emit(RecipeKind::JoinParts, ty, &parts));
+        let parts = own.map(|(&row, _)| emit.op(load.clone(), row_type, &[row])).collect_vec();
+        vectors.push(if steps == 1 {
+            emit.pack(&parts)
+        } else {
+            emit.emit(RecipeKind::JoinParts, ty, &parts)
+        });
     }
-    layout.transposed(emit, vectors, layout.part)
+    if steps == 1 { vectors } else { layout.transposed(emit, vectors, layout.part) }
 }
 
 /// Runs in a tile's last step.
