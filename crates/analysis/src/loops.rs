@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use itertools::Itertools;
-use lanefold_ir::{Block, Cfg, Dominators, Function, Op};
+use lanefold_ir::{Block, Cfg, Dominators, Function, Op, Uses};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -30,6 +30,7 @@ pub struct FunctionInfo {
     /// The loops.
     pub loops: LoopForest,
     pub(crate) escapes: OnceLock<Escapes>,
+    uses: OnceLock<Uses>,
 }
 
 impl FunctionInfo {
@@ -38,7 +39,12 @@ impl FunctionInfo {
         let cfg = Cfg::new(function);
         let dominators = Dominators::new(function, &cfg);
         let loops = LoopForest::new(function, &cfg, &dominators);
-        FunctionInfo { cfg, dominators, loops, escapes: OnceLock::new() }
+        FunctionInfo { cfg, dominators, loops, escapes: OnceLock::new(), uses: OnceLock::new() }
+    }
+
+    /// The users of each instruction of `function`, which must be as it was. They are found on the first call.
+    pub fn uses(&self, function: &Function) -> &Uses {
+        self.uses.get_or_init(|| Uses::new(function))
     }
 }
 

@@ -9,23 +9,25 @@
 //! ```
 //!
 //! 1. A block is cut into [stretches](stretch) that hold only arithmetic and plain loads and stores.
-//! 2. [Bundles](bundles) of like instructions grow from adjacent stores and from the terms of a sum, towards their operands.
+//! 2. [Bundles](bundles) of like instructions grow from [seeds](seeds), such as adjacent stores, towards their operands.
 //!    Where the operands are not alike, they are sorted into [classes](likeness), from which more bundles grow.
 //! 3. Bundles whose lanes feed each other one for one share a loop. Any other use ends a [stage](stages), as between the
 //!    rows and the columns of a transform.
 //! 4. Each stage is [emitted](emit) as a loop. What differs between its iterations comes from a constant table, and values
-//!    pass between stages through a stack buffer. Vector code has constant addresses there, so LLVM keeps it in registers.
+//!    pass between stages through a stack buffer, as do bundled phis between iterations. Vector code has constant addresses there, so LLVM keeps it in registers.
 
 mod bundles;
 mod emit;
 mod likeness;
 mod places;
+mod search;
+mod seeds;
 mod stages;
 mod stretch;
 
 use itertools::Itertools;
 use lanefold_analysis::{Aliasing, Claim, FunctionInfo};
-use lanefold_ir::{Block, Function, Inst, Module};
+use lanefold_ir::{Block, Function, Inst, Module, Op};
 use log::{debug, trace};
 
 use self::bundles::Bundles;
@@ -46,8 +48,13 @@ impl Rewrite for Roll {
         let analysis = original.analysis?;
         let Original { module, function, info, id, .. } = *original;
         let starts = info.loops.blocks(id).iter().flat_map(|&block| Rollable::starts(function, block));
-        let starts =
-            starts.filter(|&start| Rollable::find(module, function, info, start).is_some()).collect_vec();
+        // A price does not see the latency of phis that pass through the buffer, so it would flatter them beside vector code.
+        let is_fair = |it: Rollable| {
+            !analysis.refusals().is_empty() || it.bundles.iter().all(|(_, it)| it.op != Op::Phi)
+        };
+        let starts = starts
+            .filter(|&start| Rollable::find(module, function, info, start).is_some_and(is_fair))
+            .collect_vec();
         if starts.is_empty() {
             return None;
         }
@@ -77,10 +84,9 @@ impl Rollable {
 
     /// What can be rolled up in the stretch that begins at `start`, if anything can.
     pub fn find(module: &Module, function: &Function, info: &FunctionInfo, start: Inst) -> Option<Rollable> {
-        // An instruction that is never reached may use itself.
-        let block = function.block_of(start).filter(|&block| info.cfg.is_reachable(block))?;
-        let stretch = Stretch::new(module, function, start)?;
-        for bundles in Bundles::find(function, &stretch) {
+        let stretch = Stretch::new(module, function, info, start)?;
+        let block = stretch.block;
+        for bundles in search::find(function, &stretch) {
             for (id, bundle) in bundles.iter() {
                 let members = bundle.insts().map(|inst| module.display_value(function, inst.into()));
                 trace!("{id} is {:?} of {}", bundle.op, members.format(" "));

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::body::Body;
+use super::body::{Body, Next};
 use super::features::Features as F;
 use super::value::{I1, I8, I16, I32, I64, Ty, Value};
 use super::writer::ENTRY;
@@ -66,6 +66,35 @@ impl Body {
         self.w.at = inside;
         if let Some(result) = result {
             self.offer(result);
+        }
+    }
+
+    /// Named accumulators, which take their terms from a record or from a window that slides through phis.
+    pub(super) fn like_accumulators(&mut self) {
+        let count = self.dice.pick(&[8, 4, 6, 16]);
+        let ty = if self.may(F::FLOATS, 50) { Ty::F32 } else { I32 };
+        let index = self.index();
+        let (input, uniform) = (self.rows(ty, count, index), self.argument(ty));
+        let mut terms = vec![self.load_from(input, [0, 0], ty)];
+        let slides = self.dice.chance(40);
+        for x in 1..count {
+            if slides {
+                let phi = self.carry("%window", ty.constant(x));
+                self.close(phi, Next::Value(terms[terms.len() - 1]));
+                terms.push(phi);
+            } else {
+                terms.push(self.load_from(input, [0, x], ty));
+            }
+        }
+        let sums = (0..count).map(|x| self.carry("%acc", ty.constant(x % 3))).collect_vec();
+        let (reads_neighbour, pass) = (self.dice.chance(10), self.dice);
+        for (at, lane) in (0..sums.len()).zip(0..) {
+            self.dice = pass;
+            let term = self.mix(terms[at], uniform, lane);
+            let term = self.by_constant(term, lane);
+            let next = self.mix(sums[(at + usize::from(reads_neighbour)) % sums.len()], term, lane);
+            let next = self.by_constant(next, lane);
+            self.close_as_result(sums[at], next);
         }
     }
 

@@ -44,6 +44,7 @@ pub(super) const FAMILIES: &[Choice<Family>] = &[
     (4, F::NESTS.union(F::PRODUCTS), Body::product),
     (4, F::SHARED_ROWS, Body::shared_row),
     (4, F::LIKE_STATEMENTS, Body::like_statements),
+    (2, F::LIKE_STATEMENTS, Body::like_accumulators),
     (4, F::CYCLES, Body::serial_cycle),
 ];
 

@@ -14,10 +14,10 @@ use super::Rollable;
 use super::bundles::{Bundle, BundleId, Bundles, Sum};
 use super::likeness::Lane;
 use super::stages::Step;
-use super::stretch::{Stretch, lane_bytes};
+use super::stretch::{Around, Stretch, lane_bytes};
 use crate::dead::UseCounts;
-use crate::editor::retarget;
-use crate::insts::operand_insts;
+use crate::editor::{incoming, last, retarget};
+use crate::insts::{body, operand_insts};
 use crate::strips::{CountedLoop, allocate};
 
 /// What rows are aligned to, and the least gap between two, which keeps a vector load within one.
@@ -43,8 +43,10 @@ pub(super) fn emit(module: &Module, function: &mut Function, rollable: &Rollable
         buffer_bytes: 0,
         rows: FxHashMap::default(),
         slots: FxHashMap::default(),
+        carried: FxHashMap::default(),
         totals: FxHashMap::default(),
     };
+    emitter.start_phis();
     let mut loops = Vec::new();
     for step in steps {
         match step {
@@ -52,22 +54,23 @@ pub(super) fn emit(module: &Module, function: &mut Function, rollable: &Rollable
             Step::Stage(stage) => loops.push(emitter.stage(stage)),
         }
     }
-    let Emitter { block: last, buffer_bytes, replacements, .. } = emitter;
+    emitter.leave_the_loop();
+    let Emitter { block: end, buffer_bytes, replacements, .. } = emitter;
     let slot = buffer.inst().expect("a buffer is an instruction");
     function[slot].operands[0] = function.constant(Int::new(64, buffer_bytes.into()));
     if buffer_bytes == 0 {
         function.remove(slot);
     }
     for &inst in &rest[stretch.insts.len()..] {
-        function.place(inst, last, None);
+        function.place(inst, end, None);
     }
-    for successor in function.successors(last).to_vec() {
+    for successor in function.successors(end).to_vec() {
         for phi in function.phis(successor).collect_vec() {
-            retarget(function, phi, first, last);
+            retarget(function, phi, first, end);
         }
     }
     function.replace_uses(|value| replacements.get(&value).copied().unwrap_or(value));
-    let gone = stretch.insts.iter().filter(|&&inst| function.block_of(inst).is_none());
+    let gone = stretch.phis.iter().chain(&stretch.insts).filter(|&&inst| function.block_of(inst).is_none());
     let suspects = gone.flat_map(|&inst| operand_insts(function, inst)).collect();
     UseCounts::new(function).remove_dead(function, suspects);
     loops
@@ -87,11 +90,53 @@ struct Emitter<'a> {
     /// The offsets in the buffer of the bundles, and of the scalar operands, that are there.
     rows: FxHashMap<BundleId, i64>,
     slots: FxHashMap<Lane, i64>,
+    /// For a bundle of phis, the row that takes them from one iteration to the next.
+    carried: FxHashMap<BundleId, i64>,
     /// For the terms of a sum, what their loop adds up.
     totals: FxHashMap<BundleId, Value>,
 }
 
 impl<'a> Emitter<'a> {
+    /// Stores the starts of the bundled phis before their loop, in place of those phis.
+    fn start_phis(&mut self) {
+        let Some(Around { preheader, .. }) = self.stretch.around else { return };
+        self.builder.position = Position::Before(last(self.builder.function, preheader));
+        for (id, phis) in self.bundles.iter().filter(|(_, it)| it.op == Op::Phi && it.hands_on.is_none()) {
+            self.locate(phis);
+            let row = self.add_row(phis.ty, phis.lanes());
+            self.carried.insert(id, row);
+            for (phi, offset) in phis.insts().zip(offsets(row, phis.ty)) {
+                let address = self.in_buffer(offset);
+                self.store(incoming(self.builder.function, phi, preheader), address);
+                self.builder.function.remove(phi);
+            }
+        }
+        self.builder.position = Position::End(self.block);
+    }
+
+    /// The phis of the loop's exit that take a member.
+    fn live_outs(&self) -> Vec<(Inst, Value)> {
+        let function = &*self.builder.function;
+        let phis = self.stretch.around.into_iter().flat_map(|around| function.phis(around.exit));
+        let taken = phis.map(|phi| (phi, function[phi].operands[0]));
+        taken.filter(|&(_, value)| self.bundles.home(value).is_some()).collect()
+    }
+
+    /// Takes such members out of the buffer once, after the loop.
+    fn leave_the_loop(&mut self) {
+        for (phi, value) in self.live_outs() {
+            let function = &*self.builder.function;
+            let ty = function[phi].ty;
+            let exit = function.block_of(phi).expect("the phi is in the exit");
+            self.builder.position =
+                Position::Before(body(function, exit).next().expect("a block has an end"));
+            let address = self.in_buffer(self.offset_of(&Lane::Value(value), ty));
+            let loaded = self.load(ty, address);
+            self.replacements.insert(phi.into(), loaded);
+            self.builder.function.remove(phi);
+        }
+    }
+
     fn scalar(&mut self, inst: Inst) {
         let Some(sum) = self.bundles.sums.iter().find(|sum| sum.additions.contains(&inst)) else {
             return self.builder.function.place(inst, self.block, None);
@@ -138,7 +183,7 @@ impl<'a> Emitter<'a> {
                 let value = || own.unwrap_or_else(|| self.operand(operand, lane));
                 operands.push(*operands_by_lanes.entry(operand).or_insert_with(value));
             }
-            values.insert(id, self.instruction(&bundles[id], operands, lane));
+            values.insert(id, self.instruction(id, operands, lane));
         }
         for &id in stage.iter().filter(|&&id| self.leaves(id, stage)).collect_vec() {
             let row = self.add_row(bundles[id].ty, lanes);
@@ -162,7 +207,8 @@ impl<'a> Emitter<'a> {
 
     /// Gives what follows the source location of a bundle.
     fn locate(&mut self, bundle: &Bundle) {
-        let first = bundle.insts().next().expect("a bundle has a member");
+        let own = bundle.hands_on.map_or(bundle, |phis| &self.bundles[phis]);
+        let first = own.insts().next().expect("a bundle has a member");
         self.builder.meta = self.builder.function[first].meta.location();
     }
 
@@ -171,6 +217,7 @@ impl<'a> Emitter<'a> {
         let bundles = self.bundles;
         let others = bundles.iter().filter(|(other, _)| !stage.contains(other));
         bundles[id].insts().any(|inst| bundles.extracted.contains(&inst))
+            || self.live_outs().iter().any(|&(_, value)| bundles[id].members.contains(&value.inst()))
             || others.flat_map(|(_, it)| &it.operands).any(|operand| bundles.sources(operand).contains(&id))
     }
 
@@ -229,7 +276,15 @@ impl<'a> Emitter<'a> {
         self.load(ty, address)
     }
 
-    fn instruction(&mut self, bundle: &Bundle, mut operands: Vec<Value>, lane: Value) -> Value {
+    fn instruction(&mut self, id: BundleId, mut operands: Vec<Value>, lane: Value) -> Value {
+        let bundle = &self.bundles[id];
+        if bundle.op == Op::Phi {
+            let address =
+                self.in_row(self.carried[&bundle.hands_on.unwrap_or(id)], bundle.ty, bundle.lanes(), lane);
+            let Some(&next) = operands.first() else { return self.load(bundle.ty, address) };
+            self.store(next, address);
+            return next;
+        }
         let function = &*self.builder.function;
         let aligns = bundle.insts().filter_map(|inst| match function[inst].op {
             Op::Load(access) | Op::Store(access) => Some(access.align),

@@ -228,8 +228,23 @@ impl Shapes {
     }
 
     fn split(&self, insts: &[Inst], series: usize, depth: usize) -> Vec<Vec<Inst>> {
-        let hash = |inst: &Inst| self.0[inst].hashes[series][depth];
-        let mut parts = insts.iter().copied().into_group_map_by(hash);
-        insts.iter().filter_map(|inst| parts.remove(&hash(inst))).collect()
+        in_classes(insts.iter().copied(), |inst| self.0[inst].hashes[series][depth])
     }
+}
+
+/// Groups items by a key. Classes and their members keep the order in which they come.
+pub(super) fn in_classes<T, K: Eq + Hash>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let mut positions = FxHashMap::default();
+    let mut classes = Vec::new();
+    for item in items {
+        let at = *positions.entry(key(&item)).or_insert(classes.len());
+        if at == classes.len() {
+            classes.push(Vec::new());
+        }
+        classes[at].push(item);
+    }
+    classes
 }

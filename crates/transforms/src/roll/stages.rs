@@ -54,6 +54,16 @@ pub(super) fn schedule(
     let depths = depths(&edges)?;
     let depth = |node| Reverse(depths.get(&node).copied().unwrap_or(0));
 
+    for (id, bundle) in bundles.iter() {
+        if let Some(phis) = bundle.hands_on
+            && depth(Node::Bundle(phis)) != depth(Node::Bundle(id))
+            && !bundle.operands[0].iter().all(|lane| only_slides(function, lane))
+        {
+            // Shuffles would lengthen the chain that every iteration waits for.
+            return None;
+        }
+    }
+
     let scalars = stretch.insts.iter().filter(|&&inst| bundles.home(inst.into()).is_none());
     let mut steps = scalars.map(|&inst| (depth(Node::Scalar(inst)), Step::Scalar(inst))).collect_vec();
     let stages = bundles.iter().map(|(id, it)| ((depth(Node::Bundle(id)), it.lanes()), id)).into_group_map();
@@ -64,14 +74,21 @@ pub(super) fn schedule(
     Some(steps.into_iter().map(|(_, step)| step).collect())
 }
 
+/// Whether a backedge value is that of a window: another phi's, or a new element.
+fn only_slides(function: &Function, lane: &Lane) -> bool {
+    lane.value().and_then(|value| function.def(value)).is_none_or(|it| matches!(it.op, Op::Phi | Op::Load(_)))
+}
+
 fn node(bundles: &Bundles, inst: Inst) -> Node {
     bundles.home(inst.into()).map_or(Node::Scalar(inst), |(id, _)| Node::Bundle(id))
 }
 
 fn data_edges(function: &Function, stretch: &Stretch, bundles: &Bundles) -> Vec<Edge> {
     let mut edges = Vec::new();
-    let crossing =
-        |value: Value, to| Some(Edge { from: node(bundles, stretch.holding(value)?), to, distance: None });
+    let crossing = |value: Value, to| {
+        let from = bundles.home(value).map(|(id, _)| Node::Bundle(id));
+        Some(Edge { from: from.or(stretch.holding(value).map(Node::Scalar))?, to, distance: None })
+    };
     for &inst in &stretch.insts {
         let to = node(bundles, inst);
         if to == Node::Scalar(inst) {
@@ -83,6 +100,7 @@ fn data_edges(function: &Function, stretch: &Stretch, bundles: &Bundles) -> Vec<
     }
     for (id, bundle) in bundles.iter() {
         let to = Node::Bundle(id);
+        edges.extend(bundle.hands_on.map(|phis| Edge { from: Node::Bundle(phis), to, distance: Some(0) }));
         for operand in &bundle.operands {
             match bundles.giving(operand) {
                 Some(from) => edges.push(Edge { from: Node::Bundle(from), to, distance: Some(0) }),

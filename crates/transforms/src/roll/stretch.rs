@@ -2,10 +2,13 @@
 //! order that keeps their dependences.
 
 use itertools::Itertools;
+use lanefold_analysis::FunctionInfo;
 use lanefold_ir::{Block, Effects, Function, Inst, Module, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::places::Place;
+use crate::editor::last;
+use crate::insts::body;
 
 /// A shorter stretch cannot hold enough like statements.
 const MIN_INSTS: usize = 24;
@@ -14,10 +17,36 @@ const MAX_INSTS: usize = 4096;
 
 #[derive(Debug)]
 pub(super) struct Stretch {
+    pub(super) block: Block,
+    /// The loop that it is the whole body of, if there is one, and that loop's phis.
+    pub(super) around: Option<Around>,
+    pub(super) phis: Vec<Inst>,
     pub(super) insts: Vec<Inst>,
     positions: FxHashMap<Inst, usize>,
     /// The address of each load and store.
     places: FxHashMap<Inst, Place>,
+    /// What is used by anything but the stretch, its loop's phis, and the phis of that loop's exit.
+    used_elsewhere: FxHashSet<Inst>,
+    used_once: FxHashSet<Inst>,
+}
+
+/// The blocks on either side of a loop of one block.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Around {
+    pub(super) preheader: Block,
+    /// Only the loop leads there.
+    pub(super) exit: Block,
+}
+
+impl Around {
+    fn new(function: &Function, info: &FunctionInfo, block: Block, insts: &[Inst]) -> Option<Around> {
+        let id = info.loops.with_header(block)?;
+        let (&[_], &[(_, exit)]) = (info.loops.blocks(id), info.loops.exits(id)) else { return None };
+        let is_whole = body(function, block).count() == insts.len() + 1;
+        let preheader = info.loops.preheader(id).filter(|&it| function[last(function, it)].op == Op::Jump)?;
+        let is_plain = function[last(function, block)].op == Op::Branch;
+        (is_whole && is_plain && info.cfg.predecessors(exit) == [block]).then_some(Around { preheader, exit })
+    }
 }
 
 pub(super) fn starts(function: &Function, block: Block) -> Vec<Inst> {
@@ -34,7 +63,14 @@ pub(super) fn starts(function: &Function, block: Block) -> Vec<Inst> {
 }
 
 impl Stretch {
-    pub(super) fn new(module: &Module, function: &Function, start: Inst) -> Option<Stretch> {
+    pub(super) fn new(
+        module: &Module,
+        function: &Function,
+        info: &FunctionInfo,
+        start: Inst,
+    ) -> Option<Stretch> {
+        // An instruction that is never reached may use itself.
+        let block = function.block_of(start).filter(|&block| info.cfg.is_reachable(block))?;
         if module.pointer_bits() != 64 {
             return None;
         }
@@ -48,7 +84,27 @@ impl Stretch {
                 places.insert(inst, Place::of(function, *address));
             }
         }
-        Some(Stretch { positions: insts.iter().copied().zip(0..).collect(), insts, places })
+        let positions: FxHashMap<_, _> = insts.iter().copied().zip(0..).collect();
+        let around = Around::new(function, info, block, &insts);
+        let phis = if around.is_some() { function.phis(block).collect() } else { Vec::new() };
+        let is_own_phi = |user: Inst| {
+            let is_here = |it: Around| [Some(block), Some(it.exit)].contains(&function.block_of(user));
+            function[user].op == Op::Phi && around.is_some_and(is_here)
+        };
+        let uses = info.uses(function);
+        let is_elsewhere = |&user: &Inst| !positions.contains_key(&user) && !is_own_phi(user);
+        let all = phis.iter().chain(&insts).copied();
+        let used_elsewhere = all.filter(|&inst| uses.users(inst).iter().any(is_elsewhere)).collect();
+        let used_once = insts.iter().copied().filter(|&inst| uses.users(inst).len() == 1).collect();
+        Some(Stretch { block, around, phis, insts, positions, places, used_elsewhere, used_once })
+    }
+
+    pub(super) fn is_used_elsewhere(&self, inst: Inst) -> bool {
+        self.used_elsewhere.contains(&inst)
+    }
+
+    pub(super) fn has_one_use(&self, inst: Inst) -> bool {
+        self.used_once.contains(&inst)
     }
 
     /// The instruction that gives a value, if it is one of these.

@@ -95,7 +95,12 @@ fn roll_refines() {
     let memory = Features::ALIASING | Features::RUNTIME_STRIDES | Features::NARROWING;
     let features = Features::LIKE_STATEMENTS | memory | Features::FLOATS | Features::POISON_FLAGS;
     let samples = generate::loops(features).prop_map(|sample| sample.to_string());
-    holds("roll", roll, samples.prop_filter("too short", |text| text.lines().count() > 100), 25);
+    let pass: Pass = |module, function| {
+        let mut canonical = function.clone();
+        canonicalize_loops(&mut canonical);
+        roll(module, &mut canonical).then(|| *function = canonical).is_some()
+    };
+    holds("roll", pass, samples.prop_filter("too short", |text| text.lines().count() > 100), 25);
 }
 
 #[test]
