@@ -26,11 +26,12 @@ mod stages;
 mod stretch;
 
 use itertools::Itertools;
-use lanefold_analysis::{Aliasing, Claim, FunctionInfo};
+use lanefold_analysis::{Aliasing, Claim, Cycle, CycleKind, FunctionInfo};
 use lanefold_ir::{Block, Function, Inst, Module, Op};
 use log::{debug, trace};
 
 use self::bundles::Bundles;
+use self::search::Interleaving;
 use self::stages::Step;
 use self::stretch::Stretch;
 use crate::{Original, Proposal, Rewrite};
@@ -48,10 +49,10 @@ impl Rewrite for Roll {
         let analysis = original.analysis?;
         let Original { module, function, info, id, .. } = *original;
         let starts = info.loops.blocks(id).iter().flat_map(|&block| Rollable::starts(function, block));
+        let keeps_its_order = |cycle: &Cycle| matches!(cycle.kind, CycleKind::Ordered | CycleKind::Serial);
+        let is_serial = !analysis.refusals().is_empty() || analysis.cycles().iter().any(keeps_its_order);
         // A price does not see the latency of phis that pass through the buffer, so it would flatter them beside vector code.
-        let is_fair = |it: Rollable| {
-            !analysis.refusals().is_empty() || it.bundles.iter().all(|(_, it)| it.op != Op::Phi)
-        };
+        let is_fair = |it: Rollable| is_serial || it.bundles.iter().all(|(_, it)| it.op != Op::Phi);
         let starts = starts
             .filter(|&start| Rollable::find(module, function, info, start).is_some_and(is_fair))
             .collect_vec();
@@ -86,15 +87,21 @@ impl Rollable {
     pub fn find(module: &Module, function: &Function, info: &FunctionInfo, start: Inst) -> Option<Rollable> {
         let stretch = Stretch::new(module, function, info, start)?;
         let block = stretch.block;
-        for bundles in search::find(function, &stretch) {
-            for (id, bundle) in bundles.iter() {
-                let members = bundle.insts().map(|inst| module.display_value(function, inst.into()));
-                trace!("{id} is {:?} of {}", bundle.op, members.format(" "));
+        for interleaving in [Interleaving::Allowed, Interleaving::Forbidden] {
+            let ways = search::find(function, &stretch, interleaving);
+            if ways.is_empty() {
+                break;
             }
-            let aliasing = Aliasing::in_block(module, function, info, block);
-            match stages::schedule(function, &stretch, &bundles, aliasing) {
-                Some(steps) => return Some(Rollable { stretch, bundles, steps }),
-                None => debug!("the like statements of {block} depend on each other in a cycle"),
+            for bundles in ways {
+                for (id, bundle) in bundles.iter() {
+                    let members = bundle.insts().map(|inst| module.display_value(function, inst.into()));
+                    trace!("{id} is {:?} of {}", bundle.op, members.format(" "));
+                }
+                let aliasing = Aliasing::in_block(module, function, info, block);
+                match stages::schedule(function, &stretch, &bundles, aliasing) {
+                    Some(steps) => return Some(Rollable { stretch, bundles, steps }),
+                    None => debug!("the like statements of {block} depend on each other in a cycle"),
+                }
             }
         }
         None

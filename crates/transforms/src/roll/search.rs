@@ -20,7 +20,7 @@ use crate::editor::incoming;
 const REACH: usize = 32;
 
 /// Each way to bundle a stretch that is worth rolling, the most promising first.
-pub(super) fn find(function: &Function, stretch: &Stretch) -> Vec<Bundles> {
+pub(super) fn find(function: &Function, stretch: &Stretch, interleaving: Interleaving) -> Vec<Bundles> {
     let stores = seeds::adjacent_stores(function, stretch);
     let results = seeds::results(function, stretch);
     if stores.is_empty() && results.len() < MIN_LANES && !seeds::may_have_a_sum(function, stretch) {
@@ -30,7 +30,8 @@ pub(super) fn find(function: &Function, stretch: &Stretch) -> Vec<Bundles> {
     let mut ways = Vec::new();
     for sorting in [Sorting::ByShape, Sorting::AsUnrolled(4), Sorting::AsUnrolled(8)] {
         let (found, pool, summed) = Default::default();
-        let mut search = Search { function, stretch, shapes, sorting, found, pool, summed, largest_pool: 0 };
+        let mut search =
+            Search { function, stretch, shapes, sorting, interleaving, found, pool, summed, largest_pool: 0 };
         for seed in &stores {
             search.grow(seed);
         }
@@ -52,6 +53,14 @@ pub(super) fn find(function: &Function, stretch: &Stretch) -> Vec<Bundles> {
     ways
 }
 
+/// Whether a bundle of accesses may have an access of another array between its members, one of the two being a store.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Interleaving {
+    /// It may. If the two can overlap, the other must then be in a bundle of the same loop.
+    Allowed,
+    Forbidden,
+}
+
 /// How the pool is sorted into seeds.
 #[derive(Clone, Copy)]
 enum Sorting {
@@ -66,6 +75,7 @@ struct Search<'a> {
     stretch: &'a Stretch,
     shapes: &'a Shapes,
     sorting: Sorting,
+    interleaving: Interleaving,
     found: Bundles,
     /// The operands that no bundle gives yet.
     pool: Vec<Inst>,
@@ -123,6 +133,9 @@ impl Search<'_> {
         self.pad(&lanes, &mut own);
         let (members, mut spellings): (Vec<_>, Vec<_>) = own.into_iter().collect::<Option<_>>()?;
         if !spellings.iter().map(|it| it.kind(function)).all_equal() || !self.are_in_one_array(&members) {
+            return None;
+        }
+        if self.interleaving == Interleaving::Forbidden && self.is_interleaved(&members) {
             return None;
         }
         let (first, others) = spellings.split_first_mut()?;
@@ -193,12 +206,27 @@ impl Search<'_> {
         varying.count() <= 1 && places.iter().map(|place| place.base).all_equal()
     }
 
+    fn is_interleaved(&self, members: &[Option<Inst>]) -> bool {
+        let Search { function, stretch, .. } = *self;
+        let Some((first, own)) = members[0].and_then(|first| Some((first, stretch.place(first)?))) else {
+            return false;
+        };
+        let positions = members.iter().flatten().map(|&inst| stretch.position(inst));
+        let (from, to) = positions.minmax().into_option().expect("a bundle of accesses has members");
+        let is_store = |inst: Inst| matches!(function[inst].op, Op::Store(_));
+        let mut between = stretch.insts[from..to].iter().filter(|&&other| is_store(first) || is_store(other));
+        between.any(|&other| stretch.place(other).is_some_and(|place| !place.shares_row(own)))
+    }
+
     /// Whether the operands of one lane are more like the first lane's when they change places.
     fn is_better_swapped(&self, first: &Spelling, other: &Spelling, lane: usize) -> bool {
         let home = |it: &Lane| self.found.home(it.value()?);
+        let operands =
+            |it: &Lane| it.value().and_then(|it| self.function.def(it)).map_or(&[][..], |it| &it.operands);
         let score = |a: &Lane, b: &Lane| {
             let shares_a_bundle = home(a).zip(home(b)).is_some_and(|(a, b)| a == (b.0, 0) && b.1 == lane);
-            usize::from(a == b || shares_a_bundle) * 64 + self.shapes.similarity(a, b)
+            let shared = operands(a).iter().filter(|it| it.inst().is_some() && operands(b).contains(it));
+            (usize::from(a == b || shares_a_bundle) * 4 + shared.count()) * 32 + self.shapes.similarity(a, b)
         };
         let ([a, b, ..], [c, d, ..]) = (&first.operands[..], &other.operands[..]) else { return false };
         // `x[0] + x[2]` is like `x[8] + x[10]`, and not like `x[10] + x[8]`.
