@@ -4,11 +4,11 @@
 //! gives, and evenly if it has none.
 
 use itertools::Itertools;
-use lanefold_ir::{BinaryOp, Block, Effects, IntPredicate, Op, Value};
+use lanefold_ir::{BinaryOp, Block, Effects, Function, IntPredicate, Module, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::scope::Scope;
-use crate::{Body, Exprs, Iterations, LoopAnalysis};
+use crate::{Body, Exprs, FunctionInfo, Iterations, Loop, LoopAnalysis};
 
 /// The weight of the branch into an inner loop, which mostly just guards against no iterations at all.
 const ENTERS_INNER_LOOP: f32 = 15.0;
@@ -33,6 +33,24 @@ impl Frequencies {
     pub const LONG: u128 = 1024;
 
     pub(crate) fn new(scope: Scope<'_>, iterations: &Iterations, body: &Body, exprs: &Exprs) -> Frequencies {
+        let mut found = Frequencies::by_branches(scope);
+        let is_short = !iterations.searches.is_empty() && (ends_soon(scope, iterations) || resumes(scope));
+        found.trip_count =
+            found.trip_count.or(is_short.then_some(SHORT_SEARCH)).or_else(|| by_shifts(body, exprs));
+        found
+    }
+
+    /// What its branches alone say of a loop, if it and all loops inside it are canonical.
+    pub fn of_loop(
+        module: &Module,
+        function: &Function,
+        info: &FunctionInfo,
+        id: Loop,
+    ) -> Option<Frequencies> {
+        Scope::new(module, function, info, id).map(Frequencies::by_branches)
+    }
+
+    fn by_branches(scope: Scope<'_>) -> Frequencies {
         let Scope { module, function, header, info, .. } = scope;
         let loops = &info.loops;
         let mut blocks = FxHashMap::from_iter([(header, 1.0)]);
@@ -73,9 +91,7 @@ impl Frequencies {
                 leaving = leaving.zip(chance).map(|(so_far, chance)| so_far + chance);
             }
         }
-        let by_weights = leaving.filter(|&chance| chance > 0.0).map(f32::recip);
-        let is_short = !iterations.searches.is_empty() && (ends_soon(scope, iterations) || resumes(scope));
-        let trip_count = by_weights.or(is_short.then_some(SHORT_SEARCH)).or_else(|| by_shifts(body, exprs));
+        let trip_count = leaving.filter(|&chance| chance > 0.0).map(f32::recip);
         Frequencies { blocks, forks, trip_count, entry_chance: entry_chance(scope) }
     }
 

@@ -63,8 +63,10 @@ impl Rewrite for Roll {
         roll_each(module, editor.function(), &starts);
         let mut proposal = editor.finish();
         // An iteration that works on a whole row is hardly one element away from the next.
-        proposal.rivals_scalar_loop =
-            analysis.assumptions().iter().any(|it| matches!(it.claim(), Claim::UnitStride(_)));
+        proposal.rivals_scalar_loop = analysis
+            .assumptions()
+            .iter()
+            .any(|it| matches!(it.claim(), Claim::UnitStride(_)) || it.is_likely_to_fail());
         Some(proposal)
     }
 }

@@ -136,6 +136,17 @@ impl<'a> Estimate<'a> {
         // Unless a vector loop may leave for the exit, the last iteration is the scalar loop's.
         let last = u128::from(plan.frame().exit.is_none());
         let total = plan.trip_count().unwrap_or((plan.likely_trip_count + last).min(plan.trip_counts.1));
+        if let [only] = &self.loops[..]
+            && plan.trip_count().is_some()
+            && only.is_straight_line(total - last, copies.get())
+        {
+            // The set-up overlaps with the one pass, and nothing is carried.
+            let cycles = self
+                .target
+                .throughput(self.once + only.work(copies.get()))
+                .max(only.throughput(copies.get()));
+            return (f64::from(cycles) + last as f64 * scalar) / total as f64;
+        }
         let mut left = (total - last) as f32;
         let mut cycles = 0.0;
         let mut once = self.once;
@@ -150,13 +161,7 @@ impl<'a> Estimate<'a> {
             let width = (region.vf * region.uf * copies) as f32;
             let passes =
                 if region.pace == Pace::Whole { (left / width).floor() } else { (left / width).ceil() };
-            // A loop that is known to make one pass has no branch, and carries nothing.
-            let is_straight = passes == 1.0 && plan.trip_count().is_some();
-            cycles += if is_straight {
-                vector_loop.throughput(copies)
-            } else {
-                passes * vector_loop.cycles(copies)
-            };
+            cycles += passes * vector_loop.cycles(copies);
             once += vector_loop.joining * (copies - 1) as f32;
             left = (left - passes * width).max(0.0);
         }

@@ -55,7 +55,8 @@ impl Checks<'_> {
                     _ => match self.disjoint(writer, other) {
                         Some(holds) if is_false(self.exprs, holds) => Some(Refusal::Overlap(a, b)),
                         Some(holds)
-                            if self.exprs.as_int(holds).is_none() && self.reads_own_row(writer, other) =>
+                            if self.exprs.as_int(holds).is_none()
+                                && (self.reads_own_row(writer, other) || self.interleave(writer, other)) =>
                         {
                             let assumption = Assumption::always(Claim::Disjoint(a, b), holds);
                             self.iterations.assumptions.push(assumption.likely_to_fail());
@@ -91,6 +92,12 @@ impl Checks<'_> {
         let gap = self.exprs.sub(element.start, row.start);
         let elements = (reader.span().0 - writer.span().0) / step;
         elements.abs() < NEAR && self.exprs.is_index_in_row(gap, step.abs())
+    }
+
+    /// Whether two groups step alike through one array, by a stride that is known only at run time, as its channels do.
+    fn interleave(&self, a: &Group, b: &Group) -> bool {
+        let (Some(a), Some(b)) = (a.exact(), b.exact()) else { return false };
+        (a.base, a.step) == (b.base, b.step) && self.step(a).is_none()
     }
 
     fn address(&mut self, line: Line) -> Expr {

@@ -10,9 +10,10 @@
 //! Costs are cycles for one iteration of the loop at hand.
 
 use itertools::Itertools;
-use lanefold_analysis::{LoopAnalysis, Permissions, likely_inner_trip_count};
+use lanefold_analysis::{Frequencies, LoopAnalysis, Permissions, likely_inner_trip_count};
 use lanefold_ir::Block;
 use lanefold_lowering::LowerError;
+use lanefold_target::Cost;
 use log::debug;
 
 use super::{Attempt, Search, decide, setup};
@@ -171,13 +172,17 @@ impl Search<'_> {
 
     /// The cycles of an iteration, outside any inner loop.
     pub(super) fn own_blocks(&self, current: &Version, header: Block) -> f64 {
-        let loops = &current.info.loops;
-        let own = current
-            .blocks(header)
-            .iter()
-            .filter(|&&block| loops.innermost(block) == loops.with_header(header));
-        let insts = own.flat_map(|&block| current.function.insts(block));
-        setup::cycles(&current.function, insts, &self.pipeline.target)
+        let Version { function, info, .. } = current;
+        let id = info.loops.with_header(header).expect("the block heads a loop");
+        let frequencies = Frequencies::of_loop(self.pipeline.module, function, info, id);
+        let target = &self.pipeline.target;
+        let mut cost = Cost::default();
+        for &block in current.blocks(header).iter().filter(|&&block| info.loops.innermost(block) == Some(id))
+        {
+            let frequency = frequencies.as_ref().map_or(1.0, |it| it.of(block));
+            cost += setup::cost(function, function.insts(block), target) * frequency;
+        }
+        target.throughput(cost).into()
     }
 
     /// The loops right inside one.

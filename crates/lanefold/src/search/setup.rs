@@ -33,11 +33,15 @@ pub(super) fn cycles_per_iteration(original: &Original<'_>, new: &Version, pipel
 
 /// The cycles of some scalar instructions, when nothing waits for a result.
 pub(super) fn cycles(function: &Function, insts: impl Iterator<Item = Inst>, target: &Target) -> f64 {
+    target.throughput(cost(function, insts, target)).into()
+}
+
+pub(super) fn cost(function: &Function, insts: impl Iterator<Item = Inst>, target: &Target) -> Cost {
     let mut cost = Cost::default();
     for inst in insts {
         let data = &function[inst];
         let operand = data.operands.first().map_or(Type::Void, |&operand| function.type_of(operand));
         cost += target.cost(Operation::new(&data.op, data.ty, operand));
     }
-    target.throughput(cost).into()
+    cost
 }

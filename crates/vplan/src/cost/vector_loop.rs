@@ -9,7 +9,7 @@ use super::inner_loops::InnerLoops;
 use super::{Prices, blend, chains};
 use crate::passes::reloadable_bits;
 use crate::plan::set_of;
-use crate::{LoopRegion, Plan, RecipeId, RecipeKind, VpBlock};
+use crate::{LoopRegion, Pace, Plan, RecipeId, RecipeKind, VpBlock};
 
 /// The cycles that a taken branch adds to each pass of a loop, whatever else there is to do.
 pub(super) const PASS_OVERHEAD: f32 = 0.4;
@@ -97,6 +97,12 @@ impl<'a> LoopCost<'a> {
     /// The cycles of one pass, with `copies` of the body.
     pub(super) fn cycles(&self, copies: u32) -> f32 {
         blend(self.throughput(copies), self.carried_chain(copies)) + PASS_OVERHEAD
+    }
+
+    /// Whether one pass does all of so many iterations, with no loop inside it.
+    pub(super) fn is_straight_line(&self, iterations: u128, copies: u32) -> bool {
+        let width = u128::from(self.region.vf * self.region.uf * copies);
+        self.inner == 0.0 && (iterations == width || iterations < width && self.region.pace == Pace::Folded)
     }
 
     /// The work of one pass, with the spills of the values that find no register.
