@@ -11,6 +11,7 @@
 //! Members that have masks, or stores that leave fields out, are one masked access. Its mask is theirs, interleaved.
 
 use itertools::Itertools;
+use lanefold_analysis::{Address, MemoryAccess};
 use lanefold_ir::{BinaryOp, Constant, Int, IntPredicate, Op, Type};
 use lanefold_target::Features;
 use rustc_hash::FxHashMap;
@@ -100,7 +101,7 @@ pub(super) fn masked(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> N
         let emit = &mut builder.emit_as(Role::Interleave);
         let records = interleaved(emit, first, values);
         emit.op(Op::MaskedStore(first.lane_alignment()), Type::Void, &[records, address, mask]);
-        return Needs::default();
+        return Needs { stalls: is_loaded_again(&first.access, &builder.site()).into(), ..Needs::default() };
     }
     let emit = &mut builder.emit_as(Role::Interleave);
     let ty = first.access.ty.vector(vf * factor);
@@ -137,6 +138,18 @@ fn records_mask(fields: &[Option<&AccessRecipe>], builder: &mut LoopBuilder<'_>)
     let is_present =
         emit.plan.constant(Constant::Vector(is_present.cycle().take(ty.lanes() as usize).collect()), ty);
     emit.binary(BinaryOp::And, mask, is_present)
+}
+
+/// Whether the next pass loads the record in which a masked store ends. It waits for that store, even on idle lanes.
+fn is_loaded_again(store: &MemoryAccess, site: &Site<'_>) -> bool {
+    let base = |access: &MemoryAccess| match &access.address {
+        Address::Affine(line) => line.base,
+        _ => None,
+    };
+    let Some(stride) = store.stride.filter(|&stride| stride > 0) else { return false };
+    let starts_earlier = |load: &MemoryAccess| (1..stride).contains(&(store.offset - load.offset));
+    let loads = site.outline.analysis.accesses().iter().filter(|access| !access.is_store);
+    loads.filter(|load| load.stride == store.stride && base(load) == base(store)).any(starts_earlier)
 }
 
 fn load(by_field: &[(&AccessRecipe, u32)], factor: u32, address: RecipeId, builder: &mut LoopBuilder<'_>) {
