@@ -137,10 +137,12 @@ fn by_shifts(body: &Body, exprs: &Exprs) -> Option<f32> {
         if !matches!(shift.op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr)) {
             return None;
         }
-        let amount = body.def(shift.operands[1])?.formula.as_ref()?;
+        // A shift that has a formula of its own has no operands.
+        let by = body.def(*shift.operands.get(1)?)?;
+        let amount = by.formula.as_ref()?;
         let step = exprs.as_int(amount.step)?.signed().unsigned_abs();
         // An amount that is taken modulo the width has a formula too, which holds only until it wraps.
-        let is_masked = body.def(shift.operands[1])?.op == Op::Binary(BinaryOp::And);
+        let is_masked = by.op == Op::Binary(BinaryOp::And);
         (step > 0 && !is_masked).then(|| u128::from(exprs.bits(amount.step)).div_ceil(step))
     });
     iterations.min().map(|count| count as f32)
