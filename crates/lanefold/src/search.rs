@@ -64,6 +64,8 @@ struct Pieces {
     /// The cycles of them all, by their weights.
     cost: Option<f64>,
     scalar_cost: f64,
+    /// The headers of those that count, and have no vector code.
+    stay_scalar: Vec<Block>,
     has_vector_code: bool,
 }
 
@@ -193,7 +195,7 @@ impl<'a> Search<'a> {
         original: &Original<'_>,
         analysed: Option<&AnalysedLoop<'_>>,
     ) -> Result<Vec<Attempt>, LowerError> {
-        let Pipeline { options, module, budget, .. } = self.pipeline;
+        let Pipeline { options, budget, .. } = self.pipeline;
         let rewrites = REWRITES.iter().copied().chain(options.rewrites.iter().map(|rewrite| &**rewrite));
         let mut attempts = Vec::new();
         for (index, rewrite) in rewrites.enumerate() {
@@ -205,20 +207,19 @@ impl<'a> Search<'a> {
                 debug!("the budget is spent before `{name}`");
                 break;
             }
-            let copies = original.copies();
-            let proposal = rewrite.propose(original);
-            budget.charge(original.copies() - copies, original.function);
-            let Some(proposal) = proposal else { continue };
-            let is_trusted = index < REWRITES.len() && !options.verifies_plans;
-            if !is_trusted && let Err(error) = module.verify(&proposal.function) {
-                panic!("the rewrite `{name}` proposed a function that is not valid: {error}");
-            }
-            debug!("`{name}` proposes {} loops and {} checks", proposal.loops.len(), proposal.checks.len());
-            let checks = self.describe_checks(&proposal.checks, analysed);
-
+            let Some(first) = self.ask(index, name, original, || rewrite.propose(original)) else { continue };
+            let mut checks = first.checks.clone();
             self.path.push(index);
-            let mut attempt = self.price(original, proposal)?;
+            let (mut attempt, scalar) = self.price(original, first)?;
+            if attempt.change.is_some()
+                && !scalar.is_empty()
+                && let Some(second) = self.ask(index, name, original, || rewrite.revise(original, &scalar))
+            {
+                checks = second.checks.clone();
+                (attempt, _) = self.price(original, second)?;
+            }
             self.path.pop();
+            let checks = self.describe_checks(&checks, analysed);
 
             debug!("`{name}` costs {:.2?}, with vector code: {}", attempt.cost, attempt.change.is_some());
             let report = &mut attempt.report;
@@ -236,6 +237,27 @@ impl<'a> Search<'a> {
         Ok(attempts)
     }
 
+    /// Gets a proposal from the rewrite at `index` in the list, and charges the budget for its copies.
+    fn ask(
+        &self,
+        index: usize,
+        name: &str,
+        original: &Original<'_>,
+        propose: impl FnOnce() -> Option<Proposal>,
+    ) -> Option<Proposal> {
+        let Pipeline { options, module, budget, .. } = self.pipeline;
+        let copies = original.copies();
+        let proposal = propose();
+        budget.charge(original.copies() - copies, original.function);
+        let proposal = proposal?;
+        let is_trusted = index < REWRITES.len() && !options.verifies_plans;
+        if !is_trusted && let Err(error) = module.verify(&proposal.function) {
+            panic!("the rewrite `{name}` proposed a function that is not valid: {error}");
+        }
+        debug!("`{name}` proposes {} loops and {} checks", proposal.loops.len(), proposal.checks.len());
+        Some(proposal)
+    }
+
     fn describe_checks(&self, checks: &[Check], analysed: Option<&AnalysedLoop<'_>>) -> Vec<String> {
         if self.pipeline.options.detail == Detail::Verdicts {
             return Vec::new();
@@ -248,20 +270,26 @@ impl<'a> Search<'a> {
         checks.iter().map(describe).collect()
     }
 
-    /// Searches each loop of a proposal, and puts the results together.
-    fn price(&mut self, original: &Original<'_>, proposal: Proposal) -> Result<Attempt, LowerError> {
+    /// Searches each loop of a proposal, and puts the results together. Also gives the positions of the loops that count
+    /// and stay scalar.
+    fn price(
+        &mut self,
+        original: &Original<'_>,
+        proposal: Proposal,
+    ) -> Result<(Attempt, Vec<usize>), LowerError> {
         let new = Version::new(proposal.function);
         let once = setup::cycles_per_iteration(original, &new, self.pipeline);
-        let Pieces { function, reports, cost, scalar_cost, has_vector_code } =
+        let Pieces { function, reports, cost, scalar_cost, stay_scalar, has_vector_code } =
             self.pieces(new, &proposal.loops)?;
         let change = has_vector_code.then(|| Change::Function(function.into()));
-        Ok(Attempt {
+        let attempt = Attempt {
             report: combined(original, reports),
             change,
             cost: cost.map(|cost| cost + once),
             scalar_rival: proposal.rivals_scalar_loop.then_some(scalar_cost),
             entry: None,
-        })
+        };
+        Ok((attempt, proposal.loops.iter().positions(|(header, _)| stay_scalar.contains(header)).collect()))
     }
 
     /// Takes the best way for each of some loops, which have weights. In a nest that stays as it is, its loops follow.
@@ -271,6 +299,7 @@ impl<'a> Search<'a> {
         let mut reports = Vec::new();
         let mut cost = Some(0.0);
         let mut scalar_cost = 0.0;
+        let mut stay_scalar = Vec::new();
         let mut has_vector_code = false;
         let mut last_change = None;
         while let Some(run) = pending.pop() {
@@ -296,6 +325,7 @@ impl<'a> Search<'a> {
             }
             if run.iterations > 0.0 {
                 scalar_cost += run.iterations * piece.report.scalar_cost.unwrap_or(0.0);
+                stay_scalar.extend(piece.change.is_none().then_some(run.header));
                 has_vector_code |= piece.change.is_some();
                 cost = cost.zip(run.cycles(&piece)).map(|(sum, own)| sum + own);
             }
@@ -306,7 +336,7 @@ impl<'a> Search<'a> {
             Some(change) => current.changed(change)?,
             None => current.function,
         };
-        Ok(Pieces { function, reports, cost, scalar_cost, has_vector_code })
+        Ok(Pieces { function, reports, cost, scalar_cost, stay_scalar, has_vector_code })
     }
 
     /// The loop with its serial cycles run lane by lane inside a vector loop, if that pays. It is another plan for the

@@ -38,29 +38,41 @@ impl Rewrite for GuessSmallNumbers {
     }
 
     fn propose(&self, original: &Original<'_>) -> Option<Proposal> {
-        let analysis = original.analysis?;
-        if analysis.likely_trip_count() < LEAST_TRIP_COUNT
-            || analysis.accesses().len() > MAX_ACCESSES
-            || !analysis.iterations().is_exact
-            || analysis.is_nest()
-        {
-            return None;
-        }
-        let (value, guesses) = Walks::new(original, Vec::new()).unknowns().into_iter().find_map(|value| {
-            let guesses = guesses(original, value);
-            (!guesses.is_empty()).then_some((value, guesses))
-        })?;
-
-        let name = original.module.display_value(original.function, value);
-        let claim = format!("{name} is {}", guesses.iter().map(|guess| guess.signed()).join(" or "));
-        let mut editor = original.edit();
-        let copies = editor.specialize(&claim, value, &guesses)?;
-        let share = 1.0 / copies.len() as f64;
-        let header = original.header();
-        let loops = copies.iter().map(|copy| (copy.block(header), share)).chain([(header, 0.0)]).collect();
-        // The loop as it was keeps whatever vector code it has.
-        Some(Proposal { loops, rivals_scalar_loop: true, ..editor.finish() })
+        guessed(original, &[])
     }
+
+    /// A copy that stays scalar only takes room.
+    fn revise(&self, original: &Original<'_>, scalar: &[usize]) -> Option<Proposal> {
+        guessed(original, scalar)
+    }
+}
+
+/// A copy for each likely number, but for those at the positions `left_out`.
+fn guessed(original: &Original<'_>, left_out: &[usize]) -> Option<Proposal> {
+    let analysis = original.analysis?;
+    if analysis.likely_trip_count() < LEAST_TRIP_COUNT
+        || analysis.accesses().len() > MAX_ACCESSES
+        || !analysis.iterations().is_exact
+        || analysis.is_nest()
+    {
+        return None;
+    }
+    let (value, guesses) = Walks::new(original, Vec::new()).unknowns().into_iter().find_map(|value| {
+        let guesses = guesses(original, value);
+        (!guesses.is_empty()).then_some((value, guesses))
+    })?;
+    let kept = guesses.into_iter().enumerate().filter(|(at, _)| !left_out.contains(at));
+    let guesses = kept.map(|(_, guess)| guess).collect_vec();
+
+    let name = original.module.display_value(original.function, value);
+    let claim = format!("{name} is {}", guesses.iter().map(|guess| guess.signed()).join(" or "));
+    let mut editor = original.edit();
+    let copies = editor.specialize(&claim, value, &guesses)?;
+    let share = 1.0 / copies.len() as f64;
+    let header = original.header();
+    // The loop as it was keeps whatever vector code it has.
+    let loops = copies.iter().map(|copy| (copy.block(header), share)).chain([(header, 0.0)]).collect();
+    Some(Proposal { loops, rivals_scalar_loop: true, ..editor.finish() })
 }
 
 /// The numbers that `value` is likely to be.

@@ -18,6 +18,13 @@ pub trait Rewrite: Send + Sync {
     /// Other loops for the same work, or `None` if the rewrite does not apply or cannot help. The proposal must refine
     /// the original function and leave its other loops alone. Whether it pays is not the rewrite's concern.
     fn propose(&self, original: &Original<'_>) -> Option<Proposal>;
+
+    /// A proposal to take the place of the first, once that has vector code but its [`loops`](Proposal::loops) at the
+    /// positions `scalar` have none. By default the first stands.
+    fn revise(&self, original: &Original<'_>, scalar: &[usize]) -> Option<Proposal> {
+        let _ = (original, scalar);
+        None
+    }
 }
 
 /// The loop that a rewrite is offered.
