@@ -213,6 +213,11 @@ impl Body {
         self[node].formula.is_some() || function.is_repeatable(self[node].inst)
     }
 
+    /// Makes a node give its wrapped or inexact result where its flags made that poison.
+    pub(crate) fn drop_flags(&mut self, node: NodeId) {
+        self.nodes[node].flags = Flags::empty();
+    }
+
     /// A block's immediate dominator, if the two run in exactly the same iterations.
     pub fn runs_with(&self, block: Block) -> Option<Block> {
         self.rejoins.get(&block).copied()

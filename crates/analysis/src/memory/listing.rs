@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, GepStep, Global, Int, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::groups::Group;
@@ -283,7 +283,7 @@ pub(crate) fn dependences(group: &Group, accesses: &mut [MemoryAccess]) -> Vec<D
 pub(crate) fn find_readable(
     scope: Scope<'_>,
     group: &Group,
-    body: &Body,
+    body: &mut Body,
     accesses: &mut [MemoryAccess],
     exprs: &Exprs,
     aliasing: &Aliasing<'_>,
@@ -300,14 +300,38 @@ pub(crate) fn find_readable(
     let touched = certain.into_iter().minmax().into_option().map(|(low, high)| low..high);
     let object = aliasing.readable(line.base).filter(|_| starts_at_base);
     let object = object.map(|bytes| bytes.start.into()..bytes.end.into());
-    for member in group.members.iter().filter(|it| !it.is_store && body[it.node].guard.is_some()) {
+    for member in group.members.iter().filter(|it| !it.is_store) {
         let holds = |bytes: &Range<i128>| bytes.start <= member.offset && member.end <= bytes.end;
-        if touched.iter().chain(&object).any(holds) {
-            // A guard may be all that keeps the load aligned.
+        if body[member.node].guard.is_some()
+            && touched.iter().chain(&object).any(holds)
+            && let Some(steps) = unguarded_steps(body, accesses, member.node)
+        {
+            // A guard may be all that keeps the address from being poison, and the load aligned.
+            for step in steps {
+                body.drop_flags(step);
+            }
             accesses[member.access].align = 1;
             accesses[member.access].speculation = Speculation::Readable;
         }
     }
+}
+
+/// The nodes that compute a load's address, if all run in every iteration. Under a mask, a division or a load from a table
+/// would not give what was listed.
+fn unguarded_steps(body: &Body, accesses: &[MemoryAccess], load: NodeId) -> Option<FxHashSet<NodeId>> {
+    let inputs = |node: NodeId| body[node].operands.iter().filter_map(|operand| operand.node());
+    let mut steps = FxHashSet::default();
+    let mut pending = inputs(load).collect_vec();
+    while let Some(node) = pending.pop() {
+        let access = MemoryAccess::position(accesses, node).map(|at| &accesses[at]);
+        if body[node].guard.is_some() && !access.is_some_and(|it| it.speculation.ignores_guard()) {
+            return None;
+        }
+        if body[node].formula.is_none() && steps.insert(node) {
+            pending.extend(inputs(node));
+        }
+    }
+    Some(steps)
 }
 
 /// Whether an access's address comes from `base` by steps that are all `inbounds`, so that `base` is in its object.
