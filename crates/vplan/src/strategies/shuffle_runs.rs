@@ -36,15 +36,20 @@ pub(super) fn applies(recipe: &OutlineRecipe, site: &Site<'_>) -> bool {
     }
     let group = together(recipe, site);
     let places = places(&group, site);
+    let size = own[0].access.size;
+    let runs = runs(&places, size);
     if own[0].is_store() || own.iter().any(|access| access.mask.is_some()) {
         // Rows may overlap at run time, so stores keep their order by writing one row after another.
         let by_iteration = (0..lanes(&own[0], site)).cartesian_product(own);
         let rows = by_iteration.map(|(lane, access)| listing(access).places[lane].0);
-        if !places.iter().all_unique() || !rows.dedup().all_unique() {
+        // A row is written in the order of its addresses, so no two of its elements may share a byte.
+        let overlap = |(a, b): (&Place, &Place)| a.0 == b.0 && b.1 - a.1 < size.into();
+        let are_apart = places.iter().all_unique() && !runs.iter().flatten().tuple_windows().any(overlap);
+        if !are_apart || !rows.dedup().all_unique() {
             return false;
         }
     }
-    runs(&places, own[0].access.size).iter().any(|run| run.len() > 1)
+    runs.iter().any(|run| run.len() > 1)
 }
 
 /// Whether the lanes lie in the same pattern in every vector of the loop.
