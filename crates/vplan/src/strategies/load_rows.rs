@@ -80,7 +80,10 @@ pub(super) fn expand(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> N
             .collect();
         let columns = load_columns(loads[0], builder, rows, steps);
         for (load, column) in loads.into_iter().zip_eq(columns) {
-            builder.define(load.value, column);
+            // Another strategy may have made this load, before a store that has since changed its element.
+            if !builder.is_defined(load.value) {
+                builder.define(load.value, column);
+            }
         }
     }
     Needs::default()
