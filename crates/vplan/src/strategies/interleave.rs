@@ -98,9 +98,12 @@ pub(super) fn masked(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> N
     let mask = records_mask(&fields, builder);
     if first.is_store() {
         let values = fields.iter().map(|store| builder.vector(store.unwrap_or(first).value)).collect();
+        // The stores' masks may differ, and one that never runs says nothing of the address.
+        let aligns = by_field.iter().map(|(store, _)| store.lane_alignment());
+        let aligned = aligns.min_by_key(|it| it.align).expect("a group has a member");
         let emit = &mut builder.emit_as(Role::Interleave);
         let records = interleaved(emit, first, values);
-        emit.op(Op::MaskedStore(first.lane_alignment()), Type::Void, &[records, address, mask]);
+        emit.op(Op::MaskedStore(aligned), Type::Void, &[records, address, mask]);
         return Needs { stalls: is_loaded_again(&first.access, &builder.site()).into(), ..Needs::default() };
     }
     let emit = &mut builder.emit_as(Role::Interleave);
