@@ -153,7 +153,8 @@ impl<'a> Emitter<'a> {
     /// The one other term of a sum, if its loop can start from that, as an inner loop does from an outer sum.
     fn start_of(&self, sum: &Sum) -> Option<Value> {
         let (&[start], [_]) = (&sum.other_terms[..], &sum.bundles[..]) else { return None };
-        self.stretch.holding(start).is_none().then_some(start)
+        // A bundled phi may leave its lane only after this loop.
+        (self.stretch.holding(start).is_none() && self.bundles.home(start).is_none()).then_some(start)
     }
 
     fn stage(&mut self, stage: &[BundleId]) -> (Block, f64) {
