@@ -72,7 +72,7 @@ impl Spelling {
             }
             Op::Binary(op @ BinaryOp::Shl) => {
                 if let Some(amount) = function.as_int(data.operands[1])
-                    && amount.unsigned() + 1 < amount.bits().into()
+                    && amount.unsigned() < (amount.bits() - 1).into()
                 {
                     *op = BinaryOp::Mul;
                     it.operands[1] = Lane::Number(Int::new(amount.bits(), 1 << amount.unsigned()).into());
