@@ -4,6 +4,7 @@
 //! A wider loop has to win by a margin, since it leaves more to its remainder. Where the cost model can tell from a
 //! plan what unrolling would make of it, no plan is built for the steps along UF.
 
+use lanefold_analysis::CycleKind;
 use lanefold_ir::LoopHints;
 use lanefold_target::Features;
 use lanefold_vplan::outline::Outline;
@@ -17,6 +18,9 @@ use crate::{AnalysedLoop, Candidate, Detail, LoopReport, Snapshot, StrategyRepor
 
 /// The share of the scalar cost that vector code has to get under.
 pub(crate) const WORTHWHILE: f64 = 0.9;
+/// The same for a jammed loop with several ordered reductions. Their overlap gains more than vector code can lose, and
+/// a jam is kept only with vector code.
+const JAMMED_SUMS: f64 = 1.5;
 /// The share of a loop's cost that one twice as wide has to get under.
 const WIDER: f64 = 0.96;
 /// The same, for a loop wider than [`MANY_REGISTERS`] of the narrowest type.
@@ -132,9 +136,11 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// Accepts any plan that beats scalar code at all.
+    /// Accepts any plan that beats scalar code at all, for a loop whose whole nest is priced afterwards.
     pub(crate) fn without_margin(self) -> Chooser<'a> {
-        Chooser { worthwhile: 1.0, ..self }
+        let cycles = self.context.analysis.cycles();
+        let ordered = cycles.iter().filter(|cycle| matches!(cycle.kind, CycleKind::Ordered)).count();
+        Chooser { worthwhile: if ordered > 1 { JAMMED_SUMS } else { 1.0 }, ..self }
     }
 
     pub(crate) fn choose(mut self) -> Result<Choice, InvalidPlan> {
