@@ -3,6 +3,7 @@
 //! Every classified cycle is pure, and is computed as a whole once all of its inputs are ready. The user's classifiers
 //! are asked first, so that what a user has taught keeps its expansion when lanefold learns it too.
 
+mod composed;
 mod extremum;
 mod linear;
 mod monoid;
@@ -13,6 +14,7 @@ use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Flags, Function, Intrinsic, Op};
 use rustc_hash::FxHashSet;
 
+pub use composed::Maps;
 pub use extremum::Extremum;
 pub use linear::{Counter, Linear};
 pub use monoid::Operator;
@@ -41,6 +43,8 @@ pub enum CycleKind {
     Idiom(IdiomMatch),
     /// Anything else. It runs lane by lane, and only with [`Permissions::SERIAL_CYCLES`].
     Serial,
+    /// `x = f(x)`, for maps that compose.
+    Composed(Maps),
 }
 
 /// What a classifier of the user's says of a cycle that it knows.
@@ -120,6 +124,8 @@ impl Cycle {
             (CycleKind::KeepLast, false) => "find-last reduction",
             (CycleKind::KeepLast, true) => "keep-last scan",
             (CycleKind::Linear(_), _) => "linear recurrence",
+            (CycleKind::Composed(Maps::Affine), _) => "linear recurrence of higher order",
+            (CycleKind::Composed(_), _) => "clamped sum",
             (CycleKind::Counter(_), _) => "conditional induction",
             (CycleKind::Extremum(_), _) => "extremum",
             (CycleKind::Ordered, _) => "ordered reduction",
@@ -188,19 +194,23 @@ impl Classifier<'_> {
             );
             return Cycle { kind: CycleKind::Idiom(idiom), ..cycle };
         }
-        if cycle.phis.len() == 1 && self.is_pure(&cycle) {
+        if !self.is_pure(&cycle) {
+            return cycle;
+        }
+        if cycle.phis.len() == 1 {
             let parallel = self
                 .kind(&cycle)
                 .map(|kind| Cycle { kind, ..cycle.clone() })
                 .or_else(|| self.wrapped(&cycle))
                 .or_else(|| self.capped(&cycle));
-            let is_ordered = !cycle.is_observed && self.is_ordered(&cycle);
-            return parallel.unwrap_or(Cycle {
-                kind: if is_ordered { CycleKind::Ordered } else { CycleKind::Serial },
-                ..cycle
-            });
+            if let Some(parallel) = parallel {
+                return parallel;
+            }
+            if !cycle.is_observed && self.is_ordered(&cycle) {
+                return Cycle { kind: CycleKind::Ordered, ..cycle };
+            }
         }
-        cycle
+        Cycle { kind: self.composed(&cycle).map_or(CycleKind::Serial, CycleKind::Composed), ..cycle }
     }
 
     fn kind(self, cycle: &Cycle) -> Option<CycleKind> {

@@ -14,6 +14,8 @@ use crate::{Body, Exprs, FunctionInfo, Iterations, Loop, LoopAnalysis};
 const ENTERS_INNER_LOOP: f32 = 15.0;
 /// The iterations of a search that has the look of a short one.
 const SHORT_SEARCH: f32 = 3.0;
+/// The iterations of a loop that is left only for rare events.
+const BETWEEN_RARE_EVENTS: f32 = 256.0;
 /// The iterations, for each run of the code around a loop, below which the loop is cold.
 const COLD: f32 = 2.0;
 /// How many instructions to follow back from a loop's starts, and how many blocks from its preheader.
@@ -34,6 +36,9 @@ impl Frequencies {
 
     pub(crate) fn new(scope: Scope<'_>, iterations: &Iterations, body: &Body, exprs: &Exprs) -> Frequencies {
         let mut found = Frequencies::by_branches(scope);
+        if scope.function.terminator(scope.latch).is_some_and(|it| scope.function[it].meta.is_seldom_left()) {
+            return Frequencies { trip_count: Some(BETWEEN_RARE_EVENTS), ..found };
+        }
         let is_short = !iterations.searches.is_empty() && (ends_soon(scope, iterations) || resumes(scope));
         found.trip_count =
             found.trip_count.or(is_short.then_some(SHORT_SEARCH)).or_else(|| by_shifts(body, exprs));

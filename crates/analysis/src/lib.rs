@@ -28,7 +28,7 @@ pub use alias::{AliasClass, Aliasing};
 pub use assumption::{Assumption, Claim, MAX_CHECKS};
 pub use blockers::blockers;
 pub use body::{Body, BodyNode, InnerLoop, NodeId, Operand, Origin, Variance};
-pub use cycle::{Counter, Cycle, CycleKind, Extremum, IdiomMatch, Linear, Operator, Wrap};
+pub use cycle::{Counter, Cycle, CycleKind, Extremum, IdiomMatch, Linear, Maps, Operator, Wrap};
 pub use deprecated::{Nest, NestError, NestInduction, Piece, PieceEnd};
 pub use evolution::{Affine, Evolution, NoWrap};
 pub use expr::{Expr, Exprs, Node};

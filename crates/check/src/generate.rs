@@ -16,6 +16,7 @@
 
 mod arithmetic;
 mod body;
+mod composed;
 mod control;
 mod counter;
 mod features;
@@ -32,6 +33,7 @@ mod memory;
 mod nest;
 mod pixels;
 mod product;
+mod rare;
 mod recurrence;
 mod reduction;
 mod rows;

@@ -1,6 +1,6 @@
-//! Teaches lanefold a scan that it does not know: the backlash of a gear, `x = min(max(x, low[i]), high[i])`.
+//! Teaches lanefold a scan that it does not know: a word of latches, `x = (x | set[i]) & keep[i]`.
 //!
-//! One clamp after another is a clamp again, so a window of them can double until it is a vector long.
+//! One such step after another is such a step again, so a window of them can double until it is a vector long.
 
 use std::error::Error;
 
@@ -8,64 +8,63 @@ use lanefold::analysis::{Body, BodyNode, Cycle, Operand};
 use lanefold::check::Checker;
 use lanefold::check::proptest::test_runner::{Config, RngSeed, TestRunner};
 use lanefold::check::proptest::{prelude::*, sample::select};
-use lanefold::ir::{Function, Intrinsic, Module, Op};
+use lanefold::ir::{BinaryOp, Function, Module, Op};
 use lanefold::vplan::outline::IdiomRecipe;
 use lanefold::vplan::{Idiom, LoopBuilder, Needs, PhiKind, RecipeId};
 use lanefold::{Detail, Tail, Uf, Vectorizer, Vf};
 
-const BACKLASH: &str = include_str!("../samples/backlash.ll");
+const LATCH: &str = include_str!("../samples/latch.ll");
 
-struct Clamps;
+struct Latches;
 
-impl Idiom for Clamps {
+impl Idiom for Latches {
     fn name(&self) -> &'static str {
-        "clamp-scan"
+        "latch-scan"
     }
 
     fn classify(&self, cycle: &Cycle, body: &Body, _: &Function) -> Option<Vec<Operand>> {
         let &[_phi, raised, lowered] = &cycle.nodes[..] else { return None };
-        let bound = |node: &BodyNode, intrinsic| {
+        let mask = |node: &BodyNode, op| {
             let outside = node.operands.iter().copied().find(|&operand| !cycle.holds(operand));
-            outside.filter(|_| node.op == Op::Intrinsic(intrinsic))
+            outside.filter(|_| node.op == Op::Binary(op))
         };
-        Some(vec![bound(&body[raised], Intrinsic::SMax)?, bound(&body[lowered], Intrinsic::SMin)?])
+        Some(vec![mask(&body[raised], BinaryOp::Or)?, mask(&body[lowered], BinaryOp::And)?])
     }
 
     fn expand(&self, recipe: &IdiomRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
         let phi = recipe.cycle.phi();
-        let mut low = builder.vector(recipe.inputs[0]);
-        let mut high = builder.vector(recipe.inputs[1]);
+        let mut set = builder.vector(recipe.inputs[0]);
+        let mut keep = builder.vector(recipe.inputs[1]);
 
-        // Before the first iteration stand clamps that change nothing.
+        // Before the first iteration stand steps that change nothing.
         let ty = builder.site().outline.ty(phi.value);
-        let greatest = i128::MAX >> (128 - ty.int_bits().expect("`smax` takes integers"));
-        let [no_low, no_high] = [!greatest, greatest].map(|bound| builder.emit().number(ty, bound));
+        let [none, all] = [0, -1].map(|mask| builder.emit().number(ty, mask));
         for distance in builder.doublings() {
-            let earlier_low = builder.delayed(low, distance, no_low);
-            let earlier_high = builder.delayed(high, distance, no_high);
-            [low, high] = [earlier_low, earlier_high].map(|bound| clamp(builder, bound, low, high));
+            let earlier_set = builder.delayed(set, distance, none);
+            let earlier_keep = builder.delayed(keep, distance, all);
+            [set, keep] = [earlier_set, earlier_keep].map(|mask| step(builder, mask, set, keep));
         }
 
         // Each lane's window now reaches back to the same lane of the vector before.
         let start = builder.spread_before(builder.start(phi));
         let previous = builder.widen_phi(phi, PhiKind::Scan, start);
-        let next = clamp(builder, previous, low, high);
+        let next = step(builder, previous, set, keep);
         builder.finish_scan(&recipe.cycle, &[(previous, next)])
     }
 }
 
-fn clamp(builder: &mut LoopBuilder<'_>, value: RecipeId, low: RecipeId, high: RecipeId) -> RecipeId {
-    let raised = builder.emit().intrinsic(Intrinsic::SMax, &[value, low]);
-    builder.emit().intrinsic(Intrinsic::SMin, &[raised, high])
+fn step(builder: &mut LoopBuilder<'_>, value: RecipeId, set: RecipeId, keep: RecipeId) -> RecipeId {
+    let raised = builder.emit().binary(BinaryOp::Or, value, set);
+    builder.emit().binary(BinaryOp::And, raised, keep)
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let vectorizer = Vectorizer::new().detail(Detail::Explanations);
-    let without = vectorizer.run(&mut Module::parse(BACKLASH)?)?;
+    let without = vectorizer.run(&mut Module::parse(LATCH)?)?;
     assert_eq!(without.loops[0].reasons[0].code, "serial-cycle");
 
-    let vectorizer = vectorizer.idiom(Clamps).verify_plans(true);
-    let with = vectorizer.clone().vf(Vf::new(4)?).uf(Uf::ONE).run(&mut Module::parse(BACKLASH)?)?;
+    let vectorizer = vectorizer.idiom(Latches).verify_plans(true);
+    let with = vectorizer.clone().vf(Vf::new(4)?).uf(Uf::ONE).run(&mut Module::parse(LATCH)?)?;
     println!("{}", with.loops[0].outline.as_ref().ok_or("no outline")?.text);
 
     // The property: for every type, shape and tail, the new code does what the old did.
@@ -74,15 +73,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let config =
         Config { cases: 48, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() };
     TestRunner::new(config).run(&(types, shapes, any::<u64>()), |(ty, (vf, uf, tail), seed)| {
-        let before = Module::parse(BACKLASH.replace("i32", ty))?;
+        let before = Module::parse(LATCH.replace("i32", ty))?;
         let mut after = before.clone();
         let report = vectorizer.clone().vf(Vf::new(vf)?).uf(Uf::new(uf)?).tail(tail).run(&mut after)?;
         prop_assert!(
-            report.loops[0].strategies.iter().any(|it| it.taken == "clamp-scan"),
+            report.loops[0].strategies.iter().any(|it| it.taken == "latch-scan"),
             "{:?}",
             report.faults
         );
-        let id = before.find_function(b"backlash").expect("the sample defines it");
+        let id = before.find_function(b"latch").expect("the sample defines it");
         let verdict = Checker::new().inputs(16).seed(seed).check(&before, id, &after, id);
         prop_assert!(verdict.is_pass(), "{}", verdict);
         Ok(())

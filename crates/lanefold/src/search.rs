@@ -278,14 +278,19 @@ impl<'a> Search<'a> {
         proposal: Proposal,
     ) -> Result<(Attempt, Vec<usize>), LowerError> {
         let new = Version::new(proposal.function);
-        let once = setup::cycles_per_iteration(original, &new, self.pipeline);
+        let mut besides = setup::cycles_per_iteration(original, &new, self.pipeline);
+        if let Some(analysis) = original.analysis.filter(|_| proposal.scalar_share > 0.0) {
+            let Pipeline { options, target, .. } = self.pipeline;
+            besides +=
+                proposal.scalar_share * options.cost_model.scalar_cost(original.function, analysis, target);
+        }
         let Pieces { function, reports, cost, scalar_cost, stay_scalar, has_vector_code } =
             self.pieces(new, &proposal.loops)?;
         let change = has_vector_code.then(|| Change::Function(function.into()));
         let attempt = Attempt {
             report: combined(original, reports),
             change,
-            cost: cost.map(|cost| cost + once),
+            cost: cost.map(|cost| cost + besides),
             scalar_rival: proposal.rivals_scalar_loop.then_some(scalar_cost),
             entry: None,
         };

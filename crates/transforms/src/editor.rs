@@ -113,7 +113,13 @@ impl Editor {
     /// [`Proposal::loops`].
     pub fn finish(self) -> Proposal {
         let loops = vec![(self.header, 1.0)];
-        Proposal { function: self.function, loops, checks: self.checks, rivals_scalar_loop: false }
+        Proposal {
+            function: self.function,
+            loops,
+            checks: self.checks,
+            rivals_scalar_loop: false,
+            scalar_share: 0.0,
+        }
     }
 
     /// The one block that enters the loop, if the loop can be copied.

@@ -25,6 +25,7 @@ mod jam;
 mod narrow_index;
 mod peel;
 mod pivot;
+mod rare;
 mod rematerialize;
 mod rewrite;
 mod roll;
@@ -66,6 +67,7 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &guess::GuessSmallNumbers,
     &unswitch::Unswitch,
     &distribute::Distribute,
+    &rare::LeaveRarePaths,
     &roll::Roll,
     &collapse::Collapse,
     &jam::Jam::Loads,

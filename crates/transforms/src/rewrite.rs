@@ -57,6 +57,8 @@ pub struct Proposal {
     pub checks: Vec<Check>,
     /// Whether the original's vector code is likely to fail a check, so that the proposal need only beat scalar code.
     pub rivals_scalar_loop: bool,
+    /// The share of the iterations that the original loop is still expected to run, as scalar code.
+    pub scalar_share: f64,
 }
 
 /// A condition that a proposal tests at run time. The original loop runs if it fails.

@@ -32,7 +32,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use cycles::{
-    CounterRecipe, CycleRecipe, ExtremumRecipe, FoldRecipe, IdiomRecipe, LinearRecipe, SumOfSumsRecipe,
+    ComposedRecipe, CounterRecipe, CycleRecipe, ExtremumRecipe, FoldRecipe, IdiomRecipe, LinearRecipe,
+    SumOfSumsRecipe,
 };
 pub(crate) use cycles::{Follower, LastStep};
 pub use edit::OutlineEditor;

@@ -6,6 +6,7 @@ mod access;
 mod algebra;
 mod byte_sums;
 mod clamp;
+mod composed;
 mod compress;
 mod counter;
 mod division;
@@ -170,6 +171,7 @@ strategies! { it;
     "horner": Linear(it), if linear::is_hash => linear::horner;
     "segmented-sum": Linear(it), if linear::only_resets => linear::segmented_sum;
     "linear-scan": Linear(it), if always => linear::scan;
+    "compose-maps": Composed(it), if always => composed::expand;
 
     "stamp-lanes": Extremum(it), if always => extremum::expand;
     "stamp-vectors": Extremum(it), if extremum::can_read_again => extremum::by_vectors;

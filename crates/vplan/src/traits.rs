@@ -78,6 +78,7 @@ impl Traits {
             can_fold_tail: analysis.frame().exit.is_some(),
             likes_long_vectors: searches
                 || finds_last
+                || analysis.cycles().iter().any(|cycle| matches!(cycle.kind, CycleKind::Composed(_)))
                 || picks_an_integer
                 || stalls
                 || analysis.is_nest()

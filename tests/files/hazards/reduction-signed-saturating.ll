@@ -1,7 +1,6 @@
 ; Catches reassociating a signed saturating sum, which depends on the order of its terms.
 ; flags: --vf 4 --uf 2 --tail epilogue
-; cost: 2
-; expect: serial-cycle
+; expect: VF 4, UF 2
 
 target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
 target triple = "x86_64-pc-linux-gnu"

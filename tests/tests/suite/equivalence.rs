@@ -62,3 +62,23 @@ fn blocks_are_equivalent() {
         assert!(shown >= 0.08, "only a share of {shown} had its runs shuffled");
     }
 }
+
+#[test]
+fn composed_maps_and_rare_paths_are_equivalent() {
+    let around = Features::MIXED_WIDTHS | Features::BRANCHES | Features::LIVE_OUTS | Features::NEAR_MISSES;
+    for (shapes, sign) in [
+        (Features::COMPOSED_MAPS | Features::FLOATS | Features::REASSOCIATION, "compose-maps"),
+        (Features::RARE_PATHS | Features::ALIASING, "leave-rare-paths"),
+    ] {
+        let factors = select(&["--vf 2", "--vf 4 --uf 2", "--vf 16"]).prop_map(str::to_owned);
+        let shown = share_of(120, cases(generate::loops(shapes | around), factors), |case| {
+            let options = case.options();
+            let vectorizer = options.vectorizer.detail(Detail::Explanations);
+            let run = Options { vectorizer, ..options }.run(case.sample.text());
+            let is_noted = run.loops.iter().flat_map(|it| &it.notes).any(|note| note.contains(sign));
+            let is_taken = run.loops.iter().flat_map(|it| &it.strategies).any(|it| it.taken == sign);
+            run.is_shown_equivalent() && (is_noted || is_taken)
+        });
+        assert!(shown >= 0.05, "only a share of {shown} had `{sign}`");
+    }
+}

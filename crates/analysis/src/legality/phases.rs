@@ -15,7 +15,7 @@ use crate::scope::Scope;
 use crate::strides::versioned;
 use crate::{
     Address, Aliasing, Body, Cycle, CycleKind, Dependence, DependenceGraph, DependenceKind, Evolution, Exprs,
-    MemoryAccess, NodeId, Operand, Refusal, Variance, blockers, set_of,
+    MemoryAccess, NodeId, Operand, Refusal, Speculation, Variance, blockers, set_of,
 };
 
 pub(super) fn analyse(scope: Scope<'_>, permissions: Permissions, idioms: Idioms<'_>) -> LoopAnalysis {
@@ -123,6 +123,12 @@ impl<'a> Phases<'a> {
     /// Gives the dependences between the accesses whose distance is known.
     fn find_distances(&mut self) -> Vec<Dependence> {
         let LoopAnalysis { body, accesses, iterations, rereads, .. } = &mut self.found;
+        for load in accesses.iter_mut().filter(|it| matches!(it.address, Address::Affine(_))) {
+            if body[load.node].guard.is_none() && self.scope.function[body[load.node].inst].meta.is_readable()
+            {
+                load.speculation = Speculation::Readable;
+            }
+        }
         listing::list(self.scope, body, iterations, &mut self.evolution, accesses);
         let exprs = &mut self.evolution.exprs;
         let mut edges = Vec::new();

@@ -119,6 +119,10 @@ bitflags::bitflags! {
         const LIKE_STATEMENTS = 1 << 55;
         /// With [`Self::CONSTANT_TRIP_COUNTS`]: constant tables of indices, and short rows of constant length.
         const SMALL_BLOCKS = 1 << 56;
+        /// Linear recurrences of several phis, and sums that are clamped or saturate.
+        const COMPOSED_MAPS = 1 << 57;
+        /// A state that changes only when it loses a comparison, and a guarded block that no vector can run.
+        const RARE_PATHS = 1 << 58;
     }
 }
 
@@ -142,6 +146,8 @@ impl Features {
         .difference(Features::SHARED_ROWS)
         .difference(Features::LIKE_STATEMENTS)
         .difference(Features::SMALL_BLOCKS)
+        .difference(Features::COMPOSED_MAPS)
+        .difference(Features::RARE_PATHS)
         .difference(Features::NEAR_MISSES);
 }
 

@@ -45,6 +45,10 @@ pub(super) const FAMILIES: &[Choice<Family>] = &[
     (4, F::SHARED_ROWS, Body::shared_row),
     (4, F::LIKE_STATEMENTS, Body::like_statements),
     (2, F::LIKE_STATEMENTS, Body::like_accumulators),
+    (4, F::COMPOSED_MAPS, Body::clamped_sum),
+    (3, F::COMPOSED_MAPS, Body::higher_order),
+    (3, F::RARE_PATHS, Body::rare_change),
+    (2, F::RARE_PATHS, Body::rare_block),
     (4, F::CYCLES, Body::serial_cycle),
 ];
 

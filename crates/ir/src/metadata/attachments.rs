@@ -55,6 +55,8 @@ pub struct Meta {
     pub(crate) is_fallback: bool,
     /// Whether a vectorized loop is the scalar one that runs what the vector loop leaves.
     pub(crate) is_remainder: bool,
+    is_readable: bool,
+    is_seldom_left: bool,
     dbg: PackedOption<MetaId>,
     tbaa: PackedOption<MetaId>,
     rest: Option<Arc<Vec<(Attachment, MetaId)>>>,
@@ -118,6 +120,27 @@ impl Meta {
     /// stays free to unroll it.
     pub fn fallback(&self) -> Meta {
         Meta { is_fallback: true, ..self.remainder() }
+    }
+
+    /// The same, for a load whose memory can be read in every iteration up to its loop's count, even if the loop leaves
+    /// sooner. This is never printed.
+    pub fn readable(&self) -> Meta {
+        Meta { is_readable: true, ..self.clone() }
+    }
+
+    /// Whether it was made [`readable`](Self::readable).
+    pub fn is_readable(&self) -> bool {
+        self.is_readable
+    }
+
+    /// The same, for the latch of a loop whose exits on data are seldom taken. This is never printed.
+    pub fn seldom_left(&self) -> Meta {
+        Meta { is_seldom_left: true, ..self.clone() }
+    }
+
+    /// Whether it was made [`seldom_left`](Self::seldom_left).
+    pub fn is_seldom_left(&self) -> bool {
+        self.is_seldom_left
     }
 
     /// Takes `!llvm.loop` away, if it is there, and gives it with the location: what a loop's new latch gets.

@@ -422,6 +422,7 @@ impl Constructor<'_> {
             }
             CycleKind::KeepLast if found.is_observed => OutlineRecipe::KeepLast(cycle),
             CycleKind::KeepLast => OutlineRecipe::FindLast(cycle),
+            &CycleKind::Composed(maps) => OutlineRecipe::Composed(ComposedRecipe { cycle, maps }),
             &CycleKind::Linear(linear) => OutlineRecipe::Linear(LinearRecipe { cycle, linear }),
             CycleKind::Counter(counter) => {
                 // The mask may be the negation of the cycle's own condition, and stand later.

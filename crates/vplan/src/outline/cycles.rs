@@ -1,6 +1,6 @@
 //! The recipes for cycles through header phis. Each is computed as a whole, once its inputs are ready.
 
-use lanefold_analysis::{Affine, Linear, Operator};
+use lanefold_analysis::{Affine, Linear, Maps, Operator};
 use lanefold_ir::{BinaryOp, Op};
 
 use super::{OpRecipe, ValueId, WidenPhi};
@@ -93,6 +93,13 @@ pub struct SumOfSumsRecipe {
 pub struct LinearRecipe {
     pub(crate) cycle: CycleRecipe,
     pub(crate) linear: Linear,
+}
+
+/// `x = f(x)`, for maps that compose.
+#[derive(Clone, Debug)]
+pub struct ComposedRecipe {
+    pub(crate) cycle: CycleRecipe,
+    pub(crate) maps: Maps,
 }
 
 /// `x = mask ? x + step : x`.

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use itertools::Itertools;
-use lanefold_analysis::{Address, MemoryAccess, Speculation};
+use lanefold_analysis::{Address, Maps, MemoryAccess, Speculation};
 
 use super::{
     AccessRecipe, CycleRecipe, Definition, Follower, InnerPhi, OpRecipe, Outline, OutlineId, OutlineRecipe,
@@ -66,6 +66,8 @@ impl Outline<'_> {
             SumOfSums(sum) => self.cycle_text("SUM-OF-SUMS", &sum.cycle, "add"),
             FindLast(cycle) => self.cycle_text("FIND-LAST", cycle, "select"),
             KeepLast(cycle) => self.cycle_text("KEEP-LAST", cycle, "select"),
+            Composed(it) if it.maps == Maps::Affine => self.cycle_text("COMPOSED", &it.cycle, "A * x + b"),
+            Composed(it) => self.cycle_text("COMPOSED", &it.cycle, "clamp(x + a)"),
             Linear(linear) => self.cycle_text("LINEAR-RECURRENCE", &linear.cycle, "a * x + b"),
             Counter(it) => {
                 let phi = it.cycle.phi();

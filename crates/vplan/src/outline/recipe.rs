@@ -6,8 +6,8 @@ use lanefold_ir::{Flags, Inst, Op, Type};
 use smallvec::SmallVec;
 
 use super::{
-    CounterRecipe, CycleRecipe, ExtremumRecipe, FoldRecipe, Follower, IdiomRecipe, LastStep, LinearRecipe,
-    SumOfSumsRecipe, ValueId,
+    ComposedRecipe, CounterRecipe, CycleRecipe, ExtremumRecipe, FoldRecipe, Follower, IdiomRecipe, LastStep,
+    LinearRecipe, SumOfSumsRecipe, ValueId,
 };
 use crate::Role;
 
@@ -53,6 +53,8 @@ pub enum OutlineRecipe {
     KeepLast(CycleRecipe),
     /// `x = a * x + b`.
     Linear(LinearRecipe),
+    /// `x = f(x)`, for other maps that compose: linear ones of several phis, and clamped sums.
+    Composed(ComposedRecipe),
     /// An induction that steps only in some iterations.
     Counter(CounterRecipe),
     /// A minimum or maximum, with the values that travel with it.
@@ -233,6 +235,7 @@ impl OutlineRecipe {
             | Self::Scan(FoldRecipe { cycle, .. })
             | Self::SumOfSums(SumOfSumsRecipe { cycle, .. })
             | Self::Linear(LinearRecipe { cycle, .. })
+            | Self::Composed(ComposedRecipe { cycle, .. })
             | Self::Counter(CounterRecipe { cycle, .. })
             | Self::Extremum(ExtremumRecipe { cycle, .. })
             | Self::Idiom(IdiomRecipe { cycle, .. })
@@ -361,6 +364,7 @@ impl OutlineRecipe {
             | Self::Scan(FoldRecipe { cycle, .. })
             | Self::SumOfSums(SumOfSumsRecipe { cycle, .. })
             | Self::Linear(LinearRecipe { cycle, .. })
+            | Self::Composed(ComposedRecipe { cycle, .. })
             | Self::FindLast(cycle)
             | Self::KeepLast(cycle)
             | Self::Ordered(cycle)

@@ -174,15 +174,8 @@ pub(super) fn segmented_sum(recipe: &LinearRecipe, builder: &mut LoopBuilder<'_>
     })
 }
 
-/// One of the two coefficients of a map.
-#[derive(Clone, Copy)]
-enum Coefficient {
-    Factor,
-    Term,
-}
-
-/// A value of the cycle as a map of the phi, by [`Coefficient`]. `None` is zero.
-type Form = [Option<RecipeId>; 2];
+/// A value of a cycle as a map of its phis: the factor of each, and then the term. `None` is zero.
+pub(super) type Form = Vec<Option<RecipeId>>;
 
 /// The map of one iteration, found by taking the form of the phi through the cycle.
 fn coefficients(recipe: &LinearRecipe, builder: &mut LoopBuilder<'_>) -> Map {
@@ -192,12 +185,13 @@ fn coefficients(recipe: &LinearRecipe, builder: &mut LoopBuilder<'_>) -> Map {
     fn emitter<'b>(builder: &'b mut LoopBuilder<'_>, is_invariant: bool) -> Emitter<'b> {
         if is_invariant { builder.before() } else { builder.emit() }
     }
-    let parts =
-        [(Coefficient::Factor, linear.has_invariant_factor), (Coefficient::Term, linear.is_generator())];
-    let mut forms = FxHashMap::from_iter([(cycle.phi().value, [Some(builder.emit().number(ty, 1)), None])]);
+    let parts = [(0, linear.has_invariant_factor), (1, linear.is_generator())];
+    let mut forms =
+        FxHashMap::from_iter([(cycle.phi().value, vec![Some(builder.emit().number(ty, 1)), None])]);
     for link in cycle.links() {
-        let form_of =
-            |&operand| forms.get(&operand).copied().unwrap_or_else(|| [None, Some(builder.value(operand))]);
+        let form_of = |&operand| {
+            forms.get(&operand).cloned().unwrap_or_else(|| vec![None, Some(builder.value(operand))])
+        };
         let operands = link.operands.iter().map(form_of).collect_vec();
         let form = parts.map(|(part, is_invariant)| {
             coefficient(
@@ -208,7 +202,7 @@ fn coefficients(recipe: &LinearRecipe, builder: &mut LoopBuilder<'_>) -> Map {
                 part,
             )
         });
-        forms.insert(link.result, form);
+        forms.insert(link.result, form.to_vec());
     }
     // The scalar loop forgets poison where it resets, and a product with zero does not.
     if linear.resets {
@@ -216,23 +210,26 @@ fn coefficients(recipe: &LinearRecipe, builder: &mut LoopBuilder<'_>) -> Map {
     }
     let [factor, term] = parts.map(|(part, is_invariant)| {
         let emit = &mut emitter(builder, is_invariant);
-        let value = forms[&cycle.result][part as usize].unwrap_or_else(|| emit.number(ty, 0));
+        let value = forms[&cycle.result][part].unwrap_or_else(|| emit.number(ty, 0));
         if linear.resets { emit.freeze(value) } else { value }
     });
     Map { factor, term }
 }
 
 /// One coefficient of an operation's form, from those of its operands.
-fn coefficient(
+pub(super) fn coefficient(
     emit: &mut Emitter<'_>,
     op: &Op,
     ty: Type,
     operands: &[Form],
-    part: Coefficient,
+    part: usize,
 ) -> Option<RecipeId> {
     use BinaryOp::*;
-    let of = |at: usize| operands[at][part as usize];
-    let outside = |at: usize| if let [None, value] = operands[at] { value } else { None };
+    let of = |at: usize| operands[at][part];
+    let outside = |at: usize| {
+        let (&term, factors) = operands[at].split_last().expect("a form has a term");
+        term.filter(|_| factors.iter().all(Option::is_none))
+    };
     let sum = |emit: &mut Emitter<'_>, a: Option<RecipeId>, b: Option<RecipeId>| {
         a.into_iter().chain(b).reduce(|a, b| algebra::add(emit, a, b))
     };
