@@ -10,6 +10,7 @@ mod masks;
 mod rejoins;
 mod spellings;
 mod stores;
+mod truth;
 mod uniformity;
 
 use std::ops::Index;

@@ -258,7 +258,21 @@ impl Flattener<'_, '_> {
         let arms = |node| {
             self.merged.get(&node).cloned().unwrap_or_else(|| self.body[node].guard.into_iter().collect())
         };
-        let Some(twin) = self.body.twin(self.scope.function, (inst, mask, address), &self.addresses, arms)
+        let Scope { module, function, .. } = self.scope;
+        let size = |inst: Inst| {
+            let data = &function[inst];
+            let ty = if let Op::Store(_) = data.op { function.type_of(data.operands[0]) } else { data.ty };
+            module.store_size(ty).map(i128::from)
+        };
+        let exprs = &mut self.evolution.exprs;
+        let misses = |other: &Addressed| {
+            let line =
+                other.line.as_ref().filter(|line| (line.base, line.step) == (address.base, address.step));
+            let gap = line.map(|line| exprs.sub(line.start, address.start)).and_then(|gap| exprs.as_int(gap));
+            let sizes = size(inst).zip(size(self.body[other.node].inst));
+            gap.zip(sizes).is_some_and(|(gap, (own, other))| gap.signed() >= own || gap.signed() <= -other)
+        };
+        let Some(twin) = self.body.twin(function, (inst, mask, address), &self.addresses, arms, misses)
         else {
             return (mask, None);
         };

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Function, Op, Type};
 
+use super::truth::Tables;
 use super::{Body, NodeId, Operand};
 
 /// The most steps in which one mask is taken apart.
@@ -31,7 +32,9 @@ impl Body {
             arms.retain(|other| !are_siblings(&arm, other));
             arms.push(place(&arm).0.unwrap_or(Operand::Bool(true)));
         }
-        arms
+        let mut tables = Tables::new(self);
+        let covered = arms.iter().try_fold(0, |covered, &arm| Some(covered | tables.of(arm)?));
+        if covered == Some(u128::MAX) { vec![Operand::Bool(true)] } else { arms }
     }
 
     /// Whether no iteration runs both nodes.
@@ -39,7 +42,7 @@ impl Body {
         self[a].guard.zip(self[b].guard).is_some_and(|(a, b)| self.exclude_each_other(a, b))
     }
 
-    /// Whether two masks take different sides of one fork.
+    /// Whether two masks have no lane in common, as when they take different sides of one fork.
     pub(super) fn exclude_each_other(&self, a: Operand, b: Operand) -> bool {
         const MAX_NESTING: usize = 8;
         let conditions = |mask| {
@@ -47,7 +50,9 @@ impl Body {
                 .map(|mask| self.side(self.parts(mask).1))
                 .take(MAX_NESTING)
         };
+        let mut tables = Tables::new(self);
         conditions(a).any(|a| conditions(b).any(|b| a.fork == b.fork && a.index != b.index))
+            || tables.of(a).zip(tables.of(b)).is_some_and(|(a, b)| a & b == 0)
     }
 
     fn side(&self, condition: Operand) -> Side {

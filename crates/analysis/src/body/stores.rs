@@ -13,7 +13,7 @@ use super::{Body, NodeId, Operand};
 use crate::Affine;
 
 /// How many accesses back a store looks for its twin.
-const REACH: usize = 16;
+const REACH: usize = 32;
 /// The most separate masks that one store stands for. Each merge compares them all, so more arms start another store.
 const MAX_ARMS: usize = 32;
 
@@ -24,13 +24,15 @@ pub(super) struct Twin {
 }
 
 impl Body {
-    /// An earlier store that `store`, under `mask`, can take over. `arms` gives the masks that a store stands for.
+    /// An earlier store that `store`, under `mask`, can take over. `arms` gives the masks that a store stands for, and
+    /// `misses` says whether an access is sure to touch none of its bytes.
     pub(super) fn twin(
         &self,
         function: &Function,
         (store, mask, address): (Inst, Operand, &Affine),
         earlier: &[Addressed],
         arms: impl Fn(NodeId) -> Vec<Operand>,
+        mut misses: impl FnMut(&Addressed) -> bool,
     ) -> Option<Twin> {
         let is_apart = |a: &[Operand], b: &[Operand]| {
             !a.is_empty()
@@ -43,7 +45,7 @@ impl Body {
             (data.op.clone(), data.operands.first().map(|&value| function.type_of(value)), tags)
         };
         let mut passed = Vec::new();
-        for Addressed { node, line: own, .. } in
+        for access @ Addressed { node, line: own, .. } in
             earlier.iter().rev().filter(|it| !self[it.node].effects.is_empty()).take(REACH)
         {
             let own_arms = arms(*node);
@@ -56,7 +58,9 @@ impl Body {
             if is_twin && passed.iter().all(|other: &Vec<_>| is_apart(&own_arms, other)) {
                 return Some(Twin { node: *node, arms: own_arms });
             }
-            passed.push(own_arms);
+            if !misses(access) {
+                passed.push(own_arms);
+            }
         }
         None
     }

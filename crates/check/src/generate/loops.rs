@@ -29,6 +29,7 @@ pub(super) const FAMILIES: &[Choice<Family>] = &[
     (4, F::STRIDES.union(F::BRANCHES), Body::guarded_fields),
     (2, F::RUNTIME_STRIDES.union(F::BACKWARD_DEPENDENCES), Body::pixel_back),
     (3, F::NARROWING, Body::fixed_point),
+    (2, F::BRANCHES, Body::shortcut),
     (2, F::CONFLICTING_STORES, Body::update_in_place),
     (7, F::WIDENING_REDUCTIONS, Body::widening_reduction),
     (11, F::SCANS, Body::scan),

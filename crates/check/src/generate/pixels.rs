@@ -92,6 +92,36 @@ impl Body {
         }
     }
 
+    /// `if (a < 0 && b < 0 ...)` fills a column cheaply, and otherwise the same elements are computed.
+    pub(super) fn shortcut(&mut self) {
+        let (ty, input, output) = (self.element_type(), self.new_array(), self.new_array());
+        let rows = self.dice.between(2, 4);
+        let pitch = self.choose(&[(3, ALWAYS, 400), (1, F::CONFLICTING_STORES, 1)]);
+        let [sources, targets] = [input, output]
+            .map(|array| (0..rows).map(|row| self.ahead(ty, array, row * pitch)).collect_vec());
+        let [cheap, general, join] = ["cheap", "general", "join"].map(|stem| self.w.label(stem));
+        for &source in &sources {
+            let loaded = self.w.load(ty, source);
+            let zero = if ty.is_float() { ty.float(0.0) } else { ty.constant(0) };
+            let condition = self.w.compare(if ty.is_float() { "olt" } else { "slt" }, loaded, zero);
+            let next = self.w.label("next");
+            self.w.branch(condition, next, general);
+            self.w.enter(next);
+        }
+        self.w.jump(cheap);
+        for arm in [cheap, general] {
+            self.w.enter(arm);
+            for (&source, &target) in sources.iter().zip(&targets) {
+                let value = if arm == cheap { self.invariant(ty) } else { self.w.load(ty, source) };
+                if !self.may(F::NEAR_MISSES, 10) {
+                    self.w.store(value, target);
+                }
+            }
+            self.w.jump(join);
+        }
+        self.w.enter(join);
+    }
+
     /// A sum of scaled products, clamped to a range by one unsigned test.
     pub(super) fn fixed_point(&mut self) {
         let mut sum = self.scaled_product();

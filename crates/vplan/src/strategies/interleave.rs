@@ -20,7 +20,7 @@ use super::instructions::Instructions;
 use crate::outline::{AccessRecipe, InterleaveRecipe, OutlineRecipe};
 use crate::{Emitter, LoopBuilder, Needs, RecipeId, RecipeKind, Role, Site};
 
-/// The most fields in a record for which a lone access becomes a wide masked one.
+/// The most fields in a short record. A lone access to a longer one never becomes a wide masked one.
 const MAX_FACTOR: u32 = 4;
 
 pub(super) fn applies(group: &InterleaveRecipe, site: &Site<'_>) -> bool {
@@ -28,6 +28,11 @@ pub(super) fn applies(group: &InterleaveRecipe, site: &Site<'_>) -> bool {
     let is_whole = !first.is_store() || group.members.len() == group.factor as usize;
     let is_masked = group.members.iter().any(|it| site.is_masked(it.mask));
     factor(first) == Some(group.factor) && is_whole && !is_masked && site.vf > 1
+}
+
+/// Whether one wide access does as well on any processor as one for each record, since records are few fields long.
+pub(super) fn is_never_worse(group: &InterleaveRecipe, site: &Site<'_>) -> bool {
+    applies(group, site) && (group.factor <= MAX_FACTOR || group.factor * group.members[0].access.size < 16)
 }
 
 /// The elements from one iteration's access to the next one's.

@@ -19,9 +19,9 @@ use crate::{LoopBuilder, Needs, Pace, Site};
 /// The most accesses among which neighbours are looked for. It keeps the time linear.
 const MAX_ACCESSES: usize = 128;
 
-/// It leaves out records that lie side by side and need no mask, which one wide load does as well on any processor.
 pub(super) fn applies(recipe: &OutlineRecipe, site: &Site<'_>) -> bool {
-    let is_wide = matches!(recipe, OutlineRecipe::Interleave(group) if interleave::applies(group, site));
+    let is_wide =
+        matches!(recipe, OutlineRecipe::Interleave(group) if interleave::is_never_worse(group, site));
     let loads = recipe.accesses();
     // A lone load is worth a row only if that saves it a branch.
     let gains =

@@ -18,13 +18,12 @@ use super::transpose::{longest_row, rows, rows_of_columns, tiles};
 use crate::outline::{AccessRecipe, InterleaveRecipe};
 use crate::{LoopBuilder, Needs, Pace, Role, Site};
 
-/// It leaves out whole records that lie side by side, which one wide store does as well on any processor.
 pub(super) fn applies(group: &InterleaveRecipe, site: &Site<'_>) -> bool {
     let first = &group.members[0];
     let has_rows =
         first.is_store() && longest_row(first, site) > 1 && runs(group).iter().any(|run| run.len() > 1);
     // A tail is folded to keep the code small, which a test for each lane would undo.
-    has_rows && site.pace != Pace::Folded && !interleave::applies(group, site)
+    has_rows && site.pace != Pace::Folded && !interleave::is_never_worse(group, site)
 }
 
 /// The stores by address, cut wherever there is a gap or the mask changes.
