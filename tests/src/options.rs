@@ -42,6 +42,7 @@ impl Options {
                 "--uf" => vectorizer.uf(value().parse().unwrap()),
                 "--tail" => vectorizer.tail(value().parse().unwrap()),
                 "--target" => vectorizer.target(Target::named(value()).unwrap()),
+                "--veclib" => vectorizer.vector_library(value().parse().unwrap()),
                 "--function" => vectorizer.function(value()),
                 "--replicate-predicated" => vectorizer.replicate_predicated(true),
                 "--strategy" => value().split(',').fold(vectorizer, Vectorizer::prefer),

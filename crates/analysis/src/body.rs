@@ -95,7 +95,7 @@ pub struct BodyNode {
     pub flags: Flags,
     /// What it may do besides giving a value.
     pub effects: Effects,
-    /// For a node with effects, the mask of the iterations that run it, unless all do.
+    /// For a call or a node with effects, the mask of the iterations that run it, unless all do.
     pub guard: Option<Operand>,
     /// Its value as a function of the iteration, if that is affine.
     pub formula: Option<Box<Affine>>,

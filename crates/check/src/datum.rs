@@ -13,7 +13,7 @@ use crate::lane::{Lane, mask};
 pub enum Number {
     /// An integer. It prints as signed, and an `i1` as `true` or `false`.
     Int(Int),
-    /// A `float`.
+    /// A `float`, a `half` or a `bfloat`.
     F32(f32),
     /// A `double`.
     F64(f64),
@@ -48,6 +48,7 @@ impl Number {
             _ if lane.is_poison() => Number::Poison,
             Scalar::Int(bits) => Number::Int(Int::new(bits, lane.bits as i128)),
             Scalar::F32 => Number::F32(f32::from_bits(lane.bits as u32)),
+            Scalar::F16 | Scalar::BF16 => Number::F32(lane.float(ty) as f32),
             Scalar::F64 => Number::F64(lane.float(ty)),
             _ => Number::Address(lane.address()),
         }
@@ -59,6 +60,7 @@ impl Number {
             (Number::Poison, _) => Lane::POISON,
             (Number::Int(int), Scalar::Int(bits)) if int.bits() == bits => Lane::new(int.unsigned()),
             (Number::F32(value), Scalar::F32) => Lane::new(value.to_bits().into()),
+            (Number::F32(value), Scalar::F16 | Scalar::BF16) => Lane::from_float(ty, value.into()),
             (Number::F64(value), Scalar::F64) => Lane::new(value.to_bits().into()),
             (Number::Address(0), Scalar::Ptr) => Lane::new(0),
             _ => return None,
@@ -71,7 +73,7 @@ impl Number {
             ("poison", _) => Number::Poison,
             ("null", Scalar::Ptr) => Number::Address(0),
             (text @ ("true" | "false"), Scalar::Int(1)) => Number::Int(Int::new(1, (text == "true").into())),
-            (text, Scalar::F32) => Number::F32(text.parse().ok()?),
+            (text, Scalar::F16 | Scalar::BF16 | Scalar::F32) => Number::F32(text.parse().ok()?),
             (text, Scalar::F64) => Number::F64(text.parse().ok()?),
             (text, Scalar::Int(bits)) => {
                 let digits = text.strip_prefix('-').unwrap_or(text);
@@ -102,6 +104,8 @@ impl Datum {
         let list = rest.strip_suffix(']')?;
         let ty = match prefix.trim() {
             "" => element.unwrap_or(if list.contains('.') { Scalar::F64 } else { Scalar::Int(32) }),
+            "half" => Scalar::F16,
+            "bfloat" => Scalar::BF16,
             "float" => Scalar::F32,
             "double" => Scalar::F64,
             name => {

@@ -16,6 +16,7 @@
 
 mod arithmetic;
 mod body;
+mod calls;
 mod composed;
 mod control;
 mod counter;

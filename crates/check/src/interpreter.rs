@@ -189,7 +189,12 @@ impl<'m> Interpreter<'m> {
                 }
                 (
                     &Datum::Array(
-                        ty @ (Scalar::Int(1..=128) | Scalar::F32 | Scalar::F64 | Scalar::Ptr),
+                        ty @ (Scalar::Int(1..=128)
+                        | Scalar::F16
+                        | Scalar::BF16
+                        | Scalar::F32
+                        | Scalar::F64
+                        | Scalar::Ptr),
                         ref numbers,
                     ),
                     Type::PTR,

@@ -1,7 +1,7 @@
 //! One lane of a value at run time. The bits above its type's width are always zero.
 
 use bitflags::bitflags;
-use lanefold_ir::{Int, Scalar};
+use lanefold_ir::{Constant, Int, Scalar, Type};
 use smallvec::SmallVec;
 
 /// The lanes of one value.
@@ -52,15 +52,26 @@ impl Lane {
 
     /// `value`, rounded to the float type `ty`.
     pub(crate) fn from_float(ty: Scalar, value: f64) -> Lane {
-        Lane::new(if ty == Scalar::F32 { (value as f32).to_bits().into() } else { value.to_bits().into() })
+        Lane::new(match ty {
+            Scalar::F32 => (value as f32).to_bits().into(),
+            Scalar::F16 | Scalar::BF16
+                if let Constant::F16(bits) | Constant::BF16(bits) =
+                    Constant::float(Type::Scalar(ty), value) =>
+            {
+                bits.into()
+            }
+            _ => value.to_bits().into(),
+        })
     }
 
     /// The value of a lane of the float type `ty`.
     pub(crate) fn float(self, ty: Scalar) -> f64 {
-        if ty == Scalar::F32 {
-            f32::from_bits(self.bits as u32).into()
-        } else {
-            f64::from_bits(self.bits as u64)
+        let short = |constant: Constant| constant.as_float().expect("the constant is a float");
+        match ty {
+            Scalar::F16 => short(Constant::F16(self.bits as u16)),
+            Scalar::BF16 => short(Constant::BF16(self.bits as u16)),
+            Scalar::F32 => f32::from_bits(self.bits as u32).into(),
+            _ => f64::from_bits(self.bits as u64),
         }
     }
 
@@ -92,13 +103,14 @@ pub(crate) fn signed(bits: u128, width: u32) -> i128 {
 }
 
 pub(crate) fn is_float(ty: Scalar) -> bool {
-    matches!(ty, Scalar::F32 | Scalar::F64)
+    matches!(ty, Scalar::F16 | Scalar::BF16 | Scalar::F32 | Scalar::F64)
 }
 
 /// The width of a lane in bits.
 pub(crate) fn width(ty: Scalar, pointer_bits: u32) -> u32 {
     match ty {
         Scalar::Int(bits) => bits,
+        Scalar::F16 | Scalar::BF16 => 16,
         Scalar::F32 => 32,
         Scalar::F64 => 64,
         _ => pointer_bits,
@@ -128,18 +140,14 @@ pub(crate) fn sign_bit(ty: Scalar) -> u128 {
 
 /// The bit of `llvm.is.fpclass` that stands for `x`.
 pub(crate) fn float_class(ty: Scalar, x: Lane) -> u32 {
-    use std::num::FpCategory::*;
-    let (category, quiet_bit) = if ty == Scalar::F32 {
-        (f32::from_bits(x.bits as u32).classify(), 22)
-    } else {
-        (x.float(ty).classify(), 51)
-    };
-    let rank = match category {
-        Nan => return (x.bits >> quiet_bit & 1) as u32,
-        Zero => 0,
-        Subnormal => 1,
-        Normal => 2,
-        Infinite => 3,
+    let infinity = Lane::from_float(ty, f64::INFINITY).bits;
+    let fraction_bits = infinity.trailing_zeros();
+    let rank = match x.bits & !sign_bit(ty) {
+        nan if nan > infinity => return (nan >> (fraction_bits - 1) & 1) as u32,
+        0 => 0,
+        subnormal if subnormal >> fraction_bits == 0 => 1,
+        normal if normal < infinity => 2,
+        _ => 3,
     };
     if x.bits & sign_bit(ty) == 0 { 6 + rank } else { 5 - rank }
 }

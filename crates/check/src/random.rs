@@ -6,6 +6,11 @@
 pub(crate) struct Random(u64);
 
 impl Random {
+    /// A generator that a text decides.
+    pub(crate) fn of_text(text: &str) -> Random {
+        text.bytes().fold(Random::new(0), |hash, byte| hash.fork(byte.into()))
+    }
+
     pub(crate) fn new(seed: u64) -> Random {
         Random(seed)
     }

@@ -6,12 +6,15 @@ use std::sync::LazyLock;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lanefold::target::{Family, InvalidProcessor, Processor};
-use lanefold::{Detail, Report, Tail, Target, Uf, Vectorizer, Vf, vplan};
+use lanefold::{Detail, Report, Tail, Target, Uf, UnknownLibrary, VectorLibrary, Vectorizer, Vf, vplan};
 
 use crate::error::{Error, Result};
 use crate::excerpt::SourceText;
 use crate::input::Input;
 use crate::output;
+
+/// The file of glibc's vector maths library.
+pub(crate) const LIBMVEC: &str = "libmvec.so.1";
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Vectorizer options")]
@@ -35,6 +38,10 @@ pub(crate) struct Options {
     /// A processor file with the timings to use, as `lanefold calibrate` writes; the instruction set stays the target's
     #[arg(long, value_name = "FILE")]
     pub(crate) target_file: Option<PathBuf>,
+
+    /// Call the vector maths functions of libmvec (as installed), libmvec-2.N (of glibc 2.N), sleef or sleef-gnuabi
+    #[arg(long, value_name = "NAME", value_parser = vector_library)]
+    pub(crate) veclib: Option<VectorLibrary>,
 
     /// Work on this function alone
     #[arg(long, value_name = "NAME")]
@@ -72,6 +79,18 @@ pub(crate) struct Options {
 
 fn tail_modes() -> impl TypedValueParser<Value = Tail> {
     PossibleValuesParser::new(["auto", "epilogue", "fold"]).try_map(|name| name.parse::<Tail>())
+}
+
+/// A library by name. What libmvec has depends on its release, so `libmvec` is the host's if that can be found.
+fn vector_library(name: &str) -> Result<VectorLibrary, UnknownLibrary> {
+    if name.eq_ignore_ascii_case("libmvec") {
+        let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+        let folders = [multiarch.as_str(), "/usr/lib64", "/usr/lib"];
+        if let Some(file) = folders.iter().find_map(|it| std::fs::read(Path::new(it).join(LIBMVEC)).ok()) {
+            return Ok(VectorLibrary::libmvec_in(&file));
+        }
+    }
+    name.parse()
 }
 
 pub(crate) fn target_names() -> PossibleValuesParser {
@@ -133,6 +152,9 @@ impl Options {
         }
         if let Some(processor) = processor {
             vectorizer = vectorizer.processor(processor);
+        }
+        if let Some(library) = self.veclib {
+            vectorizer = vectorizer.vector_library(library);
         }
         if let Some(function) = &self.function {
             vectorizer = vectorizer.function(function);

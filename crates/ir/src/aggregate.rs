@@ -23,7 +23,7 @@ pub enum AggregateOp {
 impl Module {
     /// The scalars of a type in order, each with its offset in memory unless it is packed bit by bit.
     ///
-    /// There are none if there would be more than 65,536, or if any part is empty or is a type such as `half`.
+    /// There are none if there would be more than 65,536, or if any part is empty or is a type such as `fp128`.
     pub fn scalars(&self, ty: Type) -> Option<Vec<(Scalar, Option<u64>)>> {
         let mut scalars = Vec::new();
         self.flatten(ty, Some(0), &mut scalars)?;

@@ -91,6 +91,8 @@ impl Op {
             }
             match ty.scalar()? {
                 Scalar::Int(bits) => name += &format!("i{bits}"),
+                Scalar::F16 => name += "f16",
+                Scalar::BF16 => name += "bf16",
                 Scalar::F32 => name += "f32",
                 Scalar::F64 => name += "f64",
                 Scalar::Ptr => name += "p0",

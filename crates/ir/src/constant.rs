@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::short_float::{BFLOAT, HALF};
 use crate::{Global, Int, Scalar, Type};
 
 /// A piece of source. It is bytes, since names and comments may be in any encoding.
@@ -31,6 +32,13 @@ pub enum Constant {
     Table(Arc<[u8]>),
     /// A constant known only by its text, such as an aggregate or a constant expression.
     Carried(Type, Text),
+    /// The address of the function of this name, or null if the program has none. Unless the module declares it, the
+    /// printer does, as `extern_weak`.
+    Weak(Arc<str>),
+    /// A `half`, by its bits.
+    F16(u16),
+    /// A `bfloat`, by its bits.
+    BF16(u16),
 }
 
 impl Constant {
@@ -39,16 +47,20 @@ impl Constant {
     pub fn number(ty: Type, value: i128) -> Constant {
         let lane = match ty.scalar() {
             Some(Scalar::Int(bits)) => Constant::Int(Int::new(bits, value)),
-            Some(Scalar::F32 | Scalar::F64) => return Constant::float(ty, value as f64),
+            Some(Scalar::F16 | Scalar::BF16 | Scalar::F32 | Scalar::F64) => {
+                return Constant::float(ty, value as f64);
+            }
             Some(Scalar::Ptr) => Constant::Null,
             None => Constant::Carried(ty, b"zeroinitializer"[..].into()),
         };
         lane.shaped_like(ty)
     }
 
-    /// `value` as a `float` if that is the lane type of `ty`, and as a `double` if not, in every lane.
+    /// `value` rounded to the lane type of `ty`, or as a `double` if that is no float, in every lane.
     pub fn float(ty: Type, value: f64) -> Constant {
         let lane = match ty.scalar() {
+            Some(Scalar::F16) => Constant::F16(HALF.round(value)),
+            Some(Scalar::BF16) => Constant::BF16(BFLOAT.round(value)),
             Some(Scalar::F32) => Constant::F32((value as f32).to_bits()),
             _ => Constant::F64(value.to_bits()),
         };
@@ -70,9 +82,11 @@ impl Constant {
     pub fn ty(&self) -> Type {
         match self {
             Constant::Int(int) => int.ty(),
+            Constant::F16(_) => Type::F16,
+            Constant::BF16(_) => Type::BF16,
             Constant::F32(_) => Type::F32,
             Constant::F64(_) => Type::F64,
-            Constant::Null | Constant::Address(..) | Constant::Table(_) => Type::PTR,
+            Constant::Null | Constant::Address(..) | Constant::Table(_) | Constant::Weak(_) => Type::PTR,
             Constant::Poison(ty) | Constant::Undef(ty) | Constant::Carried(ty, _) => *ty,
             Constant::Vector(lanes) => {
                 lanes.first().map_or(Type::Void, |lane| lane.ty().vector(lanes.len() as u32))
@@ -96,6 +110,8 @@ impl Constant {
     /// The value of a scalar float.
     pub fn as_float(&self) -> Option<f64> {
         match *self {
+            Constant::F16(bits) => Some(HALF.value(bits)),
+            Constant::BF16(bits) => Some(BFLOAT.value(bits)),
             Constant::F32(bits) => Some(f32::from_bits(bits).into()),
             Constant::F64(bits) => Some(f64::from_bits(bits)),
             _ => None,

@@ -102,7 +102,23 @@ impl Module {
         contract
     }
 
-    fn cursor_in(&self, text: Span) -> Cursor<'_> {
+    /// The calling convention that the module gives a function, which its calls have to repeat.
+    pub(crate) fn calling_convention(&self, name: &str) -> Option<&[u8]> {
+        let mut cursor = self.cursor_in(self[*self.global_ids.get(name.as_bytes())?].header?);
+        while cursor.kind() != Kind::Global {
+            let (word, start) = (cursor.word(), cursor.start());
+            cursor.skip().ok()?;
+            if word == b"cc" {
+                cursor.advance();
+            }
+            if word.starts_with(b"cc") || word.ends_with(b"cc") || word.ends_with(b"_pcs") {
+                return Some(cursor.since(start).of(&self.source));
+            }
+        }
+        None
+    }
+
+    pub(crate) fn cursor_in(&self, text: Span) -> Cursor<'_> {
         Cursor::new(&self.source[..text.end as usize], text.start)
     }
 

@@ -1,5 +1,6 @@
 //! The constant folder: the meaning of one scalar operation on constants.
 
+use crate::short_float::{BFLOAT, HALF};
 use crate::{BinaryOp, CastOp, Constant, Flags, Int, IntPredicate, Intrinsic, Op, Type};
 
 impl Op {
@@ -128,7 +129,12 @@ fn float_binary(op: BinaryOp, a: f64, b: f64) -> Option<f64> {
 
 /// A float that is zero or normal. No flag turns those into poison, and no denormal mode flushes them.
 fn ordinary(constant: &Constant) -> Option<f64> {
-    let least = if constant.ty() == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+    let least = match constant.ty() {
+        Type::F16 => HALF.least_normal(),
+        Type::BF16 => BFLOAT.least_normal(),
+        Type::F32 => f32::MIN_POSITIVE.into(),
+        _ => f64::MIN_POSITIVE,
+    };
     constant.as_float().filter(|&value| value == 0.0 || value.is_finite() && value.abs() >= least)
 }
 

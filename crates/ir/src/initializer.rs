@@ -29,6 +29,7 @@ impl Module {
         let Type::Scalar(scalar) = ty else { return self.fill_parts(cursor, ty, bytes) };
         let value = match cursor.literal(scalar).ok()?? {
             Constant::Int(int) => int.unsigned(),
+            Constant::F16(bits) | Constant::BF16(bits) => bits.into(),
             Constant::F32(bits) => bits.into(),
             Constant::F64(bits) => bits.into(),
             _ => 0,

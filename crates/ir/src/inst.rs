@@ -303,6 +303,12 @@ impl Op {
         }
     }
 
+    /// Whether it is an intrinsic that back ends turn into a call of the maths library.
+    pub fn is_library_call(&self) -> bool {
+        use Intrinsic::*;
+        matches!(self, Op::Intrinsic(Sin | Cos | Tan | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Pow | PowI))
+    }
+
     /// Whether two copies of it, with these flags and the same operands, always give the same value. Whatever copies
     /// code must ask, since a back end may fuse or approximate one copy of a float operation and not the other.
     pub fn is_repeatable(&self, flags: Flags) -> bool {
@@ -313,7 +319,7 @@ impl Op {
             // Either zero, and either answer to a signalling NaN, will do.
             Op::Intrinsic(MinNum | MaxNum) | Op::Reduce(Reduce::FMin | Reduce::FMax) => false,
             // A library's scalar and vector functions, and a constant folder, all round in their own way.
-            Op::Intrinsic(Sin | Cos | Tan | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Pow | PowI) => false,
+            _ if self.is_library_call() => false,
             Op::FCmp(_) => true,
             _ => !flags.intersects(latitude),
         }

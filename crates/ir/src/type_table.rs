@@ -130,6 +130,7 @@ impl TypeTable {
     pub(crate) fn bits(&self, ty: Type) -> Option<u64> {
         match (ty, self.shape(ty)) {
             (Type::Scalar(Scalar::Int(bits)), _) => Some(bits.into()),
+            (Type::F16 | Type::BF16, _) => Some(16),
             (Type::Scalar(Scalar::F32), _) => Some(32),
             (Type::Scalar(Scalar::F64), _) => Some(64),
             (Type::Scalar(Scalar::Ptr), _) => Some(self.target.pointer(0).bits.into()),
@@ -147,7 +148,7 @@ impl TypeTable {
         match ty {
             Type::Void => None,
             Type::Scalar(Scalar::Int(bits)) => Some(self.target.int(bits.into())),
-            Type::Scalar(Scalar::F32 | Scalar::F64) => Some(self.target.float(self.bits(ty)?)),
+            Type::F16 | Type::BF16 | Type::F32 | Type::F64 => Some(self.target.float(self.bits(ty)?)),
             Type::Scalar(Scalar::Ptr) => Some(self.pointer(0)),
             Type::Vector(..) => Some(self.target.vector(self.bits(ty)?)),
             Type::Carried(_) => self.entry(ty)?.layout,

@@ -14,6 +14,10 @@ pub enum Scalar {
     F64,
     /// A pointer in address space 0.
     Ptr,
+    /// `half`.
+    F16,
+    /// `bfloat`.
+    BF16,
 }
 
 /// An array, a struct, or any other type that the module knows by its text and layout.
@@ -46,6 +50,10 @@ impl Type {
     pub const I32: Type = Type::int(32);
     /// `i64`.
     pub const I64: Type = Type::int(64);
+    /// `half`.
+    pub const F16: Type = Type::Scalar(Scalar::F16);
+    /// `bfloat`.
+    pub const BF16: Type = Type::Scalar(Scalar::BF16);
     /// `float`.
     pub const F32: Type = Type::Scalar(Scalar::F32);
     /// `double`.
@@ -91,6 +99,16 @@ impl Type {
         if let Some(Scalar::Int(bits)) = self.scalar() { Some(bits) } else { None }
     }
 
+    /// The width of a float, or of each lane of a float vector.
+    pub fn float_bits(self) -> Option<u32> {
+        match self.scalar()? {
+            Scalar::F16 | Scalar::BF16 => Some(16),
+            Scalar::F32 => Some(32),
+            Scalar::F64 => Some(64),
+            Scalar::Int(_) | Scalar::Ptr => None,
+        }
+    }
+
     /// Whether this is a vector.
     pub fn is_vector(self) -> bool {
         matches!(self, Type::Vector(..))
@@ -101,9 +119,9 @@ impl Type {
         self.int_bits().is_some()
     }
 
-    /// Whether this is `float`, `double` or a vector of them.
+    /// Whether this is `half`, `bfloat`, `float`, `double` or a vector of them.
     pub fn is_float(self) -> bool {
-        matches!(self.scalar(), Some(Scalar::F32 | Scalar::F64))
+        self.float_bits().is_some()
     }
 
     /// Whether this is a pointer or a vector of them.

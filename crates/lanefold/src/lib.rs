@@ -38,7 +38,7 @@ pub use lanefold_transforms as transforms;
 pub use lanefold_vplan as vplan;
 
 pub use analysed::AnalysedLoop;
-pub use lanefold_target::{Target, UnknownTarget};
+pub use lanefold_target::{Target, UnknownLibrary, UnknownTarget, VectorLibrary};
 pub use lanefold_vplan::{ShapeError, Tail, Uf, Vf};
 pub use planning::PassContext;
 pub use report::{

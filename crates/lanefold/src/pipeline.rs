@@ -39,6 +39,9 @@ impl<'a> Pipeline<'a> {
         if let Some(processor) = &options.processor {
             target = target.tuned_for(processor);
         }
+        if let Some(library) = options.library {
+            target = target.with_vector_library(library);
+        }
         if own.family() == Family::Neon && !own.has(Features::READ_AHEAD) {
             target = target.with_features(Features::READ_AHEAD, false);
         }
@@ -210,6 +213,6 @@ fn needs_subnormals(function: &Function, data: &InstData) -> bool {
         _ => matches!(data.op, Op::Binary(_) | Op::FCmp(_)),
     };
     computes
-        && function.type_of(data.operands[0]) == Type::F32
+        && matches!(function.type_of(data.operands[0]), Type::F32 | Type::BF16)
         && !data.flags.contains(Flags::REASSOC | Flags::AFN)
 }

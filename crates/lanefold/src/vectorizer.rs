@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lanefold_analysis::MAX_WIDTH;
 use lanefold_ir::{Function, FunctionId, Module};
-use lanefold_target::{Processor, Target};
+use lanefold_target::{Processor, Target, VectorLibrary};
 use lanefold_transforms::Rewrite;
 use lanefold_vplan::outline::Outline;
 use lanefold_vplan::{
@@ -48,6 +48,7 @@ pub struct Vectorizer {
     pub(crate) tail: Tail,
     pub(crate) target: Option<Target>,
     pub(crate) processor: Option<Processor>,
+    pub(crate) library: Option<VectorLibrary>,
     function: Option<String>,
     pub(crate) replicates_predicated: bool,
     pub(crate) reduces_in_loop: bool,
@@ -76,6 +77,7 @@ impl Vectorizer {
             tail: Tail::Auto,
             target: None,
             processor: None,
+            library: None,
             function: None,
             replicates_predicated: false,
             reduces_in_loop: false,
@@ -119,6 +121,11 @@ impl Vectorizer {
     /// Takes the timings from this processor. The instruction set stays the target's.
     pub fn processor(self, processor: Processor) -> Vectorizer {
         Vectorizer { processor: Some(processor), ..self }
+    }
+
+    /// Calls this library's vector functions for maths functions. The program must be linked with it.
+    pub fn vector_library(self, library: VectorLibrary) -> Vectorizer {
+        Vectorizer { library: Some(library), ..self }
     }
 
     /// Leaves every other function alone.

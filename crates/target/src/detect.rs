@@ -45,8 +45,8 @@ impl Target {
             "x86-64-v4" => Target::x86_64_v4().tuned(None),
             "neon" => Target::neon().tuned(None),
             "znver3" => processor(Target::x86_64_v3(), &ZEN_3),
-            "znver4" => processor(Target::x86_64_v4(), &ZEN_4),
-            "znver5" => processor(Target::x86_64_v4(), &ZEN_5),
+            "znver4" => processor(Target::x86_64_v4(), &ZEN_4).with_features(Features::BFLOAT, true),
+            "znver5" => processor(Target::x86_64_v4(), &ZEN_5).with_features(Features::BFLOAT, true),
             "skylake" => processor(Target::x86_64_v3(), &SKYLAKE),
             "icelake-server" => processor(Target::x86_64_v4_256(), &ICE_LAKE),
             "neoverse-v2" => processor(Target::neon(), &NEOVERSE_V2),
@@ -59,7 +59,10 @@ impl Target {
         let declared = Declared::new(function.attributes());
         let Some(level) = Target::level(module, &declared) else { return Target::host() };
         let by_cpu = BY_CPU.iter().find(|(_, names)| is_among(names, declared.tuning()));
-        level.tuned(by_cpu.map(|&(processor, _)| processor))
+        let by_name =
+            declared.is_one_of("znver4 znver5 cooperlake sapphirerapids emeraldrapids graniterapids*");
+        let has_bfloat = declared.has(by_name, "avx512bf16 avxneconvert bf16", "avx avx2 avx512f");
+        level.tuned(by_cpu.map(|&(processor, _)| processor)).with_features(Features::BFLOAT, has_bfloat)
     }
 
     /// The instruction set of x86 or AArch64 that a function is sure to be compiled for, by its own attributes and its

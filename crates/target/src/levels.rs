@@ -14,6 +14,7 @@ impl Target {
             registers: 16,
             issue_width: 1.0,
             features: Features::empty(),
+            library: None,
             timings: std::array::from_fn(|class| Timing::new(0.0, Class::ALL[class].unit(), 0.0, 0.0)),
             narrow: None,
         }
@@ -39,10 +40,10 @@ impl Target {
 
     /// AVX-512's instructions on 256-bit registers.
     pub(crate) fn x86_64_v4_256() -> Target {
-        Target::x86_64_v3()
-            .with_name("x86-64-v4")
-            .with_registers(32, 256)
-            .with_features(Features::all() - Features::BYTE_DOT - Features::COMPRESS_BYTES, true)
+        Target::x86_64_v3().with_name("x86-64-v4").with_registers(32, 256).with_features(
+            Features::all() - Features::BFLOAT - Features::BYTE_DOT - Features::COMPRESS_BYTES,
+            true,
+        )
     }
 
     pub(crate) fn x86_64_v4() -> Target {

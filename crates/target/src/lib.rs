@@ -7,14 +7,17 @@
 mod cost;
 mod detect;
 mod levels;
+mod library;
 mod operations;
 mod processor;
+mod short_floats;
 mod tuning;
 
 use bitflags::bitflags;
 use lanefold_ir::{Scalar, Type};
 
 pub use cost::{Class, Cost, Timing, Unit};
+pub use library::{UnknownLibrary, VectorLibrary};
 pub use operations::Operation;
 pub use processor::{InvalidProcessor, Processor};
 
@@ -62,6 +65,8 @@ bitflags! {
         const BYTE_DOT = 1 << 12;
         /// Compression and permutation of 8- and 16-bit lanes. Only [`Target::declared_by`] finds it.
         const COMPRESS_BYTES = 1 << 13;
+        /// Conversion from `float` to `bfloat`.
+        const BFLOAT = 1 << 16;
     }
 }
 
@@ -102,6 +107,7 @@ pub struct Target {
     registers: u32,
     issue_width: f32,
     features: Features,
+    library: Option<VectorLibrary>,
     timings: [Timing; Class::ALL.len()],
     /// With 512-bit registers, the same target at 256 bits. It prices scalars and shorter vectors, which may run faster.
     narrow: Option<Box<Target>>,
@@ -134,7 +140,7 @@ impl Target {
         self.lanes
             >= match lane.scalar() {
                 Some(Scalar::F64) => Lanes::Doubles,
-                Some(Scalar::F32) => Lanes::Singles,
+                Some(Scalar::F16 | Scalar::BF16 | Scalar::F32) => Lanes::Singles,
                 _ => Lanes::Integers,
             }
     }
@@ -157,6 +163,16 @@ impl Target {
     /// Whether it has masked loads and stores for lanes of this many bits.
     pub fn has_masked(&self, lane_bits: u32) -> bool {
         self.has(if lane_bits >= 32 { Features::MASKED_WORDS } else { Features::MASKED_BYTES })
+    }
+
+    /// The library whose vector maths functions it may call.
+    pub fn vector_library(&self) -> Option<VectorLibrary> {
+        self.library
+    }
+
+    /// The same target, for a program that is linked with `library`.
+    pub fn with_vector_library(self, library: VectorLibrary) -> Target {
+        Target { library: Some(library), ..self }
     }
 
     /// The same target under another name.

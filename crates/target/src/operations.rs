@@ -31,8 +31,7 @@ impl<'a> Operation<'a> {
 fn lane_bits(ty: Type) -> u32 {
     match ty.scalar() {
         Some(Scalar::Int(bits)) => bits.next_power_of_two().max(8),
-        Some(Scalar::F32) => 32,
-        _ => 64,
+        _ => ty.float_bits().unwrap_or(64),
     }
 }
 
@@ -50,6 +49,9 @@ impl Target {
     /// The cost of an operation.
     pub fn cost(&self, operation: Operation<'_>) -> Cost {
         let Operation { result, operand, .. } = operation;
+        if let Some(cost) = self.short_float_cost(operation) {
+            return cost;
+        }
         if let Some(narrow) = &self.narrow
             && [result, operand]
                 .iter()
@@ -93,7 +95,7 @@ impl Target {
             Op::Intrinsic(I::FMulAdd) => self.multiply_add(),
             Op::Binary(FDiv) | Op::Intrinsic(I::Sqrt) => self.float_divide(result),
             Op::Binary(FRem) => of(Class::Call),
-            Op::Intrinsic(intrinsic) if is_library_call(*intrinsic) => of(Class::Call),
+            _ if op.is_library_call() => of(Class::Call),
             Op::Intrinsic(I::SMin | I::SMax | I::UMin | I::UMax | I::Abs | I::UAddSat | I::USubSat) => {
                 of(Class::Alu) + of(Class::Alu)
             }
@@ -288,7 +290,7 @@ impl Target {
             FpToSiSat | FpToUiSat if is_neon && bits == lane_bits(operand) => self.timing(Class::FloatAdd),
             FpToSiSat | FpToUiSat if is_neon => self.timing(Class::FloatAdd) + alu * 4.0 + shift,
             FpToSiSat | FpToUiSat => return None,
-            _ if is_library_call(intrinsic) => return None,
+            _ if Op::Intrinsic(intrinsic).is_library_call() => return None,
             _ => alu * 2.0 + blend,
         })
     }
@@ -390,9 +392,4 @@ impl Target {
     fn float_divide(&self, ty: Type) -> Cost {
         self.timing(Class::FloatDivide) * if lane_bits(ty) == 64 { 1.5 } else { 1.0 }
     }
-}
-
-fn is_library_call(intrinsic: Intrinsic) -> bool {
-    use Intrinsic::*;
-    matches!(intrinsic, Sin | Cos | Tan | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Pow | PowI)
 }

@@ -32,6 +32,7 @@ mod roll;
 mod rotate;
 mod sink;
 mod speculate;
+mod split_pairs;
 mod strips;
 mod unswitch;
 mod uses;
@@ -55,6 +56,7 @@ pub use speculate::speculate_phis;
 
 /// The built-in rewrites, in the order that they are tried.
 pub const REWRITES: &[&dyn Rewrite] = &[
+    &split_pairs::SplitPairs,
     &forward::ForwardStores,
     &defer::DeferSums,
     &carry::CarryLoads,

@@ -27,6 +27,7 @@ mod recurrence_fix_up;
 mod reduction;
 mod repeated_load;
 mod replicate_region;
+mod round_to_bfloat;
 mod saturating_cast;
 mod scan;
 mod search;
@@ -35,11 +36,13 @@ mod shuffle_runs;
 mod store_rows;
 mod sum_of_sums;
 mod transpose;
+mod vector_call;
 mod widen;
 mod widen_phi;
 
 pub(crate) use compress::TABLE_LANES;
 pub(crate) use transpose::tile_steps;
+pub(crate) use vector_call::doubtful_symbols;
 
 use crate::outline::OutlineRecipe;
 use crate::{LoopBuilder, Needs, Prerequisite, Site, Strategy};
@@ -106,7 +109,9 @@ strategies! { it;
     "divide-as-doubles": Widen(it), if division::applies => division::as_doubles;
     "min-and-max": Widen(it), if clamp::applies => clamp::min_and_max;
     "high-multiply": Widen(it), if high_multiply::applies => high_multiply::expand;
+    "vector-call": Widen(it) | Call(it), if vector_call::applies => vector_call::expand;
     "widen": Widen(it), if always => widen::expand;
+    "round-by-bits": Widen(it), if round_to_bfloat::applies => round_to_bfloat::expand;
     "clamp-and-convert": Widen(it), if saturating_cast::applies => saturating_cast::clamp_and_convert;
 
     "widen-phi": WidenPhi(it), if always => widen_phi::expand;

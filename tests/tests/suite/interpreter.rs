@@ -7,7 +7,7 @@ use std::process::Command;
 use itertools::Itertools;
 use lanefold::check::generate::{self, Features};
 use lanefold::check::{Datum, Interpreter, Number, Outcome};
-use lanefold::ir::{Arg, Int, Module, Scalar, Type, Value};
+use lanefold::ir::{Arg, Constant, Int, Module, Scalar, Type, Value};
 use lanefold_tests::{llvm_tool, stdout_of};
 use proptest::prelude::{Rng, Strategy, prop_oneof};
 use proptest::strategy::ValueTree;
@@ -41,6 +41,10 @@ impl Case {
     fn random(text: &str, fuse: bool, rng: &mut TestRng) -> Option<Case> {
         // An address that is stored differs between the two.
         if text.contains("store ptr ") {
+            return None;
+        }
+        // A library rounds in its own way, a processor may flush a `bfloat`, and a product of halves is fused or not.
+        if ["vector-function-abi-variant", "bfloat", "fmuladd.f16"].iter().any(|word| text.contains(word)) {
             return None;
         }
         // These flags allow more than one answer.
@@ -125,6 +129,11 @@ impl Case {
             let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
             let is_equal = match expected {
                 Number::Int(int) => int == Int::new(int.bits(), bits as i128),
+                Number::F32(value) if ty == Scalar::F16 => {
+                    let half = Constant::F16(bits as u16);
+                    half == Constant::float(Type::F16, value.into())
+                        || value.is_nan() && half.as_float().unwrap().is_nan()
+                }
                 Number::F32(value) => {
                     value.to_bits() == bits as u32 || value.is_nan() && f32::from_bits(bits as u32).is_nan()
                 }
@@ -150,6 +159,7 @@ fn number(ty: Scalar, is_wild: bool, rng: &mut TestRng) -> Number {
     match ty {
         Scalar::Int(width) if is_wild => Number::Int(Int::new(width, (bits as i64 >> dice).into())),
         Scalar::Int(width) => Number::Int(Int::new(width, (1 + bits % 5).into())),
+        Scalar::F16 => Number::F32(Constant::float(Type::F16, float).as_float().unwrap() as f32),
         Scalar::F32 => Number::F32(float as f32),
         Scalar::F64 => Number::F64(float),
         _ => Number::Address(0),

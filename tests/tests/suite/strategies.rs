@@ -68,6 +68,7 @@ fn strategies_for_rare_shapes_are_equivalent() {
         ("store-rows", Features::STRIDES | Features::BRANCHES, [2, 8, 32]),
         ("masked-interleave", Features::STRIDES | Features::BRANCHES, [2, 4, 16]),
         ("store-last-lane", Features::STRIDES | Features::CONFLICTING_STORES, [2, 4, 16]),
+        ("vector-call", Features::CALLS | Features::FLOATS | Features::BRANCHES, [2, 4, 16]),
         ("min-and-max", Features::NARROWING, [2, 4, 16]),
     ] {
         let cases = (generate::loops(family | around), select(vfs.to_vec()), 1..3, select(&["auto", "fold"]));

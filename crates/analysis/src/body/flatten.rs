@@ -408,13 +408,14 @@ impl Flattener<'_, '_> {
     pub(super) fn node(&self, inst: Inst, operands: &[Operand], mask: Operand) -> BodyNode {
         let data = &self.scope.function[inst];
         let effects = self.scope.function.effects(inst);
+        let is_call = data.op.is_library_call() || matches!(data.op, Op::Opaque(_));
         BodyNode {
             op: data.op.clone(),
             ty: data.ty,
             operands: operands.into(),
             flags: data.flags,
             effects,
-            guard: (mask != ALL && !effects.is_empty()).then_some(mask),
+            guard: (mask != ALL && (is_call || !effects.is_empty())).then_some(mask),
             formula: None,
             variance: self.invariants.variance(inst.into()),
             inst,

@@ -68,7 +68,8 @@ impl Classifier<'_> {
             linear.has_invariant_factor &= !node.operands[..factors].iter().any(varies);
             linear.has_invariant_term &= !node.operands.iter().any(varies);
             if ty.is_float() && node.op != Op::Select {
-                if !self.allows(node, Flags::REASSOC | Flags::NSZ) {
+                // The powers of a factor would soon leave the range or the precision of 16 bits.
+                if !self.allows(node, Flags::REASSOC | Flags::NSZ) || ty.float_bits() == Some(16) {
                     return None;
                 }
                 common &= node.flags;

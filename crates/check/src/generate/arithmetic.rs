@@ -31,7 +31,11 @@ impl Body {
             _ if ty == I1 => self.condition_on(x),
             (false, false) => self.w.resize(self.dice.pick(&["zext", "sext"]), x, ty),
             (false, true) => self.w.cast(self.dice.pick(&["sitofp", "uitofp"]), x, ty),
-            (true, true) => self.w.cast(if ty == Ty::F64 { "fpext" } else { "fptrunc" }, x, ty),
+            (true, true) if ty.bits() == x.ty.bits() => {
+                let single = self.convert(x, Ty::F32);
+                self.convert(single, ty)
+            }
+            (true, true) => self.w.cast(if ty.bits() > x.ty.bits() { "fpext" } else { "fptrunc" }, x, ty),
             (true, false) if self.dice.chance(50) => {
                 // An ordered compare also keeps NaN away from the conversion.
                 let magnitude = self.w.call("fabs", &[x]);

@@ -151,9 +151,15 @@ impl Body {
     }
 
     pub(super) fn float_type(&mut self) -> Ty {
-        self.newest_type()
-            .filter(|ty| ty.is_float())
-            .unwrap_or_else(|| self.dice.pick(&[Ty::F32, Ty::F32, Ty::F64]))
+        self.newest_type().filter(|ty| ty.is_float()).unwrap_or_else(|| {
+            let short = F::SHORT_FLOATS;
+            self.choose(&[
+                (10, ALWAYS, Ty::F32),
+                (5, ALWAYS, Ty::F64),
+                (1, short, Ty::F16),
+                (1, short, Ty::BF16),
+            ])
+        })
     }
 
     pub(super) fn data_type(&mut self) -> Ty {

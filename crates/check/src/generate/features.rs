@@ -123,6 +123,10 @@ bitflags::bitflags! {
         const COMPOSED_MAPS = 1 << 57;
         /// A state that changes only when it loses a comparison, and a guarded block that no vector can run.
         const RARE_PATHS = 1 << 58;
+        /// The pairs of `llvm.*.with.overflow`, and with [`Self::FLOATS`] calls that have vector variants.
+        const CALLS = 1 << 59;
+        /// With [`Self::FLOATS`]: `half` and `bfloat`.
+        const SHORT_FLOATS = 1 << 60;
     }
 }
 
@@ -148,6 +152,8 @@ impl Features {
         .difference(Features::SMALL_BLOCKS)
         .difference(Features::COMPOSED_MAPS)
         .difference(Features::RARE_PATHS)
+        .difference(Features::CALLS)
+        .difference(Features::SHORT_FLOATS)
         .difference(Features::NEAR_MISSES);
 }
 

@@ -19,6 +19,8 @@ pub(super) const FAMILIES: &[Choice<Family>] = &[
     (3, F::SWITCHES, Body::switch),
     (5, F::DIVISION, Body::division),
     (8, F::NARROWING, Body::narrowing),
+    (4, F::CALLS.union(F::FLOATS), Body::vector_call),
+    (2, F::CALLS, Body::checked_arithmetic),
     (5, F::INDUCTIONS, Body::data_induction),
     (6, F::FORWARD_DEPENDENCES, Body::forward_dependence),
     (7, F::BACKWARD_DEPENDENCES, Body::backward_dependence),

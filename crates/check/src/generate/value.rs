@@ -2,9 +2,15 @@
 
 use std::fmt;
 
+use lanefold_ir::Scalar;
+
+use crate::lane::Lane;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ty {
     Int(u32),
+    F16,
+    BF16,
     F32,
     F64,
     Ptr,
@@ -22,6 +28,7 @@ impl Ty {
     pub(super) fn bits(self) -> u32 {
         match self {
             Ty::Int(bits) | Ty::Vector { bits, .. } => bits,
+            Ty::F16 | Ty::BF16 => 16,
             Ty::F32 => 32,
             Ty::F64 | Ty::Ptr => 64,
         }
@@ -32,7 +39,7 @@ impl Ty {
     }
 
     pub(super) fn is_float(self) -> bool {
-        matches!(self, Ty::F32 | Ty::F64)
+        matches!(self, Ty::F16 | Ty::BF16 | Ty::F32 | Ty::F64)
     }
 
     /// The type of the array elements that hold such values.
@@ -44,14 +51,20 @@ impl Ty {
     pub(super) fn constant(self, number: i64) -> Value {
         let unused = 64 - self.bits();
         match self {
-            Ty::F32 | Ty::F64 => self.float(number as f64),
+            _ if self.is_float() => self.float(number as f64),
             Ty::Ptr => Value::new(Name::Word("null"), self),
             _ => Value::new(Name::Int(number << unused >> unused), self),
         }
     }
 
-    /// A float constant, which must be exact in this type.
+    /// A float constant, which must be exact in a `float`. A narrower type rounds it.
     pub(super) fn float(self, number: f64) -> Value {
+        let rounded = |ty| Lane::from_float(ty, number).float(ty);
+        let number = match self {
+            Ty::F16 => rounded(Scalar::F16),
+            Ty::BF16 => rounded(Scalar::BF16),
+            _ => number,
+        };
         Value::new(Name::Float(number), self)
     }
 }
@@ -60,6 +73,8 @@ impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Ty::Int(bits) => write!(f, "i{bits}"),
+            Ty::F16 => f.write_str(if f.alternate() { "f16" } else { "half" }),
+            Ty::BF16 => f.write_str(if f.alternate() { "bf16" } else { "bfloat" }),
             Ty::F32 => f.write_str(if f.alternate() { "f32" } else { "float" }),
             Ty::F64 => f.write_str(if f.alternate() { "f64" } else { "double" }),
             Ty::Ptr => f.write_str("ptr"),

@@ -7,6 +7,7 @@ use std::fmt::{self, Write};
 use itertools::Itertools;
 
 use super::value::{I1, I8, I32, I64, Name, Ty, Value};
+use crate::random::Random;
 
 /// Appends to a `String`, which cannot fail.
 macro_rules! put {
@@ -96,6 +97,18 @@ impl Writer {
         self.declarations
             .push(format!("{global} = constant [{length} x {ty}] [{:#}]", entries.iter().format(", ")));
         global
+    }
+
+    /// Adds a line after the function, unless it is there already.
+    pub(super) fn declare(&mut self, line: String) {
+        self.declarations.push(line);
+    }
+
+    /// The number of an attribute group. It follows from the attributes, so that samples can share a module.
+    pub(super) fn attribute_group(&mut self, attributes: &str) -> u32 {
+        let number = (Random::of_text(attributes).bits() >> 34) as u32;
+        self.declare(format!("attributes #{number} = {{ {attributes} }}"));
+        number
     }
 
     pub(super) fn label(&mut self, stem: &'static str) -> Label {

@@ -181,8 +181,8 @@ impl Data<'_> {
             }
             Flavour::Extreme if random.one_in(3) => whole(random.between(-8, 8)),
             Flavour::Extreme => {
-                let (huge, tiny) =
-                    if ty == Scalar::F32 { (f32::MAX.into(), 1e-45) } else { (f64::MAX, 5e-324) };
+                let [huge, tiny] =
+                    [Lane::from_float(ty, f64::INFINITY).bits - 1, 1].map(|bits| Lane::new(bits).float(ty));
                 let float = random.pick([f64::NAN, f64::INFINITY, 0.0, 0.0, 1.0, huge, tiny]);
                 let int = random.pick([0, 1, -1, greatest, greatest - 1, !greatest, -greatest]);
                 self.number(ty, int, if random.one_in(2) { float } else { -float })

@@ -1,6 +1,6 @@
 //! The calls that need no function body, and the instructions on structs and arrays.
 
-use lanefold_ir::{Flags, Scalar};
+use lanefold_ir::{Flags, Intrinsic, Scalar, VariantMask};
 
 use super::access::aligned;
 use super::{Machine, int};
@@ -15,6 +15,16 @@ impl Machine<'_, '_> {
         match call {
             Call::Math(intrinsic) => self.intrinsic(intrinsic, step)?,
             Call::Pure(name) => self.invent_result(name, step)?,
+            Call::Variant(intrinsic, name, mask) => self.variant(intrinsic, name, mask, step)?,
+            Call::SinCos => {
+                let Slot { lanes, ty, width, .. } = step.operands[0];
+                for lane in 0..2 * lanes {
+                    let op = if lane < lanes { Intrinsic::Sin } else { Intrinsic::Cos };
+                    let operands = [self.operand(step, 0, lane % lanes), Lane::new(0), Lane::new(0)];
+                    let value = self.floats.intrinsic(op, ty, width, step.flags, operands)?;
+                    self.set(step, lane, value);
+                }
+            }
             Call::Hint => {
                 let data = &self.code().function[step.inst];
                 if let Some(promises) = &mut self.promises {
@@ -91,28 +101,72 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    /// Stands in for an unknown pure function with one that gives equal results for equal arguments.
-    fn invent_result(&mut self, name: u64, step: &Step) -> Result<(), Stop> {
-        let source = self.memory.source.ok_or(Stop::Unsupported)?;
-        let mut key = Random::new(name);
-        let mut is_poison = false;
-        let code = self.code();
-        for scalar in step.operands[..step.arity].iter().flat_map(|&slot| code.scalars(slot)) {
-            let lane = self.frame.registers[scalar.at as usize];
-            if is_float(scalar.ty) {
-                self.floats.expose(scalar.ty, lane);
-            }
-            key = key.fork(lane.bits as u64).fork((lane.bits >> 64) as u64);
-            is_poison |= lane.is_poison();
-        }
-        for (lane, scalar) in (0..).zip(code.scalars(step.result)) {
-            if scalar.ty == Scalar::Ptr {
-                return Err(Stop::Unsupported);
-            }
-            let bits = fit(source.scalar(scalar.ty, key.bits()).bits, step.range.as_deref().copied());
-            self.set(step, lane, Lane::new(bits).poison_if(is_poison));
+    /// Runs a variant's scalar function in each active lane. The others are poison.
+    fn variant(
+        &mut self,
+        intrinsic: Option<Intrinsic>,
+        name: u64,
+        mask: Option<VariantMask>,
+        step: &Step,
+    ) -> Result<(), Stop> {
+        let arity = step.arity - usize::from(mask.is_some());
+        let Slot { lanes, ty, width, .. } = step.result;
+        for lane in 0..lanes {
+            let flag = if mask.is_some() { self.operand(step, arity, lane) } else { Lane::new(1) };
+            let is_active = match mask {
+                Some(VariantMask::Bits) => flag.bits.unbounded_shr(lane) & 1 != 0,
+                _ => flag.bits != 0,
+            };
+            let operand = |at| if at < arity { self.operand(step, at, lane) } else { Lane::new(0) };
+            let value = match intrinsic {
+                _ if !is_active || flag.is_poison() => Lane::POISON,
+                Some(op) => {
+                    let operands = std::array::from_fn(operand);
+                    self.floats.intrinsic(op, ty, width, step.flags, operands)?
+                }
+                None => {
+                    let arguments: Vec<_> =
+                        (0..arity).map(|at| (step.operands[at].ty, operand(at))).collect();
+                    self.invent(name, &arguments, &[ty], step)?[0]
+                }
+            };
+            self.set(step, lane, value);
         }
         Ok(())
+    }
+
+    fn invent_result(&mut self, name: u64, step: &Step) -> Result<(), Stop> {
+        let code = self.code();
+        let scalars = step.operands[..step.arity].iter().flat_map(|&slot| code.scalars(slot));
+        let arguments: Vec<_> = scalars.map(|it| (it.ty, self.frame.registers[it.at as usize])).collect();
+        let types: Vec<_> = code.scalars(step.result).map(|scalar| scalar.ty).collect();
+        for (lane, value) in (0..).zip(self.invent(name, &arguments, &types, step)?) {
+            self.set(step, lane, value);
+        }
+        Ok(())
+    }
+
+    /// Stands in for an unknown pure function with one that gives equal results for equal arguments.
+    fn invent(
+        &mut self,
+        name: u64,
+        arguments: &[(Scalar, Lane)],
+        results: &[Scalar],
+        step: &Step,
+    ) -> Result<Vec<Lane>, Stop> {
+        let source =
+            self.memory.source.filter(|_| !results.contains(&Scalar::Ptr)).ok_or(Stop::Unsupported)?;
+        let mut key = Random::new(name);
+        for &(ty, lane) in arguments {
+            if is_float(ty) {
+                self.floats.expose(ty, lane);
+            }
+            key = key.fork(lane.bits as u64).fork((lane.bits >> 64) as u64);
+        }
+        let is_poison = arguments.iter().any(|(_, lane)| lane.is_poison());
+        let bits =
+            results.iter().map(|&ty| fit(source.scalar(ty, key.bits()).bits, step.range.as_deref().copied()));
+        Ok(bits.map(|bits| Lane::new(bits).poison_if(is_poison)).collect())
     }
 
     /// `memcpy` or `memmove`.

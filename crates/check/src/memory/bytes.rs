@@ -27,6 +27,8 @@ bitflags! {
         const OPEN = 1 << 5;
         /// It is part of a lane that has a copy in `Bytes::whole`.
         const WHOLE = 1 << 6;
+        /// The float is a `bfloat`, which its size does not tell from a `half`.
+        const BFLOAT = 1 << 7;
     }
 }
 
@@ -178,6 +180,7 @@ impl Bytes {
         let mut state = State::WRITTEN;
         state.set(State::POISON, lane.is_poison());
         state.set(State::FLOAT, is_float(ty));
+        state.set(State::BFLOAT, ty == Scalar::BF16);
         state.set(State::OPEN, is_open);
         state.set(State::WHOLE, is_whole);
         for part in 0..size {
@@ -220,6 +223,8 @@ impl Bytes {
                     .then_some(Slice { location: address, ty: Scalar::Int(8) });
             }
             let ty = match (cell.state.contains(State::FLOAT), cell.size) {
+                (true, 2) if cell.state.contains(State::BFLOAT) => Scalar::BF16,
+                (true, 2) => Scalar::F16,
                 (true, 4) => Scalar::F32,
                 (true, _) => Scalar::F64,
                 (false, size) => Scalar::Int(8 * u32::from(size)),

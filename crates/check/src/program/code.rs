@@ -148,6 +148,10 @@ pub(crate) enum Call {
     Pure(u64),
     /// A function of the C library that has an intrinsic.
     Math(Intrinsic),
+    /// A vector variant of one of those two: the intrinsic if there is one, the hash, and the form of its mask.
+    Variant(Option<Intrinsic>, u64, Option<lanefold_ir::VariantMask>),
+    /// `llvm.sincos`.
+    SinCos,
     Hint,
     /// The bundles of an `llvm.assume`. The operands come in threes: a pointer, a size and an alignment.
     Assume,

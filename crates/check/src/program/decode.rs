@@ -17,7 +17,6 @@ use super::rules::Rules;
 use crate::error::{Stop, Undefined};
 use crate::lane::{Lane, mask, width};
 use crate::loops::Loop;
-use crate::machine::Vendor;
 use crate::memory::Symbols;
 
 /// The most lanes that one function's values may have in all.
@@ -154,7 +153,7 @@ impl<'m> Decoder<'m, '_> {
             }
             Op::Call(name) => {
                 self.bind(data, step)?;
-                step.action = Action::Call(Call::Vendor(Vendor::named(name, step).ok_or(Stop::Unsupported)?));
+                step.action = Action::Call(self.new_call(name, data, step).ok_or(Stop::Unsupported)?);
             }
             Op::Return if self.contract.no_return => return Err(Undefined::NoReturn.into()),
             _ => self.bind(data, step)?,
@@ -266,6 +265,7 @@ impl<'m> Decoder<'m, '_> {
     fn constant(&mut self, constant: &Constant, width: u32, register: usize) -> Result<Lane, Stop> {
         Ok(match constant {
             Constant::Int(int) => Lane::new(int.unsigned()),
+            Constant::F16(bits) | Constant::BF16(bits) => Lane::new((*bits).into()),
             Constant::F32(bits) => Lane::new((*bits).into()),
             Constant::F64(bits) => Lane::new((*bits).into()),
             Constant::Null => Lane::new(0),
@@ -284,6 +284,8 @@ impl<'m> Decoder<'m, '_> {
                     self.symbols.global(self.module, global.ok_or(Stop::Unsupported)?)?.bits & mask(width),
                 )
             }
+            // The function is taken to be there, so that the code which calls it runs.
+            Constant::Weak(_) => self.symbols.table(Arc::from([0]))?,
             Constant::Table(bytes) => self.symbols.table(Arc::clone(bytes))?,
             _ => return Err(Stop::Unsupported),
         })

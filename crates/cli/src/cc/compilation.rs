@@ -138,6 +138,14 @@ impl<'a> Compilation<'a> {
         self.has(&["-O3", "-Ofast"])
     }
 
+    /// Whether the last `-fveclib` names glibc's library.
+    pub(super) fn uses_libmvec(&self) -> bool {
+        self.flags
+            .iter()
+            .rfind(|flag| is_one_of(&["-fveclib=*"], flag))
+            .is_some_and(|it| it == "-fveclib=libmvec")
+    }
+
     /// Fails if the flags show that two halves would not do what the job does.
     pub(super) fn check_flags(&self, version: ClangVersion) -> Result<(), Obstacle> {
         let refuse = |flag: &str| Err(Obstacle::Flag(flag.to_owned()));

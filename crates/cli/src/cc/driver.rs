@@ -69,6 +69,15 @@ impl<'a> Driver<'a> {
         command.output().map_err(Error::io("run", command.get_program())).map_err(Obstacle::Io)
     }
 
+    /// The contents of the library that the command line would link by this name, if clang can find it.
+    pub(super) fn library(&self, name: &str) -> Option<Vec<u8>> {
+        let mut clang = self.command();
+        let printed = clang.arg(format!("-print-file-name={name}")).args(self.args).output().ok()?.stdout;
+        let path = Path::new(str::from_utf8(&printed).ok()?.trim_end());
+        // Clang repeats the bare name of a file that it does not find.
+        std::fs::read(path).ok().filter(|_| path != Path::new(name))
+    }
+
     /// Copies standard input, so that a source which comes that way can be compiled again.
     pub(super) fn keep_stdin(&mut self, scratch: &Path) -> Result<()> {
         let path = scratch.join("stdin");

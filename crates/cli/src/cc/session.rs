@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{self, Path};
 use std::process::{Command, Output};
 
-use lanefold::{Detail, LoopReport, Report};
+use lanefold::{Detail, LoopReport, Report, VectorLibrary};
 use serde_json::json;
 
 use super::compilation::Compilation;
@@ -15,7 +15,7 @@ use super::obstacle::{Obstacle, Stop};
 use super::remarks;
 use crate::error::{Error, Result};
 use crate::input::Input;
-use crate::options::Options;
+use crate::options::{LIBMVEC, Options};
 use crate::output;
 
 /// What jobs have printed.
@@ -149,7 +149,10 @@ impl Session<'_> {
             return Err(Obstacle::NothingVectorized(Report::default()).into());
         }
         let weigh_size = self.options.weigh_size || !compilation.is_for_speed_alone();
-        let options = Options { weigh_size, ..self.options.clone() };
+        // LLVM's table has few of libmvec's functions and widths, so the library itself is asked.
+        let linked = || compilation.uses_libmvec().then(|| self.driver.library(LIBMVEC)).flatten();
+        let veclib = self.options.veclib.or_else(|| Some(VectorLibrary::libmvec_in(&linked()?)));
+        let options = Options { weigh_size, veclib, ..self.options.clone() };
         let report = options.vectorize(&mut input, Detail::Verdicts)?;
         // In a whole job LLVM's vectorizer would take the loops that are known to be faster as they are.
         let keeps_scalar = !weigh_size

@@ -6,6 +6,7 @@ mod cc_like_clang;
 mod checking;
 mod explaining;
 mod files;
+mod maths;
 mod processors;
 mod promise;
 mod report;

@@ -164,6 +164,10 @@ impl Parser<'_> {
                             b"\"tune-cpu\"" => set.tuning = value,
                             b"\"prefer-vector-width\"" => set.preferred_width = value,
                             b"\"min-legal-vector-width\"" => set.legal_width = value,
+                            // A variant could neither unwind nor stop for one of its lanes.
+                            b"\"vector-function-abi-variant\"" => {
+                                set.facts |= Facts::NO_UNWIND | Facts::WILL_RETURN
+                            }
                             _ if value.is_none_or(|value| value.of(self.cursor.source) != b"\"true\"") => {}
                             b"\"use-soft-float\"" => set.facts |= Facts::SOFT_FLOAT,
                             b"\"no-nans-fp-math\"" => set.float_flags |= Flags::NNAN,

@@ -9,8 +9,7 @@ use crate::type_table::Shape;
 /// The widest integer that LLVM has.
 const MAX_INT_BITS: u64 = 1 << 23;
 
-const OTHER_FLOATS: [(&str, u64); 5] =
-    [("half", 16), ("bfloat", 16), ("x86_fp80", 80), ("fp128", 128), ("ppc_fp128", 128)];
+const OTHER_FLOATS: [(&str, u64); 3] = [("x86_fp80", 80), ("fp128", 128), ("ppc_fp128", 128)];
 
 impl Parser<'_> {
     /// Reads the bodies of the named types that stand at `places`, then lays them out.
@@ -86,6 +85,8 @@ impl Parser<'_> {
         let ty = match (self.cursor.kind(), self.cursor.word()) {
             (_, b"ptr") => Type::PTR,
             (_, b"void") => Type::Void,
+            (_, b"half") => Type::F16,
+            (_, b"bfloat") => Type::BF16,
             (_, b"float") => Type::F32,
             (_, b"double") => Type::F64,
             _ if let Some(bits) = self.cursor.int_width() => match bits {

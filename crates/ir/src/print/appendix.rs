@@ -21,6 +21,8 @@ pub(super) struct Declaration {
 pub(super) struct Appendix<'m> {
     module: &'m Module,
     pub(super) declarations: BTreeSet<Declaration>,
+    /// The functions that the program may lack.
+    pub(super) weak: BTreeSet<String>,
     group_numbers: FxHashMap<NewGroup, u64>,
     groups: Out,
     next_group: Option<u64>,
@@ -37,6 +39,7 @@ impl<'m> Appendix<'m> {
         Appendix {
             module,
             declarations: BTreeSet::new(),
+            weak: BTreeSet::new(),
             group_numbers: FxHashMap::default(),
             groups: Out::default(),
             next_group: None,
@@ -48,12 +51,21 @@ impl<'m> Appendix<'m> {
         }
     }
 
-    pub(super) fn finish(self, out: &mut Out) {
+    pub(super) fn finish(mut self, out: &mut Out) {
+        for name in &self.weak {
+            if !self.declarations.iter().any(|it| it.name == *name) {
+                self.declarations.insert(Declaration {
+                    name: name.clone(),
+                    result: Type::Void,
+                    params: Vec::new(),
+                });
+            }
+        }
         let mut declared = Printer::new(self.module);
         for Declaration { name, result, params } in
             self.declarations.into_iter().dedup_by(|a, b| a.name == b.name)
         {
-            declared.out.put("declare ");
+            declared.out.put(if self.weak.contains(&name) { "declare extern_weak " } else { "declare " });
             declared.ty(result);
             declared.out.put(" @");
             declared.out.name(name.as_bytes());

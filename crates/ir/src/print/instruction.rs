@@ -179,6 +179,11 @@ impl FunctionPrinter<'_, '_> {
         let name = data.op.intrinsic_name(data.ty, &params).unwrap_or_default();
         let declared = module.global_ids.get(name.as_bytes()).map(|&global| module[global].param_count);
         let masked = data.op.clone().masked_access().map(|(access, address)| (access.align, address));
+        if let Op::Call(name) = &data.op
+            && let Some(convention) = module.calling_convention(name)
+        {
+            self.word(convention);
+        }
         self.printer.ty(data.ty);
         self.put(" @");
         self.printer.out.name(name.as_bytes());

@@ -20,6 +20,8 @@ impl Out {
     pub(crate) fn scalar(&mut self, scalar: Scalar) {
         match scalar {
             Scalar::Int(bits) => write!(self, "i{bits}"),
+            Scalar::F16 => self.put("half"),
+            Scalar::BF16 => self.put("bfloat"),
             Scalar::F32 => self.put("float"),
             Scalar::F64 => self.put("double"),
             Scalar::Ptr => self.put("ptr"),

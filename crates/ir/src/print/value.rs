@@ -95,6 +95,8 @@ impl<'m> Printer<'m> {
                 self.out.put(if int.is_zero() { "false" } else { "true" })
             }
             Constant::Int(int) => write!(self.out, "{}", int.signed()),
+            Constant::F16(bits) => write!(self.out, "0xH{bits:04X}"),
+            Constant::BF16(bits) => write!(self.out, "0xR{bits:04X}"),
             Constant::F32(bits) => self.float(widen_float(*bits)),
             Constant::F64(bits) => self.float(*bits),
             Constant::Null => self.out.put("null"),
@@ -117,6 +119,13 @@ impl<'m> Printer<'m> {
                 write!(self.out, ", i{} {offset})", self.module.pointer_bits());
             }
             Constant::Table(bytes) => write!(self.out, "@{}", self.appendix.table(bytes.clone())),
+            Constant::Weak(name) => {
+                self.out.put("@");
+                self.out.name(name.as_bytes());
+                if !self.module.global_ids.contains_key(name.as_bytes()) {
+                    self.appendix.weak.insert(name.to_string());
+                }
+            }
             Constant::Carried(_, text) => self.out.put(text),
         }
     }
@@ -156,6 +165,8 @@ impl<'m> Printer<'m> {
 }
 
 fn is_zero(constant: &Constant) -> bool {
-    matches!(constant, Constant::F32(0) | Constant::F64(0) | Constant::Null)
-        || constant.as_int().is_some_and(|int| int.is_zero())
+    matches!(
+        constant,
+        Constant::F16(0) | Constant::BF16(0) | Constant::F32(0) | Constant::F64(0) | Constant::Null
+    ) || constant.as_int().is_some_and(|int| int.is_zero())
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Cursor, Kind, Parsed, fail};
-use crate::{Constant, Int, Scalar};
+use crate::{Constant, Int, Scalar, Type};
 
 /// A name without its sigil. `%1` and `%"1"` differ.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +95,20 @@ fn float_bits(text: &[u8]) -> Option<u64> {
     }
 }
 
+/// A `half` or a `bfloat`, spelt by its own bits or as a `double`.
+fn short_float(ty: Scalar, text: &[u8]) -> Option<Constant> {
+    let bits = |digits| u16::try_from(wrapping(digits, 16)?).ok();
+    match (ty, text) {
+        (Scalar::F16, [b'0', b'x', b'H', digits @ ..]) => bits(digits).map(Constant::F16),
+        (Scalar::BF16, [b'0', b'x', b'R', digits @ ..]) => bits(digits).map(Constant::BF16),
+        _ => {
+            let value = f64::from_bits(float_bits(text)?);
+            let constant = Constant::float(Type::Scalar(ty), value);
+            (value.is_nan() || constant.as_float() == Some(value)).then_some(constant)
+        }
+    }
+}
+
 impl Cursor<'_> {
     /// Consumes a literal of a scalar type, if one comes next.
     pub(crate) fn literal(&mut self, ty: Scalar) -> Parsed<Option<Constant>> {
@@ -113,6 +127,10 @@ impl Cursor<'_> {
             (Scalar::F32, Kind::Float, text) => match float_bits(text).and_then(narrow_float) {
                 Some(bits) => Some(Constant::F32(bits)),
                 None => return fail(self.token.span, "this number is not exactly a `float`"),
+            },
+            (Scalar::F16 | Scalar::BF16, Kind::Float, text) => match short_float(ty, text) {
+                Some(constant) => Some(constant),
+                None => return fail(self.token.span, "this number is not exactly one of its 16-bit type"),
             },
             (Scalar::Ptr, Kind::Word, b"null") => Some(Constant::Null),
             _ => None,

@@ -113,7 +113,7 @@ fn intrinsics_are_operations_hints_or_opaque() {
     let is_hint = |text| if let Op::Opaque(opaque) = call(text, "") { Some(opaque.is_hint) } else { None };
     assert_eq!(is_hint("call float @llvm.exp2.f32(float 1.0)"), None);
     assert_eq!(is_hint("call float @llvm.sqrt.f32(float 1.0) strictfp"), Some(false));
-    assert_eq!(is_hint("call half @llvm.sqrt.f16(half 1.0)"), Some(false));
+    assert_eq!(is_hint("call fp128 @llvm.sqrt.f128(fp128 poison)"), Some(false));
     assert_eq!(is_hint("call void @llvm.lifetime.end.p0(ptr %p)"), Some(true));
     assert_eq!(is_hint("call void @llvm.assume(i1 true) [ \"align\"(ptr %p, i64 8) ]"), Some(true));
 }

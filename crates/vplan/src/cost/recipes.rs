@@ -277,7 +277,7 @@ impl<'a> Prices<'a> {
         let mut operands = recipe.operands.iter().filter(|&&operand| !self.plan.is_leaf(operand));
         let bits = operands.find_map(|&operand| match self.physical(operand) {
             Type::Vector(Scalar::Int(bits), _) => Some(bits),
-            Type::Vector(lane, _) => Some(if lane == Scalar::F32 { 32 } else { 64 }),
+            ty @ Type::Vector(..) => Some(ty.float_bits().unwrap_or(64)),
             _ => None,
         });
         bits.filter(|_| !self.target.has(Features::MASK_REGISTERS)).unwrap_or(8)

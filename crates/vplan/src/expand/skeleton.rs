@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_analysis::{Assumption, Operator, Speculation};
-use lanefold_ir::{BinaryOp, CastOp, Int, IntPredicate, Intrinsic, Type};
+use lanefold_ir::{BinaryOp, CastOp, Constant, Int, IntPredicate, Intrinsic, Type};
 use lanefold_target::Features;
 
 use super::look_back::{can_look_back, look_back};
@@ -10,7 +10,7 @@ use super::plan_builder::{Line, PlanBuilder};
 use super::stage::{Ends, Progress, Stage};
 use crate::outline::{Outline, OutlineRecipe};
 use crate::passes::may_reload;
-use crate::strategies::MASKED;
+use crate::strategies::{MASKED, doubtful_symbols};
 use crate::{
     Choices, LoopRegion, Pace, Plan, PlanOptions, Planner, Prerequisite, RecipeId, RecipeKind, Site, VpBlock,
 };
@@ -117,12 +117,25 @@ impl<'a> Skeleton<'a> {
         let is_too_short = self.is_too_short(stages, leads_in);
         self.builder.emit().branch(is_too_short, self.ends.scalar, &start.0);
         self.check_starts(start);
+        self.check_symbols(start);
         let assumptions = self.outline.analysis.assumptions();
         if !assumptions.is_empty() {
             self.builder.continue_in("vector.memcheck");
             self.unless_all_hold(assumptions, stages[0].site.vf, self.ends.scalar, start);
         }
         self.builder.block
+    }
+
+    /// Leaves for the scalar loop if the program lacks a vector function that was only promised.
+    fn check_symbols(&mut self, progress: &Progress) {
+        let operations = self.outline.recipes().filter_map(|(_, recipe)| recipe.operation());
+        for symbol in doubtful_symbols(operations, self.outline, self.planner.target) {
+            let emit = &mut self.builder.emit();
+            let [address, null] =
+                [Constant::Weak(symbol), Constant::Null].map(|it| emit.plan.constant(it, Type::PTR));
+            let is_absent = emit.icmp(IntPredicate::Eq, address, null);
+            emit.branch(is_absent, self.ends.scalar, &progress.0);
+        }
     }
 
     /// Leaves for the scalar loop if a fold by `minnum` or `maxnum` starts from a NaN other than its identity. A

@@ -85,7 +85,7 @@ pub struct OpRecipe {
     pub operands: SmallVec<[ValueId; 3]>,
     /// Its flags.
     pub flags: Flags,
-    /// For one that may trap, the iterations that run it, unless all do.
+    /// For a call or one that may trap, the iterations that run it, unless all do.
     pub mask: Option<ValueId>,
     pub(crate) may_trap: bool,
     pub(crate) is_repeatable: bool,

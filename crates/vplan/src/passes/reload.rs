@@ -50,9 +50,7 @@ pub(crate) fn may_reload(plan: &Plan, target: &Target) -> bool {
 pub(crate) fn reloadable_bits(plan: &Plan, target: &Target, value: RecipeId) -> Option<u32> {
     let bits = match plan[value].ty.scalar()? {
         Scalar::Int(bits) => bits,
-        Scalar::F32 => 32,
-        Scalar::F64 => 64,
-        _ => return None,
+        _ => plan[value].ty.float_bits()?,
     };
     let is_load = plan[value].role == Role::StableLoad && matches!(plan[value].op(), Some(Op::Load(_)));
     let is_wide = target.vector_bits().min(bits * plan[value].ty.lanes()) > SHUFFLE_BITS;

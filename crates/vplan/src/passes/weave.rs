@@ -9,7 +9,7 @@
 
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
-use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Int, Intrinsic, Op, Type};
+use lanefold_ir::{BinaryOp, CastOp, Constant, Flags, Int, Intrinsic, Op};
 use lanefold_target::Target;
 use rustc_hash::FxHashMap;
 
@@ -154,7 +154,7 @@ impl Weaver<'_, '_> {
     /// Flips the sign bit of some fields.
     fn negate(&mut self, records: RecipeId, fields: &[bool]) -> RecipeId {
         let ty = self.emit.ty(records);
-        let bits = if ty.lane() == Type::F32 { 32 } else { 64 };
+        let bits = ty.float_bits().expect("only a float is negated");
         let sign = |(field, _): (usize, u32)| {
             if fields[field] { Int::signed_min(bits) } else { Int::new(bits, 0) }.into()
         };

@@ -41,11 +41,12 @@ pub(super) fn in_memory(recipe: &CompressRecipe, builder: &mut LoopBuilder<'_>) 
     Needs::default()
 }
 
-/// The instruction takes no pointers, and no less than 128 bits.
+/// The instruction takes no pointers or 16-bit floats, and no less than 128 bits.
 pub(super) fn has_instruction(recipe: &CompressRecipe, site: &Site<'_>) -> bool {
     let access = &recipe.access;
     let needed = if access.size < 4 { Features::COMPRESS_BYTES } else { Features::COMPRESS };
-    let fits = access.is_regular && !access.ty.is_ptr() && access.size <= 8 && site.vf * access.size >= 16;
+    let has_lane = !access.ty.is_ptr() && access.ty.float_bits() != Some(16);
+    let fits = access.is_regular && has_lane && access.size <= 8 && site.vf * access.size >= 16;
     fits && Instructions::of(site).is_some_and(|it| it.declared.has(needed))
 }
 

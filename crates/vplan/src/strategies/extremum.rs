@@ -286,7 +286,7 @@ pub(super) fn load_unless(
 fn watch_for_nan(recipe: &ExtremumRecipe, builder: &mut LoopBuilder<'_>, candidates: RecipeId) -> RecipeId {
     let start = builder.start(recipe.cycle.phi());
     let vf = builder.vf();
-    let ty = if builder.ty(start) == Type::F32 { Type::I32 } else { Type::I64 };
+    let ty = Type::int(builder.ty(start).float_bits().expect("only a float is NaN"));
     let is_nan = |emit: &mut Emitter<'_>, value| {
         let is_nan = emit.lanewise(Op::FCmp(FloatPredicate::Uno), Type::I1, Flags::empty(), &[value, value]);
         let is_nan = emit.freeze(is_nan);

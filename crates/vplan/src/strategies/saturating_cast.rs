@@ -15,7 +15,10 @@ pub(super) fn applies(recipe: &OpRecipe, site: &Site<'_>) -> bool {
     let saturates = matches!(recipe.op, Op::Intrinsic(Intrinsic::FpToSiSat | Intrinsic::FpToUiSat));
     // Such attributes let a back end assume that there is no NaN.
     let is_exact = site.outline.function.attributes().float_flags.is_empty();
-    saturates && matches!(recipe.ty.int_bits(), Some(2..=64)) && is_exact
+    saturates
+        && matches!(recipe.ty.int_bits(), Some(2..=64))
+        && is_exact
+        && matches!(site.outline.ty(recipe.operands[0]), Type::F32 | Type::F64)
 }
 
 pub(super) fn clamp_and_convert(recipe: &OpRecipe, builder: &mut LoopBuilder<'_>) -> Needs {

@@ -1,14 +1,13 @@
 //! Gives a meaning to the opaque instructions that have a simple one: calls, mostly.
 
 use lanefold_ir::{
-    AggregateOp, BinaryOp, Contract, Effects, Flags, Inst, InstData, Intrinsic, MemoryUse, Op, Opaque,
-    Promise, Scalar, Type,
+    AggregateOp, BinaryOp, Contract, Effects, Flags, FunctionId, Inst, InstData, Intrinsic, MemoryUse, Op,
+    Opaque, Promise, Scalar, Type, VariantMask, VariantParam, c_name,
 };
 use rustc_hash::FxHashSet;
 
 use super::Decoder;
 use crate::error::Stop;
-use crate::lane::is_float;
 use crate::machine::Vendor;
 use crate::program::code::{Action, Call, Slot, Step, Unknown};
 use crate::random::Random;
@@ -81,6 +80,52 @@ impl<'m> Decoder<'m, '_> {
         if step.arity == 0 { Call::Hint } else { Call::Assume }
     }
 
+    /// What an [`Op::Call`] calls.
+    pub(super) fn new_call(&mut self, name: &str, data: &InstData, step: &Step) -> Option<Call> {
+        match self.module.find_function(name.as_bytes()) {
+            Some(id) => self.defined(id, data),
+            None => Vendor::named(name, step).map(Call::Vendor).or_else(|| self.variant(name, data)),
+        }
+    }
+
+    fn defined(&mut self, id: FunctionId, data: &InstData) -> Option<Call> {
+        let target = &self.module[id];
+        let types = data.operands.iter().map(|&value| self.function.type_of(value));
+        if target.result() != data.ty || !target.args().map(|arg| target[arg].ty).eq(types) {
+            return None;
+        }
+        let index = self.functions.iter().position(|&known| known == id).unwrap_or_else(|| {
+            self.functions.push(id);
+            self.functions.len() - 1
+        });
+        Some(Call::Defined(index))
+    }
+
+    /// A call of a vector variant, if its types fit and its scalar function has no body.
+    fn variant(&self, symbol: &str, data: &InstData) -> Option<Call> {
+        if symbol.starts_with("llvm.") {
+            return None;
+        }
+        let variant = self.module.variant_called(symbol)?;
+        let mut types: Vec<Type> = data.operands.iter().map(|&value| self.function.type_of(value)).collect();
+        if let Some(kind) = variant.mask {
+            let lanes = if kind == VariantMask::Bits { 1 } else { variant.lanes };
+            types.pop().filter(|mask| mask.lanes() == lanes)?;
+        }
+        let lanes =
+            variant.params.iter().map(|&it| if it == VariantParam::Vector { variant.lanes } else { 1 });
+        let fits = data.ty.lanes() == variant.lanes && types.iter().map(|ty| ty.lanes()).eq(lanes);
+        if !fits || self.module.find_function(variant.scalar.as_bytes()).is_some() {
+            return None;
+        }
+        let scalars: Vec<Type> = types.iter().map(|ty| ty.lane()).collect();
+        Some(Call::Variant(
+            math(&variant.scalar, data.ty.lane(), &scalars),
+            hash(&variant.scalar),
+            variant.mask,
+        ))
+    }
+
     fn call(
         &mut self,
         data: &InstData,
@@ -91,31 +136,21 @@ impl<'m> Decoder<'m, '_> {
         let callee = &self.module[opaque.callee?];
         let types: Vec<Type> = data.operands.iter().map(|&value| self.function.type_of(value)).collect();
         if let Some(id) = callee.function {
-            let target = &self.module[id];
-            if target.result() != data.ty || !target.args().map(|arg| target[arg].ty).eq(types) {
-                return None;
-            }
-            let index = self.functions.iter().position(|&known| known == id).unwrap_or_else(|| {
-                self.functions.push(id);
-                self.functions.len() - 1
-            });
-            return Some(Action::Call(Call::Defined(index)));
+            return self.defined(id, data).map(Action::Call);
         }
         let name = String::from_utf8_lossy(&callee.name);
         if let Some(call) = builtin(&name, data.ty, &types, step) {
             return Some(Action::Call(call));
         }
-        // A function of vectors is likely to stand for a scalar one, in a way that nothing here says.
         if types.iter().any(|ty| ty.is_vector()) || data.ty.is_vector() {
-            return None;
+            return self.variant(&name, data).map(Action::Call);
         }
         let is_trap = matches!(&*name, "llvm.trap" | "llvm.ubsantrap");
         let next = self.function.next_inst(step.inst).map(|next| &self.function[next].op);
         let returns = !is_trap && !contract.no_return && next != Some(&Op::Unreachable);
         // A call that writes nothing may be merged with another, so it is no event.
         if returns && contract.memory == MemoryUse::None {
-            let hash = callee.name.iter().fold(Random::new(0), |hash, &byte| hash.fork(byte.into())).bits();
-            let call = math(&name, data.ty, &types).map_or(Call::Pure(hash), Call::Math);
+            let call = math(&name, data.ty, &types).map_or(Call::Pure(hash(&name)), Call::Math);
             return Some(Action::Call(call));
         }
         if returns && contract.memory == MemoryUse::Reads {
@@ -166,16 +201,28 @@ fn builtin(name: &str, result: Type, types: &[Type], step: &Step) -> Option<Call
             let op = BinaryOp::from_keyword(op).filter(|_| is_well_typed)?;
             Some(Call::WithOverflow(op, if sign == "s" { Flags::NSW } else { Flags::NUW }))
         }
+        ("sincos", [angle], _)
+            if stem.is_some() && angle.is_float() && step.result.lanes == 2 * angle.lanes() =>
+        {
+            Some(Call::SinCos)
+        }
         _ => Vendor::named(name, step).map(Call::Vendor),
     }
+}
+
+/// What stands for an unknown function. An intrinsic and the C function that it calls share it.
+fn hash(name: &str) -> u64 {
+    Random::of_text(&c_name(name)).bits()
 }
 
 /// The intrinsic for a function of the C library, such as `sinf`.
 fn math(name: &str, result: Type, operands: &[Type]) -> Option<Intrinsic> {
     use Intrinsic::*;
-    let ty =
-        result.scalar().filter(|&ty| is_float(ty) && operands.iter().all(|&operand| operand == result))?;
-    let intrinsic = match if ty == Scalar::F32 { name.strip_suffix('f')? } else { name } {
+    let ty = result.scalar().filter(|&ty| {
+        matches!(ty, Scalar::F32 | Scalar::F64) && operands.iter().all(|&operand| operand == result)
+    })?;
+    let name = c_name(name);
+    let intrinsic = match if ty == Scalar::F32 { name.strip_suffix('f')? } else { &name } {
         "fmin" => MinNum,
         "fmax" => MaxNum,
         name => Intrinsic::from_keyword(name)?,

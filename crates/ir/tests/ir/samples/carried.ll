@@ -9,15 +9,15 @@ $unwinds = comdat any
 @counter = weak thread_local(initialexec) global i32 0, section "data", align 4
 @labels = constant [1 x ptr] [ptr blockaddress(@jumps, %2)]
 
-define linkonce_odr { i32, i1 } @unwinds(ptr %f, half %h, ptr addrspace(1) %far, ...) comdat personality ptr @personality {
+define linkonce_odr { i32, i1 } @unwinds(ptr %f, fp128 %h, ptr addrspace(1) %far, ...) comdat personality ptr @personality {
 entry:
   %pair = cmpxchg weak ptr @counter, i32 0, i32 1 syncscope("agent") acq_rel monotonic, align 4
   %old = atomicrmw volatile add ptr @counter, i32 1 seq_cst, align 4
   fence release
   %seen = load atomic i32, ptr @counter acquire, align 4
   %wide = zext i32 %seen to i256
-  %twice = fadd fast half %h, 0xH3C00
-  store half %twice, ptr addrspace(1) %far, align 2
+  %twice = fadd fast fp128 %h, 0xL00000000000000003FFF000000000000
+  store fp128 %twice, ptr addrspace(1) %far, align 2
   %lanes = insertelement <vscale x 2 x i32> poison, i32 %old, i64 0
   %mask = icmp eq <vscale x 2 x i32> %lanes, zeroinitializer
   %any = call i1 @llvm.vector.reduce.or.nxv2i1(<vscale x 2 x i1> %mask)
