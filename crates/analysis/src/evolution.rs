@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 
 use crate::expr::Range;
 use crate::{Expr, Exprs, FunctionInfo, Loop};
-pub(crate) use guards::conjuncts;
+pub use guards::conjuncts;
 pub use line::Affine;
 use line::Form;
 pub use no_wrap::NoWrap;

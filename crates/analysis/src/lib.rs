@@ -30,7 +30,7 @@ pub use blockers::blockers;
 pub use body::{Body, BodyNode, InnerLoop, NodeId, Operand, Origin, Variance};
 pub use cycle::{Counter, Cycle, CycleKind, Extremum, IdiomMatch, Linear, Maps, Operator, Wrap};
 pub use deprecated::{Nest, NestError, NestInduction, Piece, PieceEnd};
-pub use evolution::{Affine, Evolution, NoWrap};
+pub use evolution::{Affine, Evolution, NoWrap, conjuncts};
 pub use expr::{Expr, Exprs, Node};
 pub use frequency::Frequencies;
 pub use graph::{Dependence, DependenceGraph, DependenceKind, MAX_WIDTH};
@@ -40,7 +40,7 @@ pub use legality::{Frame, LoopAnalysis, Permissions};
 pub use levels::{InnerLoopId, likely_inner_trip_count};
 pub use loops::{FunctionInfo, Loop, LoopForest};
 pub use memory::{
-    Address, ExclusiveStores, InterleaveGroup, Listing, MAX_LISTED, MemoryAccess, Packed, Speculation,
+    Address, ExclusiveStores, InterleaveGroup, Listing, MAX_LISTED, MemoryAccess, Packed, Speculation, Table,
 };
 pub use recurrence::{PhiClass, Recurrence};
 pub use refusal::Refusal;

@@ -11,6 +11,7 @@ pub(crate) mod listing;
 mod lockstep;
 mod records;
 mod speculation;
+mod table;
 
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub use listing::{Listing, MAX_LISTED};
 pub(crate) use lockstep::Separator;
 pub(crate) use records::read_whole_records;
 pub(crate) use speculation::{find_readable, order_exits};
+pub use table::Table;
 
 use crate::body::Addressed;
 use crate::levels::InnerSteps;
@@ -77,12 +79,14 @@ pub enum Speculation {
     WithinPage,
     /// It runs in every iteration, whatever its guard. Its memory is mapped, but may lie outside its object.
     WithinRecord,
+    /// It must run past an exit, and may once its index is clamped to its [`Table`].
+    WithinTable,
 }
 
 impl Speculation {
     /// Whether the load needs no mask for its guard.
     pub fn ignores_guard(self) -> bool {
-        matches!(self, Speculation::Readable | Speculation::WithinRecord)
+        matches!(self, Speculation::Readable | Speculation::WithinRecord | Speculation::WithinTable)
     }
 }
 
@@ -104,6 +108,8 @@ pub struct MemoryAccess {
     pub address: Address,
     /// In a short loop of constant length, its address in each iteration, if that can be worked out.
     pub listing: Option<Arc<Listing>>,
+    /// For a load at a computed index of an object of known size, the entries that it may read.
+    pub table: Option<Table>,
     /// The bytes that it moves per iteration, if that is a known constant.
     pub stride: Option<i128>,
     /// The constant part of its address, in bytes. Accesses with a dependence between them differ by no more.
@@ -158,6 +164,7 @@ impl MemoryAccess {
             size: module.store_size(ty)?.try_into().ok().filter(|_| matches!(ty, Type::Scalar(_)))?,
             align: access.align,
             listing: None,
+            table: None,
             stride,
             offset: affine.as_ref().map_or(0, |affine| exprs.split_constant(affine.start).1),
             address: affine.map_or(Address::Unknown, Address::Affine),

@@ -34,6 +34,7 @@ mod memory;
 mod nest;
 mod pixels;
 mod product;
+mod ranges;
 mod rare;
 mod recurrence;
 mod reduction;
@@ -41,6 +42,7 @@ mod rows;
 mod sample;
 mod selection;
 mod small_blocks;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod value;

@@ -41,7 +41,11 @@ impl Target {
     /// AVX-512's instructions on 256-bit registers.
     pub(crate) fn x86_64_v4_256() -> Target {
         Target::x86_64_v3().with_name("x86-64-v4").with_registers(32, 256).with_features(
-            Features::all() - Features::BFLOAT - Features::BYTE_DOT - Features::COMPRESS_BYTES,
+            Features::all()
+                - Features::BFLOAT
+                - Features::BYTE_DOT
+                - Features::COMPRESS_BYTES
+                - Features::PERMUTE_BYTES,
             true,
         )
     }

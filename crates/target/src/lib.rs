@@ -67,6 +67,8 @@ bitflags! {
         const COMPRESS_BYTES = 1 << 13;
         /// Conversion from `float` to `bfloat`.
         const BFLOAT = 1 << 16;
+        /// Permutation of bytes across one register or two. Only [`Target::declared_by`] finds it.
+        const PERMUTE_BYTES = 1 << 17;
     }
 }
 

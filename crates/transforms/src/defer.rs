@@ -153,7 +153,7 @@ impl<'l> Sum<'l> {
             function[self.update].flags = Flags::empty();
         }
 
-        let flush = block_on_exit(function, ends, has_run);
+        let flush = block_on_exit(function, ends, |_| has_run);
         let end = editor::last(function, flush);
         let [load, update] = [self.load.inst, self.update].map(|inst| function.clone_inst(inst));
         function[load].operands[0] = address;
@@ -171,7 +171,11 @@ impl<'l> Sum<'l> {
 }
 
 /// Adds a block to the edge that leaves the loop, which runs only if `condition` holds.
-fn block_on_exit(function: &mut Function, Ends { header, latch, .. }: Ends, condition: Value) -> Block {
+pub(crate) fn block_on_exit(
+    function: &mut Function,
+    Ends { header, latch, .. }: Ends,
+    condition: impl FnOnce(&mut Builder<'_>) -> Value,
+) -> Block {
     let branch = editor::last(function, latch);
     let exit =
         *function[branch].blocks.iter().find(|&&to| to != header).expect("the loop leaves from its latch");
@@ -185,6 +189,7 @@ fn block_on_exit(function: &mut Function, Ends { header, latch, .. }: Ends, cond
     let location = function[branch].meta.location();
     let mut builder = Builder::new(function, Position::End(test));
     builder.meta = location;
+    let condition = condition(&mut builder);
     builder.branch(condition, block, join);
     for (from, to) in [(block, join), (join, exit)] {
         builder.position = Position::End(from);

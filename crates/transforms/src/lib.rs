@@ -7,6 +7,7 @@
 //! pass gives one that verifies and refines the old.
 
 mod accesses;
+mod bins;
 mod canonicalize;
 mod carry;
 mod collapse;
@@ -20,16 +21,20 @@ mod editor;
 mod extents;
 mod forward;
 mod guess;
+mod inclusive;
 mod insts;
 mod jam;
+mod mirror;
 mod narrow_index;
 mod peel;
 mod pivot;
+mod ranges;
 mod rare;
 mod rematerialize;
 mod rewrite;
 mod roll;
 mod rotate;
+mod settle;
 mod sink;
 mod speculate;
 mod split_pairs;
@@ -57,8 +62,10 @@ pub use speculate::speculate_phis;
 /// The built-in rewrites, in the order that they are tried.
 pub const REWRITES: &[&dyn Rewrite] = &[
     &split_pairs::SplitPairs,
+    &inclusive::StepInclusiveRanges,
     &forward::ForwardStores,
     &defer::DeferSums,
+    &bins::CountBins,
     &carry::CarryLoads,
     &rotate::RotateNarrowings,
     &narrow_index::VersionNarrowIndices,
@@ -66,6 +73,8 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &speculate::SpeculateRecurrences,
     &pivot::HoistUnchanged,
     &pivot::SplitAtWrite,
+    &mirror::SplitAtCrossing,
+    &ranges::SplitRange,
     &guess::GuessSmallNumbers,
     &unswitch::Unswitch,
     &distribute::Distribute,

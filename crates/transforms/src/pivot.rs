@@ -14,7 +14,7 @@ use lanefold_analysis::{Claim, Evolution, Expr, Refusal};
 use lanefold_ir::{Inst, Op, Value};
 
 pub(crate) use self::hoist::HoistUnchanged;
-pub(crate) use self::split::SplitAtWrite;
+pub(crate) use self::split::{SplitAtWrite, split_around};
 use crate::Original;
 
 /// An invariant load, and a store that walks over its element.

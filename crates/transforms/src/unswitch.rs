@@ -10,9 +10,10 @@
 
 use itertools::Itertools;
 use lanefold_analysis::Operand;
-use lanefold_ir::{Block, Builder, Cfg, Function, Int, Op, Position, Value};
+use lanefold_ir::{Block, Int, Op};
 
 use crate::editor;
+use crate::settle::keep_side;
 use crate::{Original, Proposal, Rewrite};
 
 pub(crate) struct Unswitch;
@@ -54,38 +55,5 @@ impl Rewrite for Unswitch {
         keep_side(editor.function(), fork, 1);
         let loops = vec![(copy.block(original.header()), 0.5), (original.header(), 0.5)];
         Some(Proposal { loops, ..editor.finish() })
-    }
-}
-
-/// Turns a branch into a jump to one of its sides, and removes the blocks that only the other led to.
-fn keep_side(function: &mut Function, fork: Block, side: usize) {
-    let was_reachable = Cfg::new(function).reverse_postorder().to_vec();
-    let branch = editor::last(function, fork);
-    let [kept, dropped] = [side, 1 - side].map(|side| function[branch].blocks[side]);
-    let location = function[branch].meta.location();
-    function.remove(branch);
-    let mut builder = Builder::new(function, Position::End(fork));
-    builder.meta = location;
-    builder.jump(kept);
-    forget_edge(function, fork, dropped);
-
-    let cfg = Cfg::new(function);
-    let dead = was_reachable.into_iter().filter(|&block| !cfg.is_reachable(block)).collect_vec();
-    for &block in &dead {
-        for successor in function.successors(block).to_vec() {
-            forget_edge(function, block, successor);
-        }
-    }
-    for block in dead {
-        function.remove_block(block);
-    }
-}
-
-fn forget_edge(function: &mut Function, from: Block, to: Block) {
-    for phi in function.phis(to).collect_vec() {
-        let kept: Vec<(Block, Value)> =
-            function[phi].incoming().filter(|&(block, _)| block != from).collect();
-        let data = &mut function[phi];
-        (data.blocks, data.operands) = kept.into_iter().unzip();
     }
 }

@@ -182,9 +182,9 @@ fn loops_with_one_kind_of_work_stay_whole() {
 
 #[test]
 fn unknown_dependences_and_early_exits_are_refused() {
-    let histogram = "%bin = getelementptr i32, ptr %b, i32 %x\n %old = load i32, ptr %bin
-        %new = add i32 %old, 1\n store i32 %new, ptr %bin";
-    let error = refusal(&kernel("noalias", &(hash("%x") + histogram)));
+    let indexed = "%bin = getelementptr i32, ptr %b, i32 %x\n %old = load i32, ptr %bin
+        %new = add i32 %old, 1\n store i32 %new, ptr %pb";
+    let error = refusal(&kernel("noalias", &(hash("%x") + indexed)));
     assert!(matches!(error, DistributeError::Refused(Refusal::MayAlias(..))), "{error}");
     let leaves = "%far = icmp eq i64 %i, 99\n br i1 %far, label %exit, label %on\n on:\n";
     assert_eq!(refusal(&kernel("noalias", &(hash("%x") + leaves + &work("%x")))), DistributeError::Shape);

@@ -20,6 +20,7 @@ mod dump;
 mod edit;
 mod intervals;
 mod recipe;
+mod tables;
 mod verify;
 
 use std::ops::Index;

@@ -153,6 +153,10 @@ pub(crate) enum Fusion {
     Multiply,
     /// A call of `vpcompress`.
     Compress,
+    /// A call of `pshufb` or `tbl`.
+    ByteShuffle,
+    /// A call of `vpermb` or `vpermi2b`.
+    BytePermutation,
     /// An access at a constant place of a stack slot, which is kept in registers.
     Promoted,
 }

@@ -6,13 +6,14 @@ use lanefold::check::generate::{self, Features};
 use lanefold::ir::Module;
 use lanefold_tests::{Options, llvm_tool, stdout_of};
 use proptest::sample::select;
+use proptest::strategy::Strategy;
 
 use crate::cases::share_of;
 
 const X86: &str = "x86_64-unknown-linux-gnu";
 const ARM: &str = "aarch64-unknown-linux-gnu";
 const PREFERRED: &str =
-    "--strategy dot-bytes,sum-split-bytes,sum-by-distances,compress-in-register,high-multiply";
+    "--strategy dot-bytes,sum-split-bytes,sum-by-distances,compress-in-register,high-multiply,shuffle-table";
 
 /// A module whose functions are for one processor.
 fn declared(text: &str, triple: &str, attributes: &str) -> String {
@@ -64,18 +65,42 @@ fn loops_with_intrinsics_are_equivalent() {
 }
 
 #[test]
+fn tables_in_registers_are_equivalent() {
+    let processors = select(&[
+        (X86, r#""target-cpu"="znver4""#, "znver4"),
+        (X86, r#""target-cpu"="icelake-server""#, "znver4"),
+        (X86, r#""target-cpu"="x86-64-v4""#, "znver4"),
+        (X86, r#""target-cpu"="haswell""#, "znver3"),
+        (ARM, r#""target-cpu"="generic""#, "neon"),
+    ]);
+    let features = Features::TABLES | Features::POISON_FLAGS | Features::BRANCHES | Features::SEARCHES;
+    let samples = generate::loops(features).prop_filter("has a table", |it| it.text().contains("= constant"));
+    let strategies = select(&["test-bitmap,shuffle-table", "shuffle-table"]);
+    let cases = (samples, processors, select(&[4, 16, 32, 64]), select(&["auto", "fold"]), strategies);
+    let shown = share_of(60, cases, |(sample, (triple, cpu, target), vf, tail, strategies)| {
+        let flags = format!("--vf {vf} --uf 1 --tail {tail} --target {target} --strategy {strategies}");
+        let options = Options::new(&flags);
+        let options = Options { checker: options.checker.inputs(12).fuel(100_000), ..options };
+        options.run(declared(sample.text(), triple, cpu)).is_shown_equivalent()
+    });
+    assert!(shown >= 0.3, "only a share of {shown} ran a vector loop");
+}
+
+#[test]
 fn the_back_end_has_each_intrinsic_that_is_called() {
     let sums = include_str!("../../files/reductions/byte-sums-x86.ll");
     let filter = include_str!("../../files/filters/compress-in-register.ll").replace("@f(", "@filter(");
     let bytes = filter.replace("@filter(", "@bytes(").replace("i32", "i8");
     let colour =
         include_str!("../../files/pixels/fixed-point.ll").lines().filter(|line| !line.starts_with("target "));
-    let text = [sums, &filter, &bytes, &colour.collect::<Vec<_>>().join("\n")].concat();
+    let tables =
+        [include_str!("../../files/tables/digits.ll"), include_str!("../../files/tables/long-table.ll")];
+    let text = [sums, &filter, &bytes, tables[0], tables[1], &colour.collect::<Vec<_>>().join("\n")].concat();
     // Each function's attributes, with instructions that must appear for it.
     for (triple, cpu, features, expected) in [
         (X86, "x86-64", "", "psadbw pmaddwd pmulhuw"),
         (X86, "sandybridge", "", "vpsadbw"),
-        (X86, "haswell", "", "vpsadbw"),
+        (X86, "haswell", "", "vpsadbw vpshufb"),
         (X86, "alderlake", "", "vpdpbusd"),
         (X86, "x86-64-v4", "", "vpcompressd"),
         (X86, "x86-64", "+avx512f,+avx512vnni", "vpsadbw"),
@@ -84,10 +109,11 @@ fn the_back_end_has_each_intrinsic_that_is_called() {
         (X86, "icelake-server", "", "vpdpbusd vpcompressb"),
         (X86, "znver4", "", "vpdpbusd vpcompressb vpsadbw vpmulhuw"),
         (X86, "znver4", "-avx512vnni,-avx512vbmi2", "vpcompressd"),
+        (X86, "znver4", "-avx512vbmi", "vpshufb"),
         (X86, "znver4", "-avx512vl", "vpsadbw"),
         (X86, "znver4", "-avx512bw", "vpsadbw"),
         (X86, "znver5", "-avx", "psadbw"),
-        (ARM, "generic", "", ""),
+        (ARM, "generic", "", "tbl"),
         (ARM, "neoverse-n1", "", "sdot udot"),
         (ARM, "apple-m1", "-dotprod", ""),
     ] {

@@ -125,7 +125,7 @@ fn other_sign(predicate: IntPredicate) -> IntPredicate {
 }
 
 /// Splits "`condition` is `truth`" into conditions that together say the same, in the order that they are tested.
-pub(crate) fn conjuncts(function: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
+pub fn conjuncts(function: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
     let mut parts = Vec::new();
     let mut pending = vec![(condition, truth)];
     let is = |value, truth: bool| function.as_int(value).is_some_and(|int| int.is_zero() != truth);

@@ -10,7 +10,7 @@ use crate::cycle::{Classifier, Idioms};
 use crate::frequency::Frequencies;
 use crate::iterations::is_false;
 use crate::levels::Levels;
-use crate::memory::{self, Checks, Group, InPlace, Separator, listing};
+use crate::memory::{self, Checks, Group, InPlace, Separator, Table, listing};
 use crate::scope::Scope;
 use crate::strides::versioned;
 use crate::{
@@ -160,7 +160,10 @@ impl<'a> Phases<'a> {
         *cycles = classifier.cycles(graph, refusals);
         *cycle_of = owners(cycles.iter().map(|cycle| cycle.nodes.iter().copied()));
         for access in accesses.iter_mut().filter(|_| !self.scope.is_nest()) {
+            let table = Table::of(self.scope, body, &self.aliasing, access);
             memory::refine_indirect(self.scope, body, cycles, iterations, &mut self.evolution, access);
+            let is_plain = cycle_of[access.node].is_none() && !matches!(access.address, Address::Packed(_));
+            access.table = table.filter(|_| is_plain);
         }
         // Only a scalar iteration gives the values inside a cycle that is never observed, or stores a filter's reject.
         let hides_a_value = |cycle: &Cycle| !cycle.is_observed && classifier.has_inner_live_out(cycle);

@@ -129,6 +129,9 @@ pub(crate) fn order_exits(
             {
                 access.speculation = Speculation::WithinPage
             }
+            Some(MemoryAccess { table: Some(table), speculation, align, .. }) => {
+                (*speculation, *align) = (Speculation::WithinTable, table.align.min(*align));
+            }
             _ => refusals.push(Refusal::UnsafeSpeculation(body[node].inst)),
         }
     }

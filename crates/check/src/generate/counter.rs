@@ -170,6 +170,40 @@ impl Body {
         if counter.may_test_phi && self.may(F::EXIT_PREDICATES, 15) { counter.phi } else { next }
     }
 
+    /// Sometimes advances and tests the counter as Rust's `..=` does, and then gives what [`Body::test`] would.
+    pub(super) fn end_inclusively(&mut self, counter: Counter) -> Option<(Value, bool)> {
+        let Counter { phi, limit: Limit::Value(last), step: 1, .. } = counter else { return None };
+        if phi.ty == Ty::Ptr || !self.features.contains(F::RANGES) || !self.dice.chance(5) {
+            return None;
+        }
+        let [less, at_least, greater] = self.dice.pick(&[["ult", "uge", "ugt"], ["slt", "sge", "sgt"]]);
+        let is_last = self.w.compare(at_least, phi, last);
+        let near_miss = if self.may(F::NEAR_MISSES, 10) { "ne" } else { less };
+        let has_more = if self.dice.chance(50) {
+            self.w.op_by("xor", is_last, 1)
+        } else {
+            self.w.compare(near_miss, phi, last)
+        };
+        let next = if self.dice.chance(50) {
+            let step = self.w.cast("zext", has_more, phi.ty);
+            self.w.op(counter.add, phi, step)
+        } else {
+            let stepped = self.w.op_by(counter.add, phi, 1);
+            self.w.select(has_more, stepped, phi)
+        };
+        self.close(phi, Next::Value(next));
+        if self.dice.chance(25) {
+            return Some((is_last, false));
+        }
+        let is_past = self.w.compare(greater, next, last);
+        let ends = if self.dice.chance(70) {
+            self.w.select(is_last, is_last.ty.constant(1), is_past)
+        } else {
+            self.w.op("or", is_last, is_past)
+        };
+        Some((ends, false))
+    }
+
     /// Compares `tested` with the limit, and says whether the loop goes on when the result is true.
     pub(super) fn test(&mut self, counter: Counter, tested: Value) -> (Value, bool) {
         let (x, limit) = match counter.limit {

@@ -127,6 +127,10 @@ bitflags::bitflags! {
         const CALLS = 1 << 59;
         /// With [`Self::FLOATS`]: `half` and `bfloat`.
         const SHORT_FLOATS = 1 << 60;
+        /// Constant tables that data indexes, and with [`Self::CONFLICTING_STORES`] histograms of few bins or many.
+        const TABLES = 1 << 61;
+        /// Clamped and wrapped indices, conditions on the counter, mirrored rows, and Rust's inclusive ranges.
+        const RANGES = 1 << 62;
     }
 }
 
@@ -154,6 +158,8 @@ impl Features {
         .difference(Features::RARE_PATHS)
         .difference(Features::CALLS)
         .difference(Features::SHORT_FLOATS)
+        .difference(Features::TABLES)
+        .difference(Features::RANGES)
         .difference(Features::NEAR_MISSES);
 }
 

@@ -45,6 +45,11 @@ pub(super) const FAMILIES: &[Choice<Family>] = &[
     (3, F::NESTS.union(F::TRIANGLES), |body| body.loops_over(Body::triangle)),
     (5, F::NESTS.union(F::DIVERGENT_LOOPS), Body::divergent_loop),
     (4, F::NESTS.union(F::PRODUCTS), Body::product),
+    (5, F::TABLES, Body::look_up),
+    (4, F::TABLES.union(F::CONFLICTING_STORES), Body::histogram),
+    (3, F::RANGES, Body::clamped_neighbour),
+    (4, F::RANGES, Body::turning_condition),
+    (2, F::RANGES, Body::mirrored_row),
     (4, F::SHARED_ROWS, Body::shared_row),
     (4, F::LIKE_STATEMENTS, Body::like_statements),
     (2, F::LIKE_STATEMENTS, Body::like_accumulators),
@@ -101,7 +106,8 @@ pub(super) fn render(genome: &Genome, features: F) -> String {
     }
     body.store_unused(0);
 
-    let tested = body.advance(counter);
+    let inclusive = if tests_first { None } else { body.end_inclusively(counter) };
+    let tested = inclusive.map_or_else(|| body.advance(counter), |_| counter.phi);
     let backedge_values = body.backedge_values();
     let latch = body.w.at;
     if tests_first {
@@ -110,7 +116,7 @@ pub(super) fn render(genome: &Genome, features: F) -> String {
         if body.may(F::LIVE_OUTS, 4) {
             body.keep(tested);
         }
-        let (condition, stays) = body.test(counter, tested);
+        let (condition, stays) = inclusive.unwrap_or_else(|| body.test(counter, tested));
         body.leave(condition, stays, Some(body.header));
     }
     for (Carried { phi, start, .. }, next) in body.carried.iter().zip(backedge_values) {

@@ -19,6 +19,12 @@ pub(crate) enum Vendor {
     HighProduct(bool),
     /// `vpcompress`: `[data, rest, mask]`.
     Compress,
+    /// `pshufb`: `[table, indices]`.
+    ShuffleRows,
+    /// `vpermb` and `vpermi2b`: `[table, indices]`, and the table's second half if it has one.
+    Permute,
+    /// `tbl`: the table's registers, and then the indices.
+    Table,
 }
 
 impl Vendor {
@@ -36,6 +42,9 @@ impl Vendor {
             ["aarch64", "neon", "sdot", ..] => Vendor::Dot(true, true),
             ["aarch64", "neon", "udot", ..] => Vendor::Dot(false, false),
             ["x86", "avx512", "mask", "compress", _] => Vendor::Compress,
+            ["x86", "ssse3" | "avx2" | "avx512", "pshuf", "b", ..] => Vendor::ShuffleRows,
+            ["x86", "avx512", "permvar" | "vpermi2var", "qi", _] => Vendor::Permute,
+            ["aarch64", "neon", "tbl1" | "tbl2" | "tbl3" | "tbl4", "v16i8"] => Vendor::Table,
             _ => return None,
         };
         let result = step.result;
@@ -51,6 +60,11 @@ impl Vendor {
                 result.width == 16 && sizes == [size; 2] && step.operands.iter().all(|slot| slot.width == 16)
             }
             Vendor::Compress => sizes == [size, size, result.lanes],
+            Vendor::ShuffleRows | Vendor::Permute | Vendor::Table => {
+                let are_bytes =
+                    step.operands.iter().all(|slot| slot.width == 8 && slot.lanes == result.lanes);
+                result.width == 8 && result.lanes.is_multiple_of(16) && sizes.len() >= 2 && are_bytes
+            }
         };
         let has_whole_bytes = step.operands.iter().take(2).all(|slot| slot.width.is_multiple_of(8));
         (fits && has_whole_bytes).then_some(vendor)
@@ -90,6 +104,18 @@ impl Machine<'_, '_> {
                 let mut kept = lanes.filter(|(_, on)| on.bits != 0).map(|(lane, _)| lane).collect_vec();
                 kept.extend(self.lanes(step, 1).into_iter().skip(kept.len()));
                 kept
+            }
+            Vendor::ShuffleRows | Vendor::Permute | Vendor::Table => {
+                let mut operands = (0..step.arity).map(|at| self.lanes(step, at)).collect_vec();
+                let indices = operands.remove(if vendor == Vendor::Table { operands.len() - 1 } else { 1 });
+                let table = operands.concat();
+                let entry = |(lane, index): (usize, Lane)| match (vendor, index.bits as usize) {
+                    (Vendor::ShuffleRows, 128..) => None,
+                    (Vendor::ShuffleRows, index) => table.get(lane / 16 * 16 + index % 16),
+                    (Vendor::Permute, index) => table.get(index % table.len()),
+                    (_, index) => table.get(index),
+                };
+                indices.into_iter().enumerate().map(|it| entry(it).copied().unwrap_or(Lane::new(0))).collect()
             }
         };
         let is_poison = (0..step.arity).flat_map(|at| self.lanes(step, at)).any(|lane| lane.is_poison());

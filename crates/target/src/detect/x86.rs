@@ -89,6 +89,7 @@ pub(super) fn with_intrinsics(declared: &Declared<'_>, mut level: Target) -> Tar
     level
         .with_features(Features::BYTE_DOT, declared.has(is_recent, "avx512vnni", ""))
         .with_features(Features::COMPRESS_BYTES, declared.has(is_recent, "avx512vbmi2", ""))
+        .with_features(Features::PERMUTE_BYTES, declared.has(is_recent, "avx512vbmi", ""))
 }
 
 /// 128, 256 or 512.

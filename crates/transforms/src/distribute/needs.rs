@@ -3,7 +3,9 @@
 //! The analysis sees a flattened body, but pieces are copies of the blocks. So uses and control are read from the
 //! blocks again, and only the dependences through memory come from the analysis.
 
-use lanefold_analysis::{Body, DependenceKind, Frame, FunctionInfo, LoopAnalysis, NodeId, Refusal, Variance};
+use lanefold_analysis::{
+    Address, Body, DependenceKind, Frame, FunctionInfo, LoopAnalysis, NodeId, Refusal, Variance,
+};
 use lanefold_ir::{Block, Function, Inst, Module, Op, Value};
 use rustc_hash::FxHashSet;
 
@@ -44,9 +46,16 @@ impl<'a> Unsplit<'a> {
         info: &'a FunctionInfo,
         analysis: &'a LoopAnalysis,
     ) -> Result<Self, DistributeError> {
-        use Refusal::{DependenceCycle, SerialCycle, StrictFloat};
-        let is_cycle =
-            |refusal: &&Refusal| matches!(refusal, SerialCycle(_) | StrictFloat(_) | DependenceCycle(_));
+        use Refusal::{DependenceCycle, MayAlias, Overlap, SerialCycle, StrictFloat};
+        let is_computed = |inst: Inst| {
+            let access = analysis.accesses().iter().find(|access| analysis.body()[access.node].inst == inst);
+            access.is_some_and(|access| matches!(access.address, Address::Within(..) | Address::Unknown))
+        };
+        // Two computed addresses that may meet, as a histogram's do, are a cycle through memory.
+        let is_cycle = |refusal: &&Refusal| match **refusal {
+            MayAlias(a, b) | Overlap(a, b) => is_computed(a) && is_computed(b),
+            _ => matches!(refusal, SerialCycle(_) | StrictFloat(_) | DependenceCycle(_)),
+        };
         match analysis.refusals().iter().find(|refusal| !is_cycle(refusal)) {
             Some(refusal) => return Err(refusal.clone().into()),
             None if analysis.refusals().is_empty() => return Err(DistributeError::OnePiece),
@@ -117,7 +126,25 @@ impl<'a> Unsplit<'a> {
     /// Pairs of accesses, of which the first must not run after the second.
     pub(super) fn memory_order(&self) -> impl Iterator<Item = (Inst, Inst)> + '_ {
         let edges = self.analysis.graph().edges().filter(|edge| edge.kind == DependenceKind::Memory);
-        edges.map(|edge| (self.body[edge.from].inst, self.body[edge.to].inst))
+        edges.map(|edge| (self.body[edge.from].inst, self.body[edge.to].inst)).chain(self.unordered())
+    }
+
+    /// If computed addresses may meet, pairs that put all accesses without a formula on one cycle.
+    fn unordered(&self) -> Vec<(Inst, Inst)> {
+        let pair = self.analysis.refusals().iter().find_map(|refusal| match *refusal {
+            Refusal::MayAlias(a, b) | Refusal::Overlap(a, b) => Some([a, b]),
+            _ => None,
+        });
+        let Some([a, b]) = pair else { return Vec::new() };
+        let hub = if matches!(self.function[a].op, Op::Store(_)) { a } else { b };
+        let computed = self.analysis.accesses().iter().filter(|access| {
+            let is_constant = access.table.as_ref().is_some_and(|table| table.contents.is_some());
+            !is_constant && !matches!(access.address, Address::Affine(_))
+        });
+        computed
+            .map(|access| self.body[access.node].inst)
+            .flat_map(|inst| [(hub, inst), (inst, hub)])
+            .collect()
     }
 
     /// What a piece must have in order to hold `part`.

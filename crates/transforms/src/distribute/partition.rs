@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use lanefold_analysis::{CycleKind, Refusal, Variance};
-use lanefold_ir::{BinaryOp, Function, Inst, Intrinsic, Op};
+use lanefold_ir::{BinaryOp, CastOp, Function, Inst, Intrinsic, Op};
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
@@ -193,7 +193,9 @@ impl<'a> Roles<'a> {
             [inst] => {
                 let cost = self.cost(inst);
                 self.costs.insert(inst, cost);
+                // What only widens a value or makes an address of it goes with its user, so buffers stay narrow.
                 cost > CHEAP
+                    && !matches!(function[inst].op, Op::Gep(_) | Op::Cast(CastOp::ZExt | CastOp::SExt))
             }
             _ => insts.iter().any(|&inst| original.is_header_phi(inst) && !self.is_free(inst)),
         };

@@ -10,7 +10,7 @@
 //! is used afterwards but by the phis of the header.
 
 use itertools::Itertools;
-use lanefold_analysis::{Evolution, Expr, FunctionInfo};
+use lanefold_analysis::{Evolution, ExitCount, Expr, FunctionInfo};
 use lanefold_ir::{BinaryOp, Block, Builder, Flags, Int, IntPredicate, Module, Op, Position, Type, Value};
 
 use super::{Copies, Editor, Expander, Region, incoming, last, reopen, retarget};
@@ -25,9 +25,30 @@ impl Editor {
     /// latch, after a count that is known on entry.
     pub fn split(&mut self, module: &Module, index: impl FnOnce(&mut Builder<'_>) -> Value) -> Option<Block> {
         let region = self.region()?;
-        let (mut expander, most) = self.sure_backedges(module)?;
+        if self.side_exits(&region).next().is_some() {
+            return None;
+        }
+        let (copies, _) = self.split_off(module, index)?;
+        Some(copies.block(self.header))
+    }
+
+    /// The same, which gives the whole copy, and the `i64` number of iterations that it runs. The loop may have
+    /// other exits, which the copy keeps.
+    pub(crate) fn split_off(
+        &mut self,
+        module: &Module,
+        index: impl FnOnce(&mut Builder<'_>) -> Value,
+    ) -> Option<(Copies, Value)> {
+        let region = self.region()?;
+        let (mut expander, most) = self.sure_backedges(module, &region)?;
         let mut copies = Copies::default();
         let first = self.copy_blocks(&region, region.preheader, "split", &mut copies);
+        for (from, exit) in self.side_exits(&region).collect_vec() {
+            for phi in self.function.phis(exit).collect_vec() {
+                let value = copies.get(incoming(&self.function, phi, from));
+                self.function[phi].add_incoming(copies.block(from), value);
+            }
+        }
         let rest = self.enter_from_new_block(&region, "split.rest");
         let entry = self.function.add_block_after(region.preheader, "split.first");
         let exit = self.function.add_block_after(copies.block(region.latch), "split.done");
@@ -49,20 +70,38 @@ impl Editor {
         }
         self.resume_after(&region, &copies, [rest, exit]);
         self.count_to(count, [entry, first, copies.block(region.latch), exit]);
-        Some(first)
+        Some((copies, count))
     }
 
-    /// An `i64` that is the number of backedges, or zero where that number rests on a condition that fails.
-    fn sure_backedges(&self, module: &Module) -> Option<(Expander, Expr)> {
+    /// The edges that leave the loop from other blocks than its latch.
+    fn side_exits<'a>(&'a self, region: &'a Region) -> impl Iterator<Item = (Block, Block)> + 'a {
+        let sources = region.blocks.iter().filter(|&&block| block != region.latch);
+        let edges =
+            sources.flat_map(|&from| self.function.successors(from).iter().map(move |&to| (from, to)));
+        edges.filter(|(_, to)| region.exits.contains(to))
+    }
+
+    /// An `i64` that is the number of backedges before the latch leaves, or zero where that number rests on a condition
+    /// that fails.
+    fn sure_backedges(&self, module: &Module, region: &Region) -> Option<(Expander, Expr)> {
         let info = FunctionInfo::new(&self.function);
         let id = info.loops.with_header(self.header)?;
         let mut evolution = Evolution::new(module, &self.function, &info, id, Default::default(), Vec::new());
-        let (count, conditions) = evolution.whole_count()?;
+        let ExitCount { count, needs, requires } = evolution.exit_count(region.latch)?;
+        if self.function.successors(region.latch).len() != 2 || evolution.exprs.bits(count) > 64 {
+            return None;
+        }
+        let conditions =
+            needs.into_iter().map(|need| evolution.holds(need, count)).chain(requires).collect_vec();
         let mut exprs = evolution.exprs;
         let zero = exprs.int(Int::new(64, 0));
         let mut most = exprs.zext(count, 64);
         for holds in conditions {
             most = exprs.select(holds, most, zero);
+        }
+        // The count may be poison if the first iteration takes another exit.
+        if self.side_exits(region).next().is_some() {
+            most = exprs.freeze(most);
         }
         Some((Expander::new(exprs), most))
     }

@@ -9,6 +9,8 @@
 //! Each piece makes the loop's own check, and passes it. A split is right at any index, so nothing here rests on having
 //! found the right one.
 
+use lanefold_analysis::{Expr, Exprs};
+
 use super::Pivot;
 use super::hoist::Hoist;
 use crate::editor::Expander;
@@ -29,13 +31,18 @@ impl Rewrite for SplitAtWrite {
         if Hoist::new(original).is_some() {
             return None;
         }
-        let index = evolution.exprs.resize(pivot.index, 64);
-        let mut expander = Expander::new(evolution.exprs);
-
-        let mut editor = original.edit();
-        let first = editor.split(original.module, |builder| expander.expand(builder, index))?;
-        editor.peel()?;
-        let loops = vec![(first, 0.5), (original.header(), 0.5)];
-        Some(Proposal { loops, rivals_scalar_loop: true, ..editor.finish() })
+        split_around(original, evolution.exprs, pivot.index)
     }
+}
+
+/// One loop for the iterations before `index`, which must not be poison, and one for those after it.
+pub(crate) fn split_around(original: &Original<'_>, mut exprs: Exprs, index: Expr) -> Option<Proposal> {
+    let index = exprs.resize(index, 64);
+    let mut expander = Expander::new(exprs);
+
+    let mut editor = original.edit();
+    let first = editor.split(original.module, |builder| expander.expand(builder, index))?;
+    editor.peel()?;
+    let loops = vec![(first, 0.5), (original.header(), 0.5)];
+    Some(Proposal { loops, rivals_scalar_loop: true, ..editor.finish() })
 }

@@ -51,10 +51,19 @@ fn forwarding_under_a_check_refines() {
     rewrites_rows("forward-stores", |proposal| !proposal.checks.is_empty());
 }
 
-fn rewrites_pixels(name: &str, shapes: Features) {
+fn rewrites_shapes(name: &str, shapes: Features) {
+    rewrites_shapes_in(3 * ProptestConfig::default().cases, name, shapes);
+}
+
+/// For shapes that many samples have.
+fn rewrites_common_shapes(name: &str, shapes: Features) {
+    rewrites_shapes_in(ProptestConfig::default().cases, name, shapes);
+}
+
+fn rewrites_shapes_in(cases: u32, name: &str, shapes: Features) {
     let counters = Features::NEGATIVE_STEPS | Features::NARROW_COUNTERS | Features::LIVE_OUTS;
     let samples = generate::loops(shapes | counters).prop_map(|sample| sample.to_string());
-    run_on_cases(3 * ProptestConfig::default().cases, samples, |module, function| {
+    run_on_cases(cases, samples, |module, function| {
         *function = proposal(name, module, function).ok_or(())?.function;
         Ok::<(), ()>(())
     });
@@ -63,7 +72,7 @@ fn rewrites_pixels(name: &str, shapes: Features) {
 #[test]
 fn guessing_small_numbers_refines() {
     let records = Features::STRIDES | Features::CONFLICTING_STORES;
-    rewrites_pixels(
+    rewrites_shapes(
         "guess-small-numbers",
         Features::RUNTIME_STRIDES | records | Features::BACKWARD_DEPENDENCES,
     );
@@ -71,7 +80,37 @@ fn guessing_small_numbers_refines() {
 
 #[test]
 fn unswitching_refines() {
-    rewrites_pixels("unswitch", Features::STRIDES | Features::BRANCHES);
+    rewrites_shapes("unswitch", Features::STRIDES | Features::BRANCHES);
+}
+
+#[test]
+fn splitting_a_range_refines() {
+    rewrites_common_shapes("split-range", Features::RANGES | Features::BRANCHES | Features::STEPS);
+    rewrites_common_shapes("split-range", Features::RANGES | Features::COUNTABLE_EXITS | Features::SEARCHES);
+}
+
+#[test]
+fn splitting_at_a_crossing_refines() {
+    rewrites_common_shapes("split-at-crossing", Features::RANGES | Features::NEAR_MISSES);
+}
+
+#[test]
+fn stepping_inclusive_ranges_refines() {
+    rewrites_shapes(
+        "step-inclusive-ranges",
+        Features::RANGES | Features::NEAR_MISSES | Features::RECURRENCES,
+    );
+}
+
+#[test]
+fn histograms_refine() {
+    let histograms = Features::TABLES | Features::CONFLICTING_STORES | Features::NEAR_MISSES;
+    for name in ["count-bins", "distribute"] {
+        rewrites_common_shapes(
+            name,
+            histograms | Features::ALIASING | Features::BRANCHES | Features::POISON_FLAGS,
+        );
+    }
 }
 
 fn jams(name: &str, more: Features) {

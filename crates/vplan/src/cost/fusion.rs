@@ -12,6 +12,11 @@ pub(super) fn price(plan: &Plan, target: &Target, recipe: &Recipe) -> Option<Cos
     match (fusion, recipe.op()?) {
         (Fusion::Multiply, Op::Call(_)) => return Some(target.timing(Class::VectorMultiply)),
         (Fusion::Compress, Op::Call(_)) => return Some(target.timing(Class::CrossShuffle) * 2.0),
+        (Fusion::ByteShuffle | Fusion::BytePermutation, Op::Call(_)) => {
+            let class = if fusion == Fusion::ByteShuffle { Class::Shuffle } else { Class::CrossShuffle };
+            // All operands but the index are registers of the table.
+            return Some(target.timing(class) * (recipe.operands.len() - 1) as f32);
+        }
         (Fusion::Promoted, Op::Load(_) | Op::Store(_)) => return Some(Cost::default()),
         _ => {}
     }

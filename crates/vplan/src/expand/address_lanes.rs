@@ -39,7 +39,7 @@ pub(super) fn address_lanes(site: &Site<'_>, selection: &Selection<'_>) -> Entit
             continue;
         }
         if strategy.prerequisite() == Prerequisite::AddressLanes {
-            for address in recipe.accesses().iter().filter_map(|access| access.address) {
+            for address in recipe.accesses().iter().flat_map(|it| [it.address, it.index]).flatten() {
                 by_lane.insert(address);
                 operands
                     .remove(operands.iter().position(|&it| it == address).expect("an address is an operand"));

@@ -5,7 +5,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use itertools::Itertools;
 use lanefold_analysis::{
     Address, Body, Cycle, CycleKind, DependenceKind, Extremum, Interval, LoopAnalysis, MemoryAccess, NodeId,
-    Operand, Origin, Packed, PhiClass, Variance, Wrap,
+    Operand, Origin, Packed, PhiClass, Speculation, Variance, Wrap,
 };
 use lanefold_ir::{Constant, Effects, Flags, Function, Module, Op, Type};
 use rustc_hash::FxHashMap;
@@ -327,10 +327,18 @@ impl Constructor<'_> {
             }
             _ => None,
         };
+        let address = match &access.table {
+            Some(table) if access.speculation == Speculation::WithinTable => {
+                let operands = [Operand::Outside(table.base), table.index].map(|it| self.value(it));
+                Some(self.outline.address_within(table, operands, data.inst))
+            }
+            _ => data.operands.last().filter(|_| !has_formula).map(|&address| self.value(address)),
+        };
         AccessRecipe {
             access: access.clone(),
             value: self.loaded_or_stored(access),
-            address: data.operands.last().filter(|_| !has_formula).map(|&address| self.value(address)),
+            address,
+            index: access.table.as_ref().map(|table| self.value(table.index)),
             mask: self.mask(access).map(|guard| self.value(guard)),
             distances: feeders.iter().map(|edge| edge.distance).collect(),
             stored_earlier,

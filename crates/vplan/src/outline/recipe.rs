@@ -128,6 +128,8 @@ pub struct AccessRecipe {
     pub address: Option<ValueId>,
     /// The iterations that run it, unless all may.
     pub mask: Option<ValueId>,
+    /// For a load from a table, the index that its address is made of.
+    pub(crate) index: Option<ValueId>,
     /// For a load, how many iterations earlier each store ran that may feed it.
     pub(crate) distances: Vec<u64>,
     /// For a load that always reads what one plain store wrote, the value that this stores.
@@ -423,7 +425,8 @@ impl AccessRecipe {
 
     fn operands_mut(&mut self) -> impl Iterator<Item = &mut ValueId> {
         let stored = self.access.is_store.then_some(&mut self.value);
-        stored.into_iter().chain(&mut self.address).chain(&mut self.mask).chain(&mut self.stored_earlier)
+        let others = [&mut self.address, &mut self.index, &mut self.mask, &mut self.stored_earlier];
+        stored.into_iter().chain(others.into_iter().flatten())
     }
 }
 

@@ -23,9 +23,14 @@ impl<'a> Instructions<'a> {
 
     /// The lanes of this type that one instruction takes: a register's, or the loop's if those are fewer.
     pub(super) fn lanes(&self, lane: Type) -> u32 {
-        let Site { outline, target, vf, .. } = self.site;
+        let Site { outline, vf, .. } = self.site;
         let bytes = outline.module.store_size(lane).expect("a lane has a size") as u32;
-        vf.min(self.declared.vector_bits().min(target.vector_bits()) / (8 * bytes))
+        vf.min(self.bits() / (8 * bytes))
+    }
+
+    /// The width of the widest register that may be used.
+    pub(super) fn bits(&self) -> u32 {
+        self.declared.vector_bits().min(self.site.target.vector_bits())
     }
 }
 
