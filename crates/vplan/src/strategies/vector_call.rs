@@ -17,7 +17,9 @@ use crate::outline::{OpRecipe, Outline};
 use crate::{Emitter, LoopBuilder, Needs, RecipeId, RecipeKind, Site};
 
 pub(super) fn applies(recipe: &OpRecipe, site: &Site<'_>) -> bool {
-    choose(recipe, site).is_some()
+    // What is the same in all lanes needs only one scalar call.
+    let body = site.outline.analysis.body();
+    choose(recipe, site).is_some() && !body.is_uniform(body.operand(recipe.origin.into()))
 }
 
 pub(super) fn expand(recipe: &OpRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
