@@ -100,7 +100,7 @@ fn indexed(scope: Scope<'_>, body: &Body, mut address: Operand) -> Option<(Value
                     offset += i128::from(i32::try_from(int.signed()).ok()?) * i128::from(bytes);
                 }
                 (GepStep::Scale(bytes), None) => {
-                    let scale = u64::try_from(bytes).ok().filter(|&scale| scale > 0)?;
+                    let scale = Some(bytes).filter(|&scale| scale > 0)?;
                     let reach = body.interval(function, index).signed_bits() + scale.ilog2() + 1;
                     let may_wrap = scale > 1
                         && reach >= scope.module.pointer_bits()
