@@ -1,8 +1,8 @@
 //! The blocks around the vector loops: checks, the chain of stages, and the way back into the scalar code.
 
 use itertools::Itertools;
-use lanefold_analysis::{Assumption, Operator, Speculation};
-use lanefold_ir::{BinaryOp, CastOp, Constant, Int, IntPredicate, Intrinsic, Type};
+use lanefold_analysis::{Address, Assumption, MemoryAccess, Operator, Speculation};
+use lanefold_ir::{BinaryOp, CastOp, Constant, Int, IntPredicate, Intrinsic, Op, Type};
 use lanefold_target::Features;
 
 use super::look_back::{can_look_back, look_back};
@@ -88,7 +88,7 @@ impl<'a> Skeleton<'a> {
         let register = main.site.vf.min(main.site.target.vector_bits() / traits.narrowest_bits).max(1);
         if !stops_early && traits.can_fold_tail && main.site.target.has(Features::MASK_REGISTERS) {
             let masked = epilogue(register, Pace::Folded);
-            if is_as_cheap(&masked, &main) {
+            if is_as_cheap(&masked, &main) && !is_soon_read(self.outline) {
                 return vec![main, masked];
             }
         }
@@ -381,4 +381,24 @@ fn may_run_twice(outline: &Outline<'_>) -> bool {
         }
     }
     outline.is_repeatable(deciding)
+}
+
+/// Whether what the last iterations store is likely to be loaded at once, which waits for a masked store: a buffer on
+/// the stack that a loop of unknown length fills, or a row that is also read from its other end.
+fn is_soon_read(outline: &Outline<'_>) -> bool {
+    let analysis = outline.analysis;
+    let base = |access: &MemoryAccess| match &access.address {
+        Address::Affine(address) => address.base,
+        _ => None,
+    };
+    let has_unknown_length = analysis.exprs().as_int(analysis.iterations().backedges).is_none();
+    analysis.accesses().iter().filter(|access| access.is_store).any(|store| {
+        let Some(array) = base(store) else { return false };
+        let is_buffer = outline.function.def(array).is_some_and(|data| matches!(data.op, Op::Alloca(..)));
+        let is_mirror = |load: &MemoryAccess| {
+            let is_opposite = load.stride.zip(store.stride).is_some_and(|(a, b)| a != 0 && a == -b);
+            !load.is_store && is_opposite && base(load) == Some(array)
+        };
+        is_buffer && has_unknown_length || analysis.accesses().iter().any(is_mirror)
+    })
 }
