@@ -48,7 +48,7 @@ fn libmvec_is_called_only_when_it_is_asked_for() {
     let Some(sandbox) = sandbox() else { return };
     let assembly = |flags| sandbox.run(0, &format!("cc -O3 -ffast-math -DF=logf {flags} -S loop.c -o -")).out;
     assert!(!assembly("-march=znver4").contains("_ZGV"));
-    assert_contains(&assembly("-march=znver4 -fveclib=libmvec"), &["_ZGVeN16v_logf@"]);
+    assert_contains(&assembly("-march=znver4 -fveclib=libmvec"), &["_ZGVeN16v_logf@", "$-64, %rsp"]);
     assert!(!assembly("-march=x86-64 -fveclib=libmvec").contains("_ZGVdN8v_logf@"));
     assert_eq!(output(&sandbox, "-ffast-math -fveclib=libmvec -DF=logf"), "101.4");
 }

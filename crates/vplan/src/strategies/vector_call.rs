@@ -10,11 +10,13 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use lanefold_ir::{CastOp, Constant, Op, Type, Variant, VariantMask, VariantParam};
+use lanefold_ir::{Access, CastOp, Constant, Op, Type, Variant, VariantMask, VariantParam};
 use lanefold_target::{Family, Features, Target, VectorLibrary};
 
 use crate::outline::{OpRecipe, Outline};
 use crate::{Emitter, LoopBuilder, Needs, RecipeId, RecipeKind, Site};
+
+const CACHE_LINE: u32 = 64;
 
 pub(super) fn applies(recipe: &OpRecipe, site: &Site<'_>) -> bool {
     // What is the same in all lanes needs only one scalar call.
@@ -25,6 +27,9 @@ pub(super) fn applies(recipe: &OpRecipe, site: &Site<'_>) -> bool {
 pub(super) fn expand(recipe: &OpRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
     let Site { outline, vf, .. } = builder.site();
     let variant = choose(recipe, &builder.site()).expect("the strategy applies");
+    if matches!(variant.isa, Some('d' | 'e')) {
+        align_stack(&mut builder.before());
+    }
     let filler = ordinary_argument(recipe, outline);
     let mask = if filler.is_some() || variant.mask.is_some() { builder.mask(recipe.mask) } else { None };
     let mut arguments = Vec::new();
@@ -62,6 +67,15 @@ pub(super) fn expand(recipe: &OpRecipe, builder: &mut LoopBuilder<'_>) -> Needs 
     };
     builder.define(recipe.result, lanes);
     Needs::default()
+}
+
+/// Makes the function align its frame to a cache line, by a slot that cannot be optimized away.
+///
+/// Every vector that lives across a call is spilled. LLVM does not align a frame for spills alone, and one that straddles
+/// two lines can halve the speed of the loop.
+fn align_stack(emit: &mut Emitter<'_>) {
+    let slot = emit.emit(RecipeKind::Scratch(Type::I8, CACHE_LINE), Type::PTR, &[]);
+    emit.op(Op::Load(Access::aligned(1).volatile()), Type::I8, &[slot]);
 }
 
 /// The symbols that a plan may call and that the program may lack. It has to check for them before its loops.
