@@ -63,7 +63,10 @@ fn size_counts_below_o3() {
 fn a_loop_that_fills_vectors_is_not_unrolled_first() {
     let Some(sandbox) = sandbox() else { return };
     let is_vectorized = |count: u32| {
-        sandbox.write("in.c", format!("void f(char *s) {{ for (int i = 0; i < {count}; i++) s[i]++; }}"));
+        // Once unrolled, a maximum is not rolled up again.
+        let body =
+            format!("char m = 0; for (int i = 0; i < {count}; i++) m = s[i] > m ? s[i] : m; return m;");
+        sandbox.write("in.c", format!("char f(char *s) {{ {body} }}"));
         sandbox.run(0, "cc -O3 -S in.c -Rpass=loop-vectorize").err.contains("remark: vectorized loop")
     };
     assert_eq!([16, 32].map(is_vectorized), [false, true]);

@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 use lanefold_analysis::{CycleKind, FunctionInfo, Loop, LoopAnalysis, Refusal, blockers};
-use lanefold_ir::{Block, Effects, Function, Inst, Module, Op, Value};
+use lanefold_ir::{
+    Block, Effects, FloatPredicate, Function, Inst, InstData, IntPredicate, Module, Op, Value,
+};
 use rustc_hash::FxHashSet;
 
 use crate::editor::last;
@@ -29,6 +31,13 @@ pub(super) struct Events {
     pub(super) rare: Vec<Block>,
 }
 
+/// What keeps a loop scalar.
+struct Causes {
+    /// A select that changes a state, and the value of its condition that makes it do so.
+    select: Option<(Inst, bool)>,
+    blocks: Vec<Block>,
+}
+
 impl Events {
     pub(super) fn find(
         module: &Module,
@@ -44,14 +53,18 @@ impl Events {
         if blocks.iter().flat_map(|&block| function.insts(block)).nth(MAX_INSTS).is_some() {
             return None;
         }
-        let (selected, causes) = match analysis {
+        let Causes { select, blocks: causes } = match analysis {
             Some(analysis) => changes_of_state(function, analysis)?,
-            None => (
-                None,
-                blocks.iter().copied().filter(|&it| blockers(function, &[it]).next().is_some()).collect(),
-            ),
+            None => Causes {
+                select: None,
+                blocks: blocks
+                    .iter()
+                    .copied()
+                    .filter(|&it| blockers(function, &[it]).next().is_some())
+                    .collect(),
+            },
         };
-        if selected.is_none() && causes.is_empty() {
+        if select.is_none() && causes.is_empty() {
             return None;
         }
         let usual = usual_blocks(function, info, id, &causes);
@@ -61,6 +74,11 @@ impl Events {
             return None;
         }
 
+        // A call that gives a value is as likely the other half of the work as an exception.
+        let mut rare_insts = rare.iter().flat_map(|&block| function.insts(block));
+        let gives_a_value = rare_insts.any(|inst| {
+            matches!(function[inst].op, Op::Opaque(_)) && !info.uses(function).users(inst).is_empty()
+        });
         let mut all = Vec::new();
         let mut is_weighted = true;
         for &block in usual.iter().filter(|&&it| function.successors(it).iter().any(|to| rare.contains(to))) {
@@ -70,6 +88,12 @@ impl Events {
             match module.branch_weights(&branch.meta).as_deref() {
                 Some(&[a, b]) if !is_rare([a, b], happens_if) => return None,
                 Some(_) => {}
+                None if analysis.is_none()
+                    && gives_a_value
+                    && !is_special_case(function, branch, happens_if) =>
+                {
+                    return None;
+                }
                 None => is_weighted = false,
             }
             if !usual.contains(if happens_if { &if_false } else { &if_true }) {
@@ -77,7 +101,7 @@ impl Events {
             }
             all.push(Event::new(function, block, branch.operands[0], happens_if)?);
         }
-        if let Some((select, happens_if)) = selected {
+        if let Some((select, happens_if)) = select {
             let block = function.block_of(select).filter(|_| all.is_empty())?;
             all.push(Event::new(function, block, function[select].operands[0], happens_if)?);
         }
@@ -101,17 +125,22 @@ impl Event {
     }
 }
 
+/// Whether a branch goes this way only for one value, or for NaN.
+fn is_special_case(function: &Function, branch: &InstData, way: bool) -> bool {
+    match function.def(branch.operands[0]).map(|it| &it.op) {
+        Some(Op::ICmp(IntPredicate::Eq) | Op::FCmp(FloatPredicate::Uno | FloatPredicate::Oeq)) => way,
+        Some(Op::ICmp(IntPredicate::Ne) | Op::FCmp(FloatPredicate::Ord | FloatPredicate::Une)) => !way,
+        _ => false,
+    }
+}
+
 fn is_rare([if_true, if_false]: [u32; 2], happens_if: bool) -> bool {
     let (rare, usual) = if happens_if { (if_true, if_false) } else { (if_false, if_true) };
     u64::from(rare) * RARITY <= u64::from(usual)
 }
 
-/// If only serial cycles block a loop, and each of their phis keeps its value unless one condition holds: a select on that
-/// condition with the value that makes the change, or the blocks that make it.
-fn changes_of_state(
-    function: &Function,
-    analysis: &LoopAnalysis,
-) -> Option<(Option<(Inst, bool)>, Vec<Block>)> {
+/// If only serial cycles block a loop, and each of their phis keeps its value unless one condition holds, what changes them.
+fn changes_of_state(function: &Function, analysis: &LoopAnalysis) -> Option<Causes> {
     let is_serial = |refusal: &Refusal| matches!(refusal, Refusal::SerialCycle(_) | Refusal::StrictFloat(_));
     if analysis.refusals().is_empty() || !analysis.refusals().iter().all(is_serial) {
         return None;
@@ -137,7 +166,7 @@ fn changes_of_state(
         }
     }
     let places = selects.iter().map(|&(it, sense)| (function.block_of(it), function[it].operands[0], sense));
-    places.dedup().nth(1).is_none().then_some((selects.first().copied(), blocks))
+    places.dedup().nth(1).is_none().then_some(Causes { select: selects.first().copied(), blocks })
 }
 
 /// The blocks that lie on a way from the header to the latch, or to an exit, with none of `causes` on it.

@@ -115,6 +115,7 @@ impl Bundles {
                 work[id] += self.all[id].lanes();
             }
         }
+        self.kept = self.all.keys().collect();
         self.extracted = self.find_extracted(function, stretch);
         for (id, bundle) in &self.all {
             if !matches!(bundle.op, Op::Load(_) | Op::Store(_) | Op::Cast(_) | Op::Phi) {
@@ -165,7 +166,7 @@ impl Bundles {
                 None => {}
             }
         }
-        for (_, bundle) in self.all.iter().filter(|(id, _)| self.kept.is_empty() || self.kept.contains(id)) {
+        for (_, bundle) in self.iter() {
             let uniform = bundle.operands.iter().filter(|operand| operand.iter().all_equal());
             needed.extend(uniform.filter_map(|operand| operand[0].value()));
         }

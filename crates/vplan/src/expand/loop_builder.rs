@@ -117,7 +117,8 @@ impl<'a> LoopBuilder<'a> {
         self.spread(value)
     }
 
-    /// Says what stands for one of the values that a recipe gives.
+    /// Says what stands for one of the values that a recipe gives. A strategy that also does the loads of other recipes must
+    /// leave alone those that are defined already, since a store may have run in between.
     pub fn define(&mut self, value: ValueId, lanes: RecipeId) {
         self.values[value] = lanes.into();
     }
