@@ -37,7 +37,12 @@ impl Classifier<'_> {
         }
         let is_affine =
             cycle.phis.len() <= MAX_ORDER && self.linear(cycle).is_some_and(|linear| !linear.resets);
-        is_affine.then_some(Maps::Affine)
+        // A phi that waits its turn or is not chosen has the factor zero, which would spread an infinity to sequences that never meet it.
+        let is_mixed_in =
+            |&phi: &NodeId| cycle.links().any(|link| self.body[link].operands.contains(&Operand::Node(phi)));
+        let has_no_zero =
+            cycle.phis.iter().all(is_mixed_in) && cycle.links().all(|link| self.body[link].op != Op::Select);
+        (is_affine && (ty.is_int() || has_no_zero)).then_some(Maps::Affine)
     }
 
     /// Whether every link adds to the running value, bounds it, or chooses between two such values.

@@ -13,7 +13,7 @@ use super::replicate_region::replicate_access;
 use super::search::is_ahead;
 use crate::expand::Line;
 use crate::outline::{AccessRecipe, OutlineRecipe};
-use crate::{Emitter, LoopBuilder, Needs, RecipeId, RecipeKind, Role, Site};
+use crate::{Emitter, LoopBuilder, Needs, Pace, RecipeId, RecipeKind, Role, Site};
 
 /// A store this many vectors back has reached the cache.
 const STORE_QUEUE_VECTORS: u64 = 8;
@@ -78,7 +78,11 @@ pub(super) fn uniform_if_any(recipe: &AccessRecipe, builder: &mut LoopBuilder<'_
     let scratch = emit.emit(RecipeKind::Scratch(ty, align), Type::PTR, &[]);
     let any = emit.any(mask);
     let address = emit.select(any, address, scratch);
-    let loaded = emit.op(Op::Load(Access::aligned(align)), ty, &[address]);
+    let mut loaded = emit.op(Op::Load(Access::aligned(align)), ty, &[address]);
+    // A part that lies past the end reads the slot, so the last value has to be picked by its lane.
+    if builder.site.pace == Pace::Folded && builder.uf > 1 {
+        loaded = builder.spread(loaded);
+    }
     builder.define(recipe.value, loaded);
     Needs::default()
 }

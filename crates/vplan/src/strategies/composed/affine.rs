@@ -39,7 +39,13 @@ impl Affine {
         }
         let mut rows = cycle.phis.iter().map(|phi| forms[&phi.backedge].clone()).collect_vec();
         for entry in rows.iter_mut().flatten().flatten() {
-            *entry = builder.spread(*entry);
+            // A factor of zero would spread poison to a phi that never meets it.
+            let is_constant = builder.emit().plan().as_constant(*entry).is_some();
+            let frozen = if is_constant { *entry } else { builder.emit().freeze(*entry) };
+            *entry = builder.spread(frozen);
+        }
+        for &phi in &cycle.phis {
+            builder.freeze_start(phi);
         }
         Affine(rows)
     }
