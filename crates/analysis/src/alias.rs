@@ -140,7 +140,7 @@ impl<'a> Aliasing<'a> {
     }
 
     /// Whether nothing but `restrict` or their types keeps two classes apart, so that a caller could pass one array for both.
-    pub(crate) fn are_only_promised_apart(&self, a: AliasClass, b: AliasClass) -> bool {
+    pub fn are_only_promised_apart(&self, a: AliasClass, b: AliasClass) -> bool {
         let unpromised = |object| match object {
             Object::Local(Value::Arg(_)) => Object::Caller,
             _ => object,

@@ -142,7 +142,9 @@ fn memory_edges(
             let gap = b_place.offset.wrapping_sub(a_place.offset) as u64;
             gap < a_size || gap.wrapping_neg() < b_size
         } else {
+            // Programs pass one array for an input and a `restrict` output, so no load moves below such a store.
             aliasing.may_alias(a_class, b_class)
+                || !is_store(a) && aliasing.are_only_promised_apart(a_class, b_class)
         };
         if may_meet {
             let homes = bundles.home(a.into()).zip(bundles.home(b.into()));
