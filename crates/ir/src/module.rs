@@ -45,6 +45,11 @@ pub struct GlobalData {
 }
 
 impl GlobalData {
+    /// Whether it has no more than [`size`](Self::size) bytes. What another module defines or may replace can be longer.
+    pub fn has_exact_size(&self) -> bool {
+        self.initializer.is_some()
+    }
+
     pub(crate) fn new(name: Text) -> GlobalData {
         GlobalData {
             name,

@@ -12,7 +12,8 @@
 use itertools::Itertools;
 use lanefold_analysis::{Affine, Aliasing, Evolution, Interval, MAX_CHECKS, Refusal};
 use lanefold_ir::{
-    BinaryOp, Builder, CastOp, Flags, Function, GepStep, Inst, Int, IntPredicate, Op, Position, Type, Value,
+    BinaryOp, Builder, CastOp, Effects, Flags, Function, GepStep, Inst, Int, IntPredicate, Op, Position,
+    Type, Value,
 };
 
 use crate::accesses::{LoadOrStore, accesses};
@@ -145,6 +146,12 @@ impl Histogram {
         };
         let is_private = uses.users(load) == [update] && uses.users(update) == [store.inst];
         if !is_private || store.ty.is_vector() || function.block_of(load) != function.block_of(store.inst) {
+            return None;
+        }
+        // The store would undo an update of the same bin that came after the load.
+        let after_load = function.insts(function.block_of(load)?).skip_while(|&inst| inst != load);
+        let mut writes = after_load.filter(|&inst| function.effects(inst).contains(Effects::WRITES));
+        if writes.next() != Some(store.inst) {
             return None;
         }
 

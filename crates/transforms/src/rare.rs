@@ -136,7 +136,7 @@ fn rewrite(
 
     let mut settled = Vec::new();
     for event in &events.all {
-        leave_at(function, event, &mut copies, hit, &mut settled);
+        leave_at(function, event, &events.rare, &mut copies, hit, &mut settled);
     }
     simplify(function, events, &copies, settled);
     usual
@@ -186,6 +186,7 @@ fn take_from(function: &mut Function, phi: Inst, old: Block, (new, value): (Bloc
 fn leave_at(
     function: &mut Function,
     event: &Event,
+    rare: &[Block],
     copies: &mut Copies,
     hit: Block,
     settled: &mut Vec<(Inst, Value)>,
@@ -201,7 +202,8 @@ fn leave_at(
         }
     }
     let end = last(function, rest);
-    if function[end].op == Op::Branch && function[end].operands[0] == condition {
+    // A branch between two copied blocks stays, whatever its condition, since their phis count on its edges.
+    if function.successors(rest).iter().any(|to| rare.contains(to)) {
         let usual_way = function[end].blocks[usize::from(event.happens_if)];
         let data = &mut function[end];
         (data.op, data.operands, data.blocks) =

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Flags, Intrinsic, Op, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Classifier, Cycle};
 use crate::{BodyNode, Interval, NodeId, Operand};
@@ -42,7 +42,20 @@ impl Classifier<'_> {
             |&phi: &NodeId| cycle.links().any(|link| self.body[link].operands.contains(&Operand::Node(phi)));
         let has_no_zero =
             cycle.phis.iter().all(is_mixed_in) && cycle.links().all(|link| self.body[link].op != Op::Select);
-        (is_affine && (ty.is_int() || has_no_zero)).then_some(Maps::Affine)
+        // Unless one feeds itself, the phis may only hand such sequences round.
+        let mixes = || has_no_zero && cycle.phis.iter().any(|&phi| self.feeds_itself(cycle, phi));
+        (is_affine && (ty.is_int() || mixes())).then_some(Maps::Affine)
+    }
+
+    /// Whether the next value of a phi depends on its present one.
+    fn feeds_itself(self, cycle: &Cycle, phi: NodeId) -> bool {
+        let mut fed = FxHashSet::from_iter([Operand::Node(phi)]);
+        for link in cycle.links() {
+            if self.body[link].operands.iter().any(|operand| fed.contains(operand)) {
+                fed.insert(Operand::Node(link));
+            }
+        }
+        self.body[phi].operands.iter().any(|operand| fed.contains(operand))
     }
 
     /// Whether every link adds to the running value, bounds it, or chooses between two such values.

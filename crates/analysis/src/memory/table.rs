@@ -55,6 +55,14 @@ impl Table {
         let step = i128::from(scale);
         let first = reach.low.max(-(offset - i128::from(object.start)).div_euclid(step));
         let last = reach.high.min((i128::from(object.end) - i128::from(load.size) - offset).div_euclid(step));
+        // An index beyond the known bytes is valid if the object goes on, as it may after a `dereferenceable` argument's.
+        let has_exact_size = match function.as_constant(base) {
+            Some(&Constant::Address(global, _)) => module[global].has_exact_size(),
+            _ => !matches!(base, Value::Arg(_)),
+        };
+        if !has_exact_size && (first, last) != (reach.low, reach.high) {
+            return None;
+        }
         let entries = u64::try_from(last - first + 1).ok().filter(|&entries| entries > 0)?;
         let offset = offset + first * step;
         let align = 1 << (offset | step | i128::from(aliasing.alignment(base))).trailing_zeros();
