@@ -1,6 +1,5 @@
 ; Rolled loads stay before a later store to a `restrict` array, which a caller may have made the same.
 ; flags: --vf 4 --uf 3 --tail fold --target x86-64-v3
-; says: rewritten by `roll`
 
 define float @f(i64 %n, ptr noalias %a2, float %x5, ptr noalias %a38, ptr noalias %a48) {
 entry:
