@@ -11,21 +11,29 @@ use lanefold::{Candidate, Detail, LoopReport, Outcome, Report};
 pub(crate) use self::sources::Sources;
 pub(crate) use self::text::describe;
 use crate::error::{Result, Status};
-use crate::input::{Locations, Source};
+use crate::input::Source;
 use crate::options::Options;
 use crate::output;
+use crate::project::{Project, Unit};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
     source: Source,
 
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// All that steers an explanation, apart from what is explained.
+#[derive(clap::Args)]
+pub(crate) struct Settings {
     /// How to print the explanation
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 
     #[command(flatten)]
-    options: Options,
+    pub(crate) options: Options,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Default)]
@@ -40,9 +48,18 @@ enum Format {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let mut input = args.source.load(&args.options, Locations::Wanted)?;
-    let report = args.options.vectorize(&mut input, Detail::Explanations)?;
-    match args.format {
+    run_on(&Project::of_source(args.source), &args.settings)
+}
+
+pub(crate) fn run_on(project: &Project, settings: &Settings) -> Result<Status> {
+    project.units.iter().try_for_each(|unit| explain(unit, settings))?;
+    Ok(Status::Success)
+}
+
+fn explain(unit: &Unit, settings: &Settings) -> Result<()> {
+    let mut input = unit.load(&settings.options)?;
+    let report = settings.options.vectorize(&mut input, Detail::Explanations)?;
+    match settings.format {
         Format::Text => {
             let sources = Sources::new(&input, &report);
             let loops = report.loops.iter().map(|each| describe(each, &sources)).join("");
@@ -53,7 +70,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         }
         Format::Dot => output::write(None, dot::render(&report).as_bytes())?,
     }
-    Ok(Status::Success)
+    Ok(())
 }
 
 /// A loop, followed by the loops that it was turned into.

@@ -19,6 +19,7 @@ mod opt;
 mod options;
 mod output;
 mod plan;
+mod project;
 mod report;
 mod run;
 mod tools;

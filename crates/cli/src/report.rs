@@ -14,28 +14,43 @@ use lanefold::{Detail, LoopReport, Report};
 use crate::diff::{self, Line};
 use crate::error::{Result, Status};
 use crate::explain::{self, Sources, with_pieces};
-use crate::input::{Input, Locations, Source};
+use crate::input::{Input, Source};
 use crate::options::Options;
 use crate::output;
+use crate::project::Project;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
     source: Source,
 
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// All that steers a page, apart from what it is about.
+#[derive(clap::Args)]
+pub(crate) struct Settings {
     /// Where to write the page [default: standard output]
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub(crate) output: Option<PathBuf>,
 
     #[command(flatten)]
-    options: Options,
+    pub(crate) options: Options,
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let mut input = args.source.load(&args.options, Locations::Wanted)?;
-    let report = args.options.vectorize(&mut input, Detail::Trace)?;
-    let page = page(&args.source.path.display().to_string(), &input, &report);
-    output::write(args.output.as_deref(), page.as_bytes())?;
+    run_on(&Project::of_source(args.source), &args.settings)
+}
+
+pub(crate) fn run_on(project: &Project, settings: &Settings) -> Result<Status> {
+    let mut body = String::new();
+    for unit in &project.units {
+        let mut input = unit.load(&settings.options)?;
+        let report = settings.options.vectorize(&mut input, Detail::Trace)?;
+        body += &module(&input, &report);
+    }
+    output::write(settings.output.as_deref(), page(&project.title, &body).as_bytes())?;
     Ok(Status::Success)
 }
 
@@ -43,7 +58,7 @@ fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-fn page(name: &str, input: &Input, report: &Report) -> String {
+fn module(input: &Input, report: &Report) -> String {
     let sources = Sources::new(input, report);
     let definitions = definitions(input);
     let mut sections = String::new();
@@ -57,16 +72,18 @@ fn page(name: &str, input: &Input, report: &Report) -> String {
             escape(function)
         );
     }
+    format!("<p>{}.</p>\n{}\n{sections}", explain::tally(report), overview(report, &sources))
+}
+
+fn page(name: &str, body: &str) -> String {
     format!(
         "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
          <title>lanefold: {name}</title>\n<style>\n{style}</style></head>\n\
-         <body><h1>{name}</h1><p>{tally}.</p>\n{overview}\n{sections}</body></html>\n",
+         <body><h1>{name}</h1>{body}</body></html>\n",
         name = escape(name),
         style = include_str!("report/style.css"),
-        tally = explain::tally(report),
-        overview = overview(report, &sources),
     )
 }
 
