@@ -23,8 +23,6 @@ mod session;
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::Parser;
-
 use self::driver::Driver;
 use self::job::Listing;
 use self::obstacle::{Obstacle, Stop};
@@ -47,13 +45,6 @@ pub(crate) enum Language {
     Cxx,
 }
 
-#[derive(Parser)]
-#[command(name = "LANEFOLD_FLAGS", no_binary_name = true, disable_help_flag = true)]
-struct Flags {
-    #[command(flatten)]
-    options: Options,
-}
-
 pub(crate) fn run(language: Language, Args { clang_args }: Args) -> Result<Status> {
     let mut driver = Driver::new(language, &clang_args)?;
     let listed = output::scratch_folder()
@@ -70,9 +61,8 @@ pub(crate) fn run(language: Language, Args { clang_args }: Args) -> Result<Statu
         return driver.run();
     }
 
-    let flags = std::env::var("LANEFOLD_FLAGS").unwrap_or_default();
-    let options = match Flags::try_parse_from(flags.split_whitespace()) {
-        Ok(flags) => Options { obey_nounroll: true, ..flags.options },
+    let options = match Options::of_build() {
+        Ok(options) => options,
         Err(error) => {
             drop(scratch);
             error.exit()

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use clap::Parser;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lanefold::target::{Family, InvalidProcessor, Processor};
 use lanefold::{Detail, Report, Tail, Target, Uf, UnknownLibrary, VectorLibrary, Vectorizer, Vf, vplan};
@@ -77,6 +78,13 @@ pub(crate) struct Options {
     pub(crate) threads: Option<NonZeroUsize>,
 }
 
+#[derive(Parser)]
+#[command(name = "LANEFOLD_FLAGS", no_binary_name = true, disable_help_flag = true)]
+struct Flags {
+    #[command(flatten)]
+    options: Options,
+}
+
 fn tail_modes() -> impl TypedValueParser<Value = Tail> {
     PossibleValuesParser::new(["auto", "epilogue", "fold"]).try_map(|name| name.parse::<Tail>())
 }
@@ -122,6 +130,12 @@ pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
 }
 
 impl Options {
+    /// The options of a build, which has them from the variable `LANEFOLD_FLAGS`.
+    pub(crate) fn of_build() -> Result<Options, clap::Error> {
+        let flags = std::env::var("LANEFOLD_FLAGS").unwrap_or_default();
+        Ok(Options { obey_nounroll: true, ..Flags::try_parse_from(flags.split_whitespace())?.options })
+    }
+
     pub(crate) fn vectorizer(&self) -> Result<Vectorizer> {
         self.vectorizer_with(self.processor()?)
     }

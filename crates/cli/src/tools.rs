@@ -81,6 +81,17 @@ pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>> {
     Err(Cause::ToolFailed { tool, status, messages }.into())
 }
 
+/// Passes that follow the loop vectorizer, and are the second half's. `cg-profile` adds a module flag each time.
+const LATE_PASSES: &str = "-opt-disable=loop-sink,div-rem-pairs,cg-profile";
+
+/// Passes that precede the loop vectorizer, and are the first half's. They are most of the optimizer's time, and a
+/// function that goes through them twice may come out slower.
+const EARLY_PASSES: &str = concat!(
+    "-opt-disable=callsite-splitting,ipsccp,called-value-propagation,deadargelim,",
+    // The inliner holds the whole pipeline that simplifies functions. LLVM knows it by any one of these names.
+    "inliner-wrapper,inliner-wrapper-no-mandatory-first,inliner-ml-advisor-release,scc-oz-module-inliner",
+);
+
 /// What differs between releases of clang.
 #[derive(Clone, Copy)]
 pub(crate) struct ClangVersion(u32);
@@ -117,6 +128,26 @@ impl ClangVersion {
         } else {
             &["-mllvm", "-unroll-runtime=false", "-mllvm", "-unroll-allow-partial=false", "-Wno-pass-failed"]
         }
+    }
+
+    /// Flags that end the optimizer's work where its loop vectorizer would start.
+    pub(crate) fn flags_of_first_half(self) -> Vec<&'static str> {
+        let mut flags = self.flags_to_keep_loops().to_vec();
+        if self.can_disable_passes() {
+            flags.extend(["-mllvm", LATE_PASSES]);
+        }
+        flags
+    }
+
+    /// Flags that take up the optimizer's work where [the first half](Self::flags_of_first_half) left it.
+    pub(crate) fn flags_of_second_half(self) -> Vec<&'static str> {
+        // A scalar loop resumes at its start plus the iterations done. That one addition puts many a trip count over
+        // what LLVM will compute to unroll a loop, which hurts where a failed check leaves that loop all the work.
+        let mut flags = vec!["-mllvm", "-scev-cheap-expansion-budget=8"];
+        if self.can_disable_passes() {
+            flags.extend(["-mllvm", EARLY_PASSES]);
+        }
+        flags
     }
 
     /// Whether it can optimize the IR that lanefold prints. Clang 14 reads opaque pointers, and then crashes on them.

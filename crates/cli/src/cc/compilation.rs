@@ -82,25 +82,6 @@ const FIRST_HALF_ONLY_WITH_VALUE: &[&str] = &[
     "-mlink-builtin-bitcode",
 ];
 
-const SECOND_HALF_ONLY: &[&str] = &[
-    "-Weverything",
-    // A scalar loop resumes at its start plus the iterations done. That one addition puts many a trip count over what
-    // LLVM will compute to unroll a loop, which hurts where a failed check leaves that loop all the work.
-    "-mllvm",
-    "-scev-cheap-expansion-budget=8",
-];
-
-/// Passes that follow the loop vectorizer, and are the second half's. `cg-profile` adds a module flag each time.
-const LATE_PASSES: &str = "-opt-disable=loop-sink,div-rem-pairs,cg-profile";
-
-/// Passes that precede the loop vectorizer, and are the first half's. They are most of the optimizer's time, and a
-/// function that goes through them twice may come out slower.
-const EARLY_PASSES: &str = concat!(
-    "-opt-disable=callsite-splitting,ipsccp,called-value-propagation,deadargelim,",
-    // The inliner holds the whole pipeline that simplifies functions. LLVM knows it by any one of these names.
-    "inliner-wrapper,inliner-wrapper-no-mandatory-first,inliner-ml-advisor-release,scc-oz-module-inliner",
-);
-
 /// `clang -cc1 FLAGS -o OUTPUT -x LANGUAGE SOURCE`, with the loop vectorizer on.
 pub(super) struct Compilation<'a> {
     program: &'a OsStr,
@@ -206,10 +187,7 @@ impl<'a> Compilation<'a> {
             is_one_of(ACTIONS, flag) || is_one_of(&["-vectorize-loops", "-vectorize-slp"], flag)
         };
         let mut command = self.cc1();
-        command.args(self.flags.iter().filter(|flag| !is_later(flag))).args(version.flags_to_keep_loops());
-        if version.can_disable_passes() {
-            command.args(["-mllvm", LATE_PASSES]);
-        }
+        command.args(self.flags.iter().filter(|flag| !is_later(flag))).args(version.flags_of_first_half());
         command.args(["-emit-llvm", "-o"]).arg(ir).arg("-x").arg(self.language).arg(self.source);
         command
     }
@@ -219,10 +197,7 @@ impl<'a> Compilation<'a> {
     pub(super) fn ir_to_output(&self, overlay: &Path, module: &str, version: ClangVersion) -> Command {
         let mut command = self.cc1();
         // Ours come first, so that the user's override them.
-        command.args(SECOND_HALF_ONLY);
-        if version.can_disable_passes() {
-            command.args(["-mllvm", EARLY_PASSES]);
-        }
+        command.arg("-Weverything").args(version.flags_of_second_half());
         let mut flags = self.flags.iter();
         while let Some(flag) = flags.next() {
             if is_one_of(FIRST_HALF_ONLY_WITH_VALUE, flag) {
