@@ -1,5 +1,6 @@
 //! `lanefold explain`: what became of each loop, for people, for programs and as a picture.
 
+pub(crate) mod advice;
 mod dot;
 mod json;
 mod sources;
@@ -58,7 +59,7 @@ pub(crate) fn run_on(project: &Project, settings: &Settings) -> Result<Status> {
 
 fn explain(unit: &Unit, settings: &Settings) -> Result<()> {
     let mut input = unit.load(&settings.options)?;
-    let report = settings.options.vectorize(&mut input, Detail::Explanations)?;
+    let report = settings.options.advising().vectorize(&mut input, Detail::Explanations)?;
     match settings.format {
         Format::Text => {
             let sources = Sources::new(&input, &report);
@@ -96,11 +97,7 @@ pub(crate) fn title(report: &LoopReport) -> String {
 pub(crate) fn verdict(report: &LoopReport) -> String {
     match &report.outcome {
         Outcome::Vectorized(chosen) => format!("vectorized with {}", shape(chosen)),
-        Outcome::Distributed(pieces) => {
-            let vectorized = pieces.iter().filter(|piece| piece.is_vectorized()).count();
-            format!("distributed into {} loops, {vectorized} of them vectorized", pieces.len())
-        }
-        Outcome::Interchanged(_) if report.is_vectorized() => "interchanged and vectorized".to_owned(),
+        _ if report.is_vectorized() => advice::rewritten(report),
         _ => "stays scalar".to_owned(),
     }
 }

@@ -76,6 +76,10 @@ pub(crate) struct Options {
     /// Threads to work with; the output is the same [default: one per core]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZeroUsize>,
+
+    /// Whether to try out advice, which a command asks for if it shows any.
+    #[arg(skip)]
+    pub(crate) advises: bool,
 }
 
 #[derive(Parser)]
@@ -140,6 +144,11 @@ impl Options {
         self.vectorizer_with(self.processor()?)
     }
 
+    /// The same options, for a report with advice.
+    pub(crate) fn advising(&self) -> Options {
+        Options { advises: true, ..self.clone() }
+    }
+
     /// Reads the processor file, if there is one.
     pub(crate) fn processor(&self) -> Result<Option<Processor>> {
         self.target_file.as_deref().map(read_processor).transpose()
@@ -154,6 +163,7 @@ impl Options {
             .read_ahead(!self.no_read_ahead)
             .obey_nounroll(self.obey_nounroll)
             .weigh_size(self.weigh_size)
+            .advise(self.advises)
             .threads(thread_count(self.threads));
         if let Some(vf) = self.vf {
             vectorizer = vectorizer.vf(vf);

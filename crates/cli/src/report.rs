@@ -47,7 +47,7 @@ pub(crate) fn run_on(project: &Project, settings: &Settings) -> Result<Status> {
     let mut body = String::new();
     for unit in &project.units {
         let mut input = unit.load(&settings.options)?;
-        let report = settings.options.vectorize(&mut input, Detail::Trace)?;
+        let report = settings.options.advising().vectorize(&mut input, Detail::Trace)?;
         body += &module(&input, &report);
     }
     output::write(settings.output.as_deref(), page(&project.title, &body).as_bytes())?;

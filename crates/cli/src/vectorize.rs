@@ -37,7 +37,8 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         }
     }
     let detail = if args.require.is_empty() { Detail::Verdicts } else { Detail::Explanations };
-    let report = args.options.vectorize(&mut input, detail)?;
+    let options = Options { advises: !args.require.is_empty(), ..args.options.clone() };
+    let report = options.vectorize(&mut input, detail)?;
     if args.require.iter().filter(|function| !meets_requirement(function, &input, &report)).count() > 0 {
         return Ok(Status::Failure);
     }

@@ -94,6 +94,11 @@ impl Function {
         &self.origin.attributes
     }
 
+    /// Its attributes, to change what analyses see. It still prints with those that it was parsed with.
+    pub fn attributes_mut(&mut self) -> &mut Attributes {
+        &mut Arc::make_mut(&mut self.origin).attributes
+    }
+
     /// Records that it now has volatile loads through [`Op::HideAddress`]. Once it is put in a module, it and
     /// its callers lose the attributes that rule those out, such as `nosync`, `memory(...)` and `captures(none)`.
     pub fn note_read_ahead(&mut self) {

@@ -36,6 +36,8 @@ const SHORT: u128 = 64;
 pub(crate) struct Choice {
     pub(crate) verdict: Result<(Candidate, Plan), Obstacle>,
     pub(crate) scalar_cost: f64,
+    /// The part of the chosen cost that is a charge for size.
+    pub(crate) charge: f64,
     notes: Vec<String>,
     candidates: Vec<Candidate>,
     outline: Option<Snapshot>,
@@ -126,6 +128,7 @@ impl<'a> Chooser<'a> {
             choice: Choice {
                 verdict: Err(Obstacle::NotProfitable),
                 scalar_cost: options.cost_model.scalar_cost(function, analysis, target),
+                charge: 0.0,
                 notes: Vec::new(),
                 candidates: Vec::new(),
                 outline: None,
@@ -230,6 +233,7 @@ impl<'a> Chooser<'a> {
                 planning.plan(shape, self.has_epilogues, explains.then_some(&mut self.choice.snapshots))?;
         }
         let Some(plan) = plan else { return Ok(Err(Obstacle::TooShort)) };
+        self.choice.charge = planning.charge_in(shape.cost, &plan);
         if explains {
             self.choice.cost_parts = TableCostModel::default().parts(&plan, self.context.target);
         }

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 use lanefold_analysis::{Claim, DependenceKind, NodeId, Origin, PhiClass, Refusal};
-use lanefold_ir::{Block, Function, Inst, Module};
+use lanefold_ir::{Block, Flags, Function, Inst, Module, Op};
 use lanefold_vplan::outline::Outline;
 use lanefold_vplan::{Choices, Planner};
 use rustc_hash::FxHashMap;
 
 use crate::{
     AnalysedLoop, Detail, EdgeKind, GraphEdge, GraphNode, GraphView, LoopReport, PassContext, PhiReport,
-    Place, Reason, Snapshot, StrategyCost, StrategyReport,
+    Place, Reason, Snapshot, StrategyCost, StrategyReport, Vectorizer,
 };
 
 /// Why a loop stays scalar, though no instruction is at fault.
@@ -21,7 +21,7 @@ pub(crate) enum Obstacle {
     Disabled,
     #[error("the function's attributes rule out vector code")]
     Attributes,
-    #[error("the function's processor has no vector unit; `--vf` or `--target` insists")]
+    #[error("the function's processor has no vector unit")]
     NoVectorUnit,
     #[error(
         "this processor's vector unit flushes subnormal floats to zero, and the loop's floats are strict"
@@ -29,15 +29,15 @@ pub(crate) enum Obstacle {
     FlushesSubnormals,
     #[error("the loop would never fill a vector")]
     TooShort,
-    #[error("the scalar loop is about as fast as any vector loop; `--vf` forces one")]
+    #[error("the scalar loop is about as fast as any vector loop")]
     NotProfitable,
     #[error("a bug in lanefold or in an extension spoiled this function, so it is kept as it was")]
     Fault,
 }
 
 impl Obstacle {
-    pub(crate) fn reason(self, place: &Place) -> Reason {
-        let code = match self {
+    pub(crate) fn code(self) -> &'static str {
+        match self {
             Obstacle::AlreadyVectorized => "already-vectorized",
             Obstacle::Disabled => "disabled",
             Obstacle::Attributes => "function-attributes",
@@ -46,8 +46,11 @@ impl Obstacle {
             Obstacle::TooShort => "too-short",
             Obstacle::NotProfitable => "not-profitable",
             Obstacle::Fault => "internal-fault",
-        };
-        Reason { code, message: self.to_string(), places: vec![place.clone()], remedy: None }
+        }
+    }
+
+    pub(crate) fn reason(self, place: &Place) -> Reason {
+        Reason { code: self.code(), message: self.to_string(), places: vec![place.clone()], remedy: None }
     }
 }
 
@@ -98,26 +101,39 @@ pub(crate) fn refused(
 ) -> LoopReport {
     let reasons = refusals.iter().map(|refusal| {
         let places = refusal.instructions().into_iter().map(|inst| place(module, function, inst)).collect();
-        Reason { code: refusal.code(), message: refusal.to_string(), places, remedy: None }
+        Reason { code: refusal.code(), message: message(function, refusal), places, remedy: None }
     });
     LoopReport { reasons: reasons.collect(), ..blank(module, function, header) }
 }
 
-pub(crate) fn analysed(analysed: &AnalysedLoop<'_>, detail: Detail) -> LoopReport {
-    let report =
+fn message(function: &Function, refusal: &Refusal) -> String {
+    let is_arithmetic = |inst: &&Inst| matches!(function[**inst].op, Op::Binary(_) | Op::Intrinsic(_));
+    match refusal {
+        Refusal::StrictFloat(path)
+            if path
+                .iter()
+                .filter(is_arithmetic)
+                .all(|&inst| function[inst].flags.contains(Flags::REASSOC)) =>
+        {
+            "the cycle is parallel only if the sign of a zero may change: it has `reassoc`, but not `nsz`"
+                .to_owned()
+        }
+        _ => refusal.to_string(),
+    }
+}
+
+pub(crate) fn analysed(analysed: &AnalysedLoop<'_>, options: &Vectorizer) -> LoopReport {
+    let mut report =
         refused(analysed.module, &analysed.function, analysed.header(), analysed.analysis.refusals());
-    if detail == Detail::Verdicts {
+    if options.lists_checks() {
+        let assumptions = analysed.analysis.assumptions().iter();
+        report.checks = assumptions.map(|assumption| claim(analysed, assumption.claim())).unique().collect();
+    }
+    if options.detail == Detail::Verdicts {
         return report;
     }
     let phis = analysed.analysis.body().phis().map(|id| phi(analysed, id)).collect();
-    let checks = analysed
-        .analysis
-        .assumptions()
-        .iter()
-        .map(|assumption| claim(analysed, assumption.claim()))
-        .unique()
-        .collect();
-    LoopReport { phis, checks, graph: Some(graph(analysed)), ..report }
+    LoopReport { phis, graph: Some(graph(analysed)), ..report }
 }
 
 pub(crate) fn outline(outline: &Outline<'_>) -> Snapshot {

@@ -17,7 +17,7 @@ use crate::describe::{self, Obstacle};
 use crate::pipeline::Pipeline;
 use crate::straight_line::Stretches;
 use crate::version::Version;
-use crate::{AnalysedLoop, Fault, Report, Vectorizer};
+use crate::{AnalysedLoop, Fault, Report, Vectorizer, remedies};
 
 /// A bug of ours, which spoils one function.
 #[derive(Debug, thiserror::Error)]
@@ -58,9 +58,13 @@ fn vectorize(
     let pipeline = Pipeline::new(options, module, original);
     let mut reports = Vec::new();
     let first = Version { function: original.clone(), info, canonical: EntitySet::new() };
-    let (mut current, headers) = pipeline.nests(first, &mut reports)?;
-    pipeline.prepare(&mut current, &headers);
-    let (current, plans) = pipeline.innermost_loops(current, &headers, &mut reports)?;
+    let (current, plans) = pipeline.loops(first, &mut reports)?;
+    // A fault in a trial costs only the advice, since asking for that must not change the code.
+    match catch_unwind(AssertUnwindSafe(|| remedies::advise(&pipeline, original, &mut reports))) {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => debug!("a trial of advice failed: {error}"),
+        Err(panic) => debug!("a trial of advice panicked: {}", panic_message(&*panic)),
+    }
 
     let mut function = stretches.vectorize(&pipeline, current.lower(plans)?, &mut reports)?;
 

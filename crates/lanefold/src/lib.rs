@@ -42,8 +42,8 @@ pub use lanefold_target::{Target, UnknownLibrary, UnknownTarget, VectorLibrary};
 pub use lanefold_vplan::{ShapeError, Tail, Uf, Vf};
 pub use planning::PassContext;
 pub use report::{
-    Candidate, EdgeKind, Fault, GraphEdge, GraphNode, GraphView, LoopReport, Outcome, PhiReport, Place,
-    Reason, Remedy, Report, Snapshot, StrategyCost, StrategyReport,
+    Advice, Candidate, EdgeKind, Fault, GraphEdge, GraphNode, GraphView, LoopReport, Outcome, PhiReport,
+    Place, Reason, Remedy, Report, Snapshot, StrategyCost, StrategyReport,
 };
 pub use scalar_pass::ScalarPass;
 pub use vectorizer::{Detail, Vectorizer};

@@ -71,8 +71,19 @@ impl<'a> Pipeline<'a> {
         AnalysedLoop::in_version(self.module, current, header, permissions, &self.options.idioms)
     }
 
+    /// Searches every loop of the function. The plans that it gives are still to be lowered.
+    pub(crate) fn loops(
+        &self,
+        first: Version,
+        reports: &mut Reports,
+    ) -> Result<(Version, Vec<Plan>), LowerError> {
+        let (mut current, headers) = self.nests(first, reports)?;
+        self.prepare(&mut current, &headers);
+        self.innermost_loops(current, &headers, reports)
+    }
+
     /// Vectorizes as a whole the nests that gain by it, and gives the headers of the innermost loops that it left alone.
-    pub(crate) fn nests(
+    fn nests(
         &self,
         mut current: Version,
         reports: &mut Reports,
@@ -103,7 +114,7 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Plans the prepared loops at `headers`. The plans wait to be lowered together, until a loop needs an edit.
-    pub(crate) fn innermost_loops(
+    fn innermost_loops(
         &self,
         mut current: Version,
         mut headers: &[Block],
@@ -202,7 +213,7 @@ fn has_blocker(current: &Version, header: Block) -> bool {
     blockers(&current.function, current.blocks(header)).next().is_some()
 }
 
-pub(crate) fn may_read_ahead(target: &Target, function: &Function) -> bool {
+fn may_read_ahead(target: &Target, function: &Function) -> bool {
     target.has(Features::READ_AHEAD) && !function.attributes().sanitized
 }
 

@@ -126,9 +126,8 @@ impl<'a> Planning<'a> {
     /// The cost of a plan. If it `may_unroll` and the cost model can tell, its costs at UF 2, 4 and 8 follow.
     pub(crate) fn costs(&self, plan: &Plan, may_unroll: bool) -> Vec<f64> {
         let model = &self.options.cost_model;
-        let ufs = [1, 2, 4, 8].map(|uf| Uf::new(uf).expect("a valid UF"));
         let unrolled = if may_unroll {
-            model.unrolled_costs(plan, self.context.target, self.scalar_cost, &ufs)
+            model.unrolled_costs(plan, self.context.target, self.scalar_cost, &unrollings())
         } else {
             None
         };
@@ -136,17 +135,32 @@ impl<'a> Planning<'a> {
         if costs.is_empty() {
             costs.push(model.plan_cost(plan, self.context.target, self.scalar_cost));
         }
-        if self.size_charge > 0.0
-            && let Some(sizes) = model.code_sizes(plan, self.context.target, &ufs)
-        {
-            let uf = plan.main_loop().map_or(1, |(_, region)| region.uf);
-            for (cost, size) in costs.iter_mut().zip(size::charged(&sizes, uf)) {
-                *cost += self.size_charge * size;
-            }
+        for (cost, charge) in costs.iter_mut().zip(self.charges(plan)) {
+            *cost += charge;
         }
         // Infinity stands for a shape with no plan.
         costs[0] = costs[0].min(f64::MAX);
         costs
+    }
+
+    /// The part of a finished plan's `cost` that is only a charge for its size.
+    pub(crate) fn charge_in(&self, cost: f64, plan: &Plan) -> f64 {
+        if self.size_charge == 0.0 {
+            return 0.0;
+        }
+        cost - self.options.cost_model.plan_cost(plan, self.context.target, self.scalar_cost)
+    }
+
+    /// What the size of a plan adds to its cost, and to its costs at UF 2, 4 and 8. It is empty where size does not count.
+    fn charges(&self, plan: &Plan) -> Vec<f64> {
+        if self.size_charge == 0.0 {
+            return Vec::new();
+        }
+        let Some(sizes) = self.options.cost_model.code_sizes(plan, self.context.target, &unrollings()) else {
+            return Vec::new();
+        };
+        let uf = plan.main_loop().map_or(1, |(_, region)| region.uf);
+        size::charged(&sizes, uf).map(|size| self.size_charge * size).collect()
     }
 
     fn plan_options(&self, shape: Candidate, has_epilogues: bool) -> Option<PlanOptions> {
@@ -217,6 +231,10 @@ impl<'a> Planning<'a> {
             dot: dump.dot(),
         }
     }
+}
+
+fn unrollings() -> [Uf; 4] {
+    [1, 2, 4, 8].map(|uf| Uf::new(uf).expect("a valid UF"))
 }
 
 /// Stops at a user's bad expansion, and says what the recipe is, since its number appears in no dump.

@@ -6,6 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use itertools::Itertools;
 use lanefold_ir::SourceLocation;
 use lanefold_vplan::CostParts;
 
@@ -47,6 +48,14 @@ pub struct LoopReport {
     pub reasons: Vec<Reason>,
     /// Remarks that block nothing, such as a requested UF that had to be lowered.
     pub notes: Vec<String>,
+    /// The names of the rewrites that made its vector code, in the order that they were applied. Its pieces have their own.
+    pub rewrites: Vec<String>,
+    /// If it is vectorized, how many times as fast as scalar code the cost model takes it to be, with all its pieces. This
+    /// supposes that [its checks](Self::all_checks) pass, and holds no charge for size.
+    pub speedup: Option<f64>,
+    /// Changes that were tried and would make it much faster: single ones by their gain, and then sets that gain more.
+    /// See [`Vectorizer::advise`](crate::Vectorizer::advise).
+    pub advice: Vec<Advice>,
     /// Its header phis.
     pub phis: Vec<PhiReport>,
     /// What is checked at run time before the vector loop.
@@ -73,7 +82,13 @@ impl LoopReport {
         matches!(self.outcome, Outcome::Vectorized(_)) || self.pieces().iter().any(LoopReport::is_vectorized)
     }
 
-    /// The loops that distribution or interchange made of this one.
+    /// What is checked at run time before its vector code and that of its pieces, each check once.
+    pub fn all_checks(&self) -> Vec<String> {
+        let pieces = self.pieces().iter().filter(|piece| piece.is_vectorized());
+        self.checks.iter().cloned().chain(pieces.flat_map(LoopReport::all_checks)).unique().collect()
+    }
+
+    /// The loops that rewrites made of this one.
     pub fn pieces(&self) -> &[LoopReport] {
         match &self.outcome {
             Outcome::Distributed(pieces) | Outcome::Interchanged(pieces) => pieces,
@@ -91,7 +106,8 @@ pub enum Outcome {
     Scalar,
     /// It was vectorized in this shape.
     Vectorized(Candidate),
-    /// It was split into these loops.
+    /// These loops do its work: parts of its body, ranges of its iterations, or versions of it. Its
+    /// [`rewrites`](LoopReport::rewrites) say which.
     Distributed(Vec<LoopReport>),
     /// Its nest was vectorized as a whole, with outer iterations side by side. These are its loops now, the main one first.
     Interchanged(Vec<LoopReport>),
@@ -163,7 +179,19 @@ pub struct Reason {
     pub remedy: Option<Remedy>,
 }
 
-/// A change that unblocks a loop. It displays as advice.
+/// What some changes, made together, would do for a loop.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Advice {
+    /// The changes.
+    pub remedies: Vec<Remedy>,
+    /// How many times as fast as now the cost model takes the loop to be with them. It is vectorized then.
+    pub gain: f64,
+    /// What would be checked at run time. The gain supposes that all of it holds.
+    pub checks: Vec<String>,
+}
+
+/// A change that unblocks a loop, or makes it faster. It displays as advice to one who writes C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Remedy {
@@ -175,6 +203,14 @@ pub enum Remedy {
     NoMathErrno,
     /// Allow reads past an early exit.
     ReadAhead,
+    /// Give `nsz` to the operations that have `reassoc`.
+    NoSignedZeros,
+    /// Call the vector maths functions of glibc 2.35 or newer.
+    VectorLibrary,
+    /// Compile for `x86-64-v3`.
+    NewerProcessor,
+    /// Do not make vector code earn its size.
+    SpeedOverSize,
 }
 
 impl fmt::Display for Remedy {
@@ -184,6 +220,14 @@ impl fmt::Display for Remedy {
             Remedy::Reassociate => "if the rounding may change, pass `--reassociate`",
             Remedy::NoMathErrno => "if nothing reads `errno`, compile with `-fno-math-errno`",
             Remedy::ReadAhead => "if the loop may read ahead within a page, leave out `--no-read-ahead`",
+            Remedy::NoSignedZeros => {
+                "if the sign of a zero does not matter, compile with `-fno-signed-zeros`, which gives `nsz`"
+            }
+            Remedy::VectorLibrary => {
+                "if the rounding may change and glibc is 2.35 or newer, pass `--veclib libmvec` and link with `-lmvec`"
+            }
+            Remedy::NewerProcessor => "if every processor that runs it has AVX2, compile with `-march=x86-64-v3`",
+            Remedy::SpeedOverSize => "if the code may grow, neither pass `--weigh-size` nor compile for size",
         })
     }
 }

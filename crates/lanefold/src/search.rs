@@ -30,7 +30,7 @@ use self::nests::Run;
 use crate::choose::{Choice, Chooser, WORTHWHILE};
 use crate::pipeline::Pipeline;
 use crate::version::{Change, Version};
-use crate::{AnalysedLoop, Detail, LoopReport, Outcome, describe, remedies};
+use crate::{AnalysedLoop, Detail, LoopReport, Outcome, describe};
 
 /// The share of a vector loop's cost that a proposal has to get under. Against scalar code it is [`WORTHWHILE`].
 const CHEAPER: f64 = 0.95;
@@ -49,11 +49,26 @@ pub(crate) struct Attempt {
     scalar_rival: Option<f64>,
     /// The cycles to get into its plan and out again, if it is one plan.
     entry: Option<f64>,
+    /// The part of `cost` that is a charge for size, and takes no time.
+    charge: f64,
 }
 
 impl Attempt {
     fn scalar(report: LoopReport, cost: Option<f64>) -> Attempt {
-        Attempt { report, change: None, cost, scalar_rival: None, entry: None }
+        Attempt { report, change: None, cost, scalar_rival: None, entry: None, charge: 0.0 }
+    }
+
+    /// Reports what its vector code, if it has any, gains over scalar code of so many cycles.
+    fn against(mut self, scalar: Option<f64>) -> Attempt {
+        if let (Some(_), Some(cost), Some(scalar)) = (&self.change, self.cost, scalar) {
+            self.report.speedup = Some(scalar / (cost - self.charge)).filter(|speedup| speedup.is_normal());
+        }
+        self
+    }
+
+    /// The cycles of the scalar code that it stands for.
+    fn scalar_cycles(&self) -> Option<f64> {
+        Some((self.cost? - self.charge) * self.report.speedup.unwrap_or(1.0))
     }
 }
 
@@ -63,6 +78,7 @@ struct Pieces {
     reports: Vec<LoopReport>,
     /// The cycles of them all, by their weights.
     cost: Option<f64>,
+    charge: f64,
     scalar_cost: f64,
     /// The headers of those that count, and have no vector code.
     stay_scalar: Vec<Block>,
@@ -159,11 +175,12 @@ impl<'a> Search<'a> {
             Some(choice) => self.finish(analysed, choice)?,
             None => {
                 rivals.extend(self.lane_by_lane(current, &analysed, &hints)?);
-                self.refused(&analysed, &hints)
+                self.refused(&analysed)
             }
         };
         let is_forced = pipeline.options.vf.is_some() || hints.enable == Some(true) || hints.width.is_some();
-        Ok(decide(own, rivals, is_forced))
+        let scalar = own.report.scalar_cost;
+        Ok(decide(own, rivals, is_forced).against(scalar))
     }
 
     /// The error is the report on a loop that holds what is never widened, or that cannot be flattened.
@@ -182,7 +199,7 @@ impl<'a> Search<'a> {
         if refusals.is_empty() || pipeline.options.detail > Detail::Verdicts {
             match pipeline.analyse(current, header, pipeline.permissions(hints)) {
                 Ok(analysed) if refusals.is_empty() => return Ok(analysed),
-                Ok(analysed) => return Err(self.refused(&analysed, hints).report.into()),
+                Ok(analysed) => return Err(self.refused(&analysed).report.into()),
                 Err(refusal) => refusals.push(refusal),
             }
         }
@@ -223,6 +240,7 @@ impl<'a> Search<'a> {
 
             debug!("`{name}` costs {:.2?}, with vector code: {}", attempt.cost, attempt.change.is_some());
             let report = &mut attempt.report;
+            report.rewrites.splice(0..0, attempt.change.is_some().then(|| name.to_owned()));
             report.notes.insert(
                 0,
                 if attempt.change.is_some() {
@@ -259,7 +277,7 @@ impl<'a> Search<'a> {
     }
 
     fn describe_checks(&self, checks: &[Check], analysed: Option<&AnalysedLoop<'_>>) -> Vec<String> {
-        if self.pipeline.options.detail == Detail::Verdicts {
+        if !self.pipeline.options.lists_checks() {
             return Vec::new();
         }
         let describe = |check: &Check| match (check, analysed) {
@@ -278,13 +296,14 @@ impl<'a> Search<'a> {
         proposal: Proposal,
     ) -> Result<(Attempt, Vec<usize>), LowerError> {
         let new = Version::new(proposal.function);
-        let mut besides = setup::cycles_per_iteration(original, &new, self.pipeline);
+        let (once, growth) = setup::cycles_per_iteration(original, &new, self.pipeline);
+        let mut besides = once + growth;
         if let Some(analysis) = original.analysis.filter(|_| proposal.scalar_share > 0.0) {
             let Pipeline { options, target, .. } = self.pipeline;
             besides +=
                 proposal.scalar_share * options.cost_model.scalar_cost(original.function, analysis, target);
         }
-        let Pieces { function, reports, cost, scalar_cost, stay_scalar, has_vector_code } =
+        let Pieces { function, reports, cost, charge, scalar_cost, stay_scalar, has_vector_code } =
             self.pieces(new, &proposal.loops)?;
         let change = has_vector_code.then(|| Change::Function(function.into()));
         let attempt = Attempt {
@@ -293,7 +312,9 @@ impl<'a> Search<'a> {
             cost: cost.map(|cost| cost + besides),
             scalar_rival: proposal.rivals_scalar_loop.then_some(scalar_cost),
             entry: None,
-        };
+            charge: charge + growth,
+        }
+        .against(Some(scalar_cost));
         Ok((attempt, proposal.loops.iter().positions(|(header, _)| stay_scalar.contains(header)).collect()))
     }
 
@@ -303,6 +324,7 @@ impl<'a> Search<'a> {
             loops.iter().rev().map(|&(header, iterations)| Run::once(header, iterations)).collect_vec();
         let mut reports = Vec::new();
         let mut cost = Some(0.0);
+        let mut charge = 0.0;
         let mut scalar_cost = 0.0;
         let mut stay_scalar = Vec::new();
         let mut has_vector_code = false;
@@ -330,6 +352,7 @@ impl<'a> Search<'a> {
             }
             if run.iterations > 0.0 {
                 scalar_cost += run.iterations * piece.report.scalar_cost.unwrap_or(0.0);
+                charge += run.iterations * piece.charge;
                 stay_scalar.extend(piece.change.is_none().then_some(run.header));
                 has_vector_code |= piece.change.is_some();
                 cost = cost.zip(run.cycles(&piece)).map(|(sum, own)| sum + own);
@@ -341,7 +364,7 @@ impl<'a> Search<'a> {
             Some(change) => current.changed(change)?,
             None => current.function,
         };
-        Ok(Pieces { function, reports, cost, scalar_cost, stay_scalar, has_vector_code })
+        Ok(Pieces { function, reports, cost, charge, scalar_cost, stay_scalar, has_vector_code })
     }
 
     /// The loop with its serial cycles run lane by lane inside a vector loop, if that pays. It is another plan for the
@@ -373,14 +396,16 @@ impl<'a> Search<'a> {
 
     /// Reports the choice, and turns its plan into a change.
     fn finish(&self, analysed: AnalysedLoop<'_>, mut choice: Choice) -> Result<Attempt, LowerError> {
-        let mut report = describe::analysed(&analysed, self.pipeline.options.detail);
+        let mut report = describe::analysed(&analysed, self.pipeline.options);
         choice.explain(&mut report);
         match choice.verdict {
             Ok((candidate, plan)) => {
                 report.outcome = Outcome::Vectorized(candidate);
                 let entry = Some(nests::entry_cycles(&analysed.analysis));
                 let change = Some(analysed.into_change(plan)?);
-                Ok(Attempt { change, entry, ..Attempt::scalar(report, Some(candidate.cost)) })
+                let scalar = Attempt::scalar(report, Some(candidate.cost));
+                Ok(Attempt { change, entry, charge: choice.charge, ..scalar }
+                    .against(Some(choice.scalar_cost)))
             }
             Err(obstacle) => {
                 report.reasons.push(obstacle.reason(&report.place));
@@ -390,14 +415,11 @@ impl<'a> Search<'a> {
     }
 
     /// Reports the analysis's refusals.
-    fn refused(&self, analysed: &AnalysedLoop<'_>, hints: &LoopHints) -> Attempt {
+    fn refused(&self, analysed: &AnalysedLoop<'_>) -> Attempt {
         let Pipeline { options, target, .. } = self.pipeline;
         let cost = options.cost_model.scalar_cost(&analysed.function, &analysed.analysis, target);
-        let mut report = describe::analysed(analysed, options.detail);
+        let mut report = describe::analysed(analysed, options);
         report.scalar_cost = Some(cost);
-        if options.detail > Detail::Verdicts {
-            remedies::suggest(self.pipeline, analysed, hints, &mut report.reasons);
-        }
         Attempt::scalar(report, Some(cost))
     }
 }

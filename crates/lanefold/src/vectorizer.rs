@@ -59,6 +59,7 @@ pub struct Vectorizer {
     threads: usize,
     pub(crate) verifies_plans: bool,
     pub(crate) detail: Detail,
+    pub(crate) advises: bool,
     pub(crate) cost_model: Arc<dyn CostModel>,
     pub(crate) passes: Vec<UserPass>,
     pub(crate) rewrites: Vec<Arc<dyn Rewrite>>,
@@ -88,6 +89,7 @@ impl Vectorizer {
             threads: 1,
             verifies_plans: false,
             detail: Detail::Verdicts,
+            advises: false,
             cost_model: Arc::new(TableCostModel::default()),
             passes: Vec::new(),
             rewrites: Vec::new(),
@@ -179,6 +181,18 @@ impl Vectorizer {
     /// Says how much the report holds.
     pub fn detail(self, detail: Detail) -> Vectorizer {
         Vectorizer { detail, ..self }
+    }
+
+    /// Tries every [`Remedy`](crate::Remedy) on every loop, to fill in its [`advice`](crate::LoopReport::advice). That
+    /// takes several times as long, and does not change the output. Without it, [`Detail::Explanations`] tries only the
+    /// remedies that a blocker calls for.
+    pub fn advise(self, advises: bool) -> Vectorizer {
+        Vectorizer { advises, ..self }
+    }
+
+    /// Whether reports say what is checked at run time.
+    pub(crate) fn lists_checks(&self) -> bool {
+        self.advises || self.detail > Detail::Verdicts
     }
 
     /// Replaces the cost model.

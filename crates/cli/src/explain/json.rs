@@ -38,6 +38,13 @@ fn a_loop(report: &LoopReport, sources: &Sources) -> Value {
         "folds_tail": shape.map(|shape| shape.folds_tail),
         "cost": shape.map(|shape| shape.cost),
         "scalar_cost": report.scalar_cost,
+        "speedup": report.speedup,
+        "verdict": super::verdict(report),
+        "rewrites": report.rewrites,
+        "advice": array(&sources.audience.advice(report), |(advice, text)| {
+            let changes = array(&advice.remedies, |&remedy| json!(sources.audience.remedy(remedy)));
+            json!({ "text": text, "changes": changes, "gain": advice.gain, "checks": advice.checks })
+        }),
         "notes": report.notes,
         "phis": array(&report.phis, |each| phi(each, sources)),
         "checks": report.checks,
@@ -53,7 +60,7 @@ fn reason(reason: &Reason, sources: &Sources) -> Value {
         "code": reason.code,
         "message": reason.message,
         "places": array(&reason.places, |each| place(each, sources)),
-        "remedy": reason.remedy.map(|remedy| remedy.to_string()),
+        "remedy": reason.remedy.and_then(|remedy| sources.audience.remedy(remedy)),
     })
 }
 

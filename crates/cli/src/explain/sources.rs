@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use lanefold::ir::SourceLocation;
 use lanefold::{LoopReport, Place, Report};
 
+use super::advice::Audience;
 use super::with_pieces;
 use crate::excerpt::SourceText;
 use crate::input::Input;
@@ -16,6 +17,8 @@ use crate::input::Input;
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Sources {
+    /// Whom the advice on these sources is for.
+    pub(crate) audience: Audience,
     ir: SourceText,
     /// `None` for a file that cannot be read.
     files: BTreeMap<PathBuf, Option<SourceText>>,
@@ -40,7 +43,11 @@ impl Sources {
                 Some(SourceText::new(&location.file, &fs::read(path).ok()?))
             });
         }
-        Sources { ir: SourceText::new(&input.name, input.module.source()), files }
+        Sources {
+            audience: Audience::of(&input.module),
+            ir: SourceText::new(&input.name, input.module.source()),
+            files,
+        }
     }
 
     pub(crate) fn ir(&self) -> View<'_> {

@@ -6,7 +6,7 @@ use lanefold::vplan::CostParts;
 use lanefold::{Candidate, LoopReport, Outcome, PhiReport, Place, Reason, StrategyReport};
 
 use super::sources::{Sources, View};
-use super::{busiest_unit, title, verdict, with_pieces};
+use super::{advice, busiest_unit, title, verdict, with_pieces};
 use crate::excerpt::{self, Mark};
 
 /// The most instructions that one diagnostic lists. `--format json` has them all.
@@ -28,7 +28,11 @@ pub(crate) fn describe(report: &LoopReport, sources: &Sources) -> String {
             diagnostics.extend(each.reasons.iter().map(|reason| blocker(each, &subject, reason, view)));
         }
         let notes = notes(each).into_iter().map(|note| Level::NOTE.message(note));
-        diagnostics[first] = diagnostics[first].clone().elements(notes);
+        let speedup = advice::speedup(each).filter(|_| index == 0).map(|text| Level::NOTE.message(text));
+        diagnostics[first] = diagnostics[first].clone().elements(speedup).elements(notes);
+        let last = diagnostics.len() - 1;
+        let advice = sources.audience.advice(each).into_iter().map(|(_, text)| Level::HELP.message(text));
+        diagnostics[last] = diagnostics[last].clone().elements(advice);
     }
     diagnostics.into_iter().map(|group| excerpt::render(&[group]) + "\n").collect()
 }
@@ -60,7 +64,7 @@ fn blocker<'a>(report: &LoopReport, subject: &str, reason: &Reason, view: View<'
         });
         group = group.element(Level::NOTE.message(list("in the IR:", places)));
     }
-    group.elements(reason.remedy.map(|remedy| Level::HELP.message(remedy.to_string())))
+    group
 }
 
 fn mark(view: View<'_>, place: &Place, kind: AnnotationKind, label: Option<&str>) -> Option<Mark> {

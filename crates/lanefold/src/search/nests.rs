@@ -93,11 +93,12 @@ impl Search<'_> {
         if rivals.is_empty() {
             return Ok(unchanged);
         }
-        let (cost, has_vector_code) =
+        let (cycles, has_vector_code) =
             if is_demanded { None } else { Some(self.as_it_stands(current, header)?) }.unzip();
+        let (cost, scalar) = cycles.unzip();
         let is_forced = options.vf.is_some() && has_vector_code == Some(false);
         let blank = describe::blank(pipeline.module, &current.function, header);
-        let best = decide(Attempt::scalar(blank.clone(), cost), rivals, is_forced);
+        let best = decide(Attempt::scalar(blank.clone(), cost), rivals, is_forced).against(scalar);
         match best.report.outcome {
             Outcome::Vectorized(_) if !self.only_prices => self.with_remainder(current, header, best, blank),
             _ => Ok(best),
@@ -140,6 +141,7 @@ impl Search<'_> {
         let inner = self.inner_runs(current, Run::once(header, 0.0));
         let inner = inner.into_iter().map(|run| (run.header, run.iterations)).collect_vec();
         let remainder = self.pieces(Version::new(lowered), &inner)?;
+        let blank = LoopReport { speedup: lanes.report.speedup, ..blank };
         let mut pieces = vec![lanes.report];
         for mut report in remainder.reports.into_iter().filter(LoopReport::is_vectorized) {
             report.notes.insert(0, "this loop runs what the outer lanes leave".to_owned());
@@ -149,25 +151,30 @@ impl Search<'_> {
         Ok(Attempt { report: interchanged(blank, pieces), change, ..lanes })
     }
 
-    /// The cycles of an iteration, with each inner loop at its best, and whether any is vector code then.
-    fn as_it_stands(&mut self, current: &Version, header: Block) -> Result<(f64, bool), LowerError> {
+    /// The cycles of an iteration, with each inner loop at its best and as scalar code, and whether any is vector code then.
+    fn as_it_stands(&mut self, current: &Version, header: Block) -> Result<((f64, f64), bool), LowerError> {
         let outer = std::mem::replace(&mut self.only_prices, true);
         let mut has_vector_code = false;
-        let mut cycles = 0.0;
+        let (mut cycles, mut scalar) = (0.0, 0.0);
         let mut pending = vec![Run::once(header, 1.0)];
         while let Some(run) = pending.pop() {
             let way = if run.header == header { None } else { Some(self.any_loop(current, run.header)?) };
             has_vector_code |= way.as_ref().is_some_and(|way| way.change.is_some());
-            match way.and_then(|way| run.cycles(&way)) {
-                Some(all) => cycles += all,
+            match way.and_then(|way| run.cycles(&way).zip(way.scalar_cycles())) {
+                Some((all, each)) => {
+                    cycles += all;
+                    scalar += run.iterations * each;
+                }
                 None => {
-                    cycles += run.iterations * self.own_blocks(current, run.header);
+                    let own = run.iterations * self.own_blocks(current, run.header);
+                    cycles += own;
+                    scalar += own;
                     pending.extend(self.inner_runs(current, run));
                 }
             }
         }
         self.only_prices = outer;
-        Ok((cycles, has_vector_code))
+        Ok(((cycles, scalar), has_vector_code))
     }
 
     /// The cycles of an iteration, outside any inner loop.

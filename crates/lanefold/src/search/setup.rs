@@ -10,9 +10,13 @@ use crate::pipeline::Pipeline;
 use crate::size;
 use crate::version::Version;
 
-/// The cycles of the new instructions outside the new loops, spread over the original's iterations, and the
+/// The cycles of the new instructions outside the new loops, spread over the original's iterations, and beside them the
 /// charge for the size of all that is new.
-pub(super) fn cycles_per_iteration(original: &Original<'_>, new: &Version, pipeline: &Pipeline<'_>) -> f64 {
+pub(super) fn cycles_per_iteration(
+    original: &Original<'_>,
+    new: &Version,
+    pipeline: &Pipeline<'_>,
+) -> (f64, f64) {
     let target = &pipeline.target;
     let Version { function, info, .. } = new;
     let old_loops = &original.info.loops;
@@ -28,7 +32,7 @@ pub(super) fn cycles_per_iteration(original: &Original<'_>, new: &Version, pipel
     let inner_iterations = inner_loops.map(|&id| likely_inner_trip_count(module, old, old_info, id)).max();
     let charge =
         size::charge(pipeline.options, old, original.analysis) * f64::from(inner_iterations.unwrap_or(1));
-    once / iterations as f64 + charge * growth as f64
+    (once / iterations as f64, charge * growth as f64)
 }
 
 /// The cycles of some scalar instructions, when nothing waits for a result.

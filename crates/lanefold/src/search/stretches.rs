@@ -45,7 +45,8 @@ impl<'a> Search<'a> {
         let moves = setup::cycles(&function, between.filter(is_new), target);
 
         let mut search = Search::new(pipeline, false);
-        let Pieces { function, mut reports, cost, .. } = search.pieces(Version::new(function), &loops)?;
+        let Pieces { function, mut reports, cost, charge, .. } =
+            search.pieces(Version::new(function), &loops)?;
         let cost = cost.map(|cost| cost + moves);
         debug!(
             "the like statements of {block} cost {cost:.2?} as {} loops, against {scalar:.2}",
@@ -64,12 +65,13 @@ impl<'a> Search<'a> {
                 ..blank
             },
         };
+        report.rewrites.insert(0, "roll".to_owned());
         let lanes = loops.iter().map(|(_, lanes)| lanes).join(", ");
         report.notes.insert(
             0,
             format!("this was straight-line code, whose like statements were rolled up by {lanes}"),
         );
         let change = Some(Change::Function(function.into()));
-        Ok(Some(Attempt { change, ..Attempt::scalar(report, cost) }))
+        Ok(Some(Attempt { change, charge, ..Attempt::scalar(report, cost) }.against(Some(scalar))))
     }
 }
