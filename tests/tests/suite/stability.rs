@@ -27,10 +27,14 @@ fn text_of(module: &Module) -> String {
     String::from_utf8(module.print()).unwrap()
 }
 
-/// The operations of `@f`, without names or metadata.
-fn operations(module: &Module) -> Vec<(Op, Type)> {
+/// The operations of `@f`, without names, metadata or places in the text.
+fn operations(module: &Module) -> Vec<(String, Type)> {
     let function = &module[module.find_function(b"f").unwrap()];
-    function.all_insts().map(|inst| (function[inst].op.clone(), function[inst].ty)).collect()
+    let describe = |op: &Op| match op {
+        Op::Opaque(call) => format!("{:?}", call.callee),
+        op => format!("{op:?}"),
+    };
+    function.all_insts().map(|inst| (describe(&function[inst].op), function[inst].ty)).collect()
 }
 
 /// The sample with a location on every instruction, and a debug record for every value but a phi's.
@@ -77,11 +81,15 @@ fn parsing_what_was_printed_gives_the_same_function() {
 }
 
 #[test]
-fn nothing_is_vectorized_twice() {
+fn no_loop_is_vectorized_twice() {
     let vectorized = share_of(CASES, any_case(), |case| {
         let once = case.options().run(case.sample.text());
         let twice = case.options().run(once.after.print());
-        assert_eq!(text_of(&twice.after), text_of(&once.after));
+        // What the first run hoisted out of a loop is straight-line code to the second.
+        for report in twice.loops.iter().filter(|report| report.is_vectorized()) {
+            assert!(report.notes.iter().any(|note| note.contains("straight-line code")));
+        }
+        assert_eq!(text_of(&twice.after) != text_of(&once.after), twice.is_vectorized());
         once.is_vectorized()
     });
     assert!(vectorized >= 0.4);
