@@ -10,7 +10,7 @@ use lanefold::{Detail, ScalarPass};
 use crate::error::{Error, Result, Status};
 use crate::input::{Input, Kind, Locations, Source};
 use crate::options::Options;
-use crate::{opt, output};
+use crate::{names, opt, output};
 
 /// The options that only steer the vectorizer, and so mean nothing when it does not run.
 pub(crate) const VECTORIZER_ONLY: [&str; 5] = ["vf", "uf", "tail", "replicate_predicated", "no_read_ahead"];
@@ -60,7 +60,7 @@ struct Tally {
 pub(crate) fn run(args: Args) -> Result<Status> {
     let old = args.source.load(&args.options, Locations::Unwanted)?;
     let functions = match &args.options.function {
-        Some(name) => vec![old.function(name)?],
+        Some(name) => old.functions(name)?,
         None => old.module.functions().collect(),
     };
     if functions.is_empty() {
@@ -76,7 +76,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         .reassociate(args.options.reassociate);
 
     for old_fn in functions {
-        let name = old.function_name(old_fn);
+        let name = names::demangle(&old.function_name(old_fn));
         let Some(new_fn) = new.module.find_function(old.module[old_fn].name()) else {
             tally.inconclusive += 1;
             output::print(&format!("@{name}: inconclusive: `{}` does not define it\n", new.name))?;

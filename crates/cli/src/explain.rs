@@ -14,8 +14,8 @@ pub(crate) use self::text::describe;
 use crate::error::{Result, Status};
 use crate::input::Source;
 use crate::options::Options;
-use crate::output;
 use crate::project::{Project, Unit};
+use crate::{names, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,7 +44,7 @@ enum Format {
     Text,
     /// One object, for programs
     Json,
-    /// Graphviz, one dependence graph per loop
+    /// Graphviz: one picture, with a dependence graph for each loop
     Dot,
 }
 
@@ -69,7 +69,10 @@ fn explain(unit: &Unit, settings: &Settings) -> Result<()> {
         Format::Json => {
             output::write(None, json::render(&report, &Sources::new(&input, &report)).as_bytes())?
         }
-        Format::Dot => output::write(None, dot::render(&report).as_bytes())?,
+        Format::Dot => {
+            let graphs = report.loops.iter().flat_map(dot::graphs).collect_vec();
+            output::write(None, crate::dot::combine(&graphs).as_bytes())?
+        }
     }
     Ok(())
 }
@@ -91,7 +94,7 @@ pub(crate) fn chosen_shape(report: &LoopReport) -> Option<Candidate> {
 }
 
 pub(crate) fn title(report: &LoopReport) -> String {
-    format!("loop %{} of `{}`", report.header, report.function)
+    format!("loop %{} of `{}`", report.header, names::demangle(&report.function))
 }
 
 pub(crate) fn verdict(report: &LoopReport) -> String {

@@ -11,9 +11,12 @@ use lanefold::ir::{FunctionId, Module, ParseError};
 
 use crate::error::{Error, Result};
 use crate::excerpt::SourceText;
-use crate::options::Options;
-use crate::options::is_arm;
+use crate::names;
+use crate::options::{Options, is_arm};
 use crate::tools::{self, CLANG, ClangVersion, LLVM_DIS, RUSTC};
+
+/// The file in which a build lists its commands.
+pub(crate) const DATABASE: &str = "compile_commands.json";
 
 /// The file that a command works on.
 #[derive(clap::Args, Clone)]
@@ -68,6 +71,7 @@ impl Source {
 
     /// Reads the module. Source code is compiled for the target of `options`, or else for the host.
     pub(crate) fn load(&self, options: &Options, locations: Locations) -> Result<Input> {
+        self.reject_project()?;
         let target = options.target.as_deref();
         let mut compiler = match self.kind() {
             Kind::Ir | Kind::Bitcode if !self.flags.is_empty() => {
@@ -91,6 +95,30 @@ impl Source {
             .map_err(Error::io("read", &self.path))?;
         let text = tools::run(compiler.arg(self.path_as_argument()).args(&self.flags))?;
         Input::parse(format!("{} (IR)", self.path.display()), text)
+    }
+
+    /// Fails with the right command if the path is that of a whole project.
+    fn reject_project(&self) -> Result<()> {
+        let has = |name: &str| self.path.ends_with(name) || self.path.join(name).is_file();
+        let database = [self.path.clone(), self.path.join("build")]
+            .into_iter()
+            .find(|path| path.ends_with(DATABASE) || path.join(DATABASE).is_file());
+        let advice = if let Some(database) = database {
+            format!("for the whole project, run `lanefold explain -p {}`", database.display())
+        } else if has("Cargo.toml") {
+            "for a crate, run `cargo lanefold explain` in its folder".to_owned()
+        } else if self.path.is_dir()
+            || ["CMakeLists.txt", "Makefile", "meson.build", "build.ninja"].into_iter().any(has)
+        {
+            format!("for a whole project, run `lanefold explain -p BUILD_DIR`, which reads its {DATABASE}")
+        } else {
+            return Ok(());
+        };
+        let what = if self.path.is_dir() { "is a directory" } else { "describes a project" };
+        Err(Error::usage(format!(
+            "`{}` {what}, and lanefold wants source or IR here; {advice}",
+            self.path.display()
+        )))
     }
 
     /// The path, spelled so that no tool takes it for an option or a response file.
@@ -180,12 +208,32 @@ impl Input {
         }
     }
 
-    /// The function called `name`. The error offers names that contain it, since they may be mangled.
-    pub(crate) fn function(&self, name: &str) -> Result<FunctionId> {
-        self.module.find_function(name.as_bytes()).ok_or_else(|| {
-            let similar = self.list_functions(|other| other.contains(name.trim_start_matches('@')));
+    /// The functions that `name` fits best. A mangled name may be given as its source spells it, in whole or in
+    /// part, and then stands for every overload and instance.
+    pub(crate) fn functions(&self, name: &str) -> Result<Vec<FunctionId>> {
+        if let Some(function) = self.module.find_function(name.as_bytes()) {
+            return Ok(vec![function]);
+        }
+        let fits =
+            self.module.functions().filter_map(|id| Some((id, names::fit(name, &self.function_name(id))?)));
+        let best = fits.min_set_by_key(|&(_, fit)| fit);
+        if best.is_empty() {
+            let part = name.trim_start_matches('@');
+            let similar = self.list_functions(self.module.functions().filter(|&id| {
+                let symbol = self.function_name(id);
+                symbol.contains(part) || names::demangle(&symbol).contains(part)
+            }));
             let hint = if similar.is_empty() { String::new() } else { format!("; did you mean {similar}?") };
-            Error::usage(format!("`{}` defines no function `{name}`{hint}", self.name))
+            return Err(Error::usage(format!("`{}` defines no function `{name}`{hint}", self.name)));
+        }
+        Ok(best.into_iter().map(|(id, _)| id).collect())
+    }
+
+    /// The one function that `name` stands for.
+    pub(crate) fn function(&self, name: &str) -> Result<FunctionId> {
+        self.functions(name)?.into_iter().exactly_one().map_err(|several| {
+            let (input, choices) = (&self.name, self.list_functions(several));
+            Error::usage(format!("`{name}` stands for several functions of `{input}`; choose {choices}"))
         })
     }
 
@@ -200,7 +248,7 @@ impl Input {
             Err(_) => Err(Error::usage(format!(
                 "`{}` defines several functions; choose one with `--function`, such as {}",
                 self.name,
-                self.list_functions(|_| true)
+                self.list_functions(self.module.functions())
             ))),
         }
     }
@@ -209,9 +257,14 @@ impl Input {
         String::from_utf8_lossy(self.module[function].name()).into_owned()
     }
 
-    fn list_functions(&self, is_wanted: impl Fn(&str) -> bool) -> String {
-        let names = self.module.functions().map(|function| self.function_name(function));
-        names.filter(|name| is_wanted(name)).take(5).map(|name| format!("`{name}`")).join(" or ")
+    /// A few of the functions, each by a name that stands for it alone.
+    fn list_functions(&self, functions: impl Iterator<Item = FunctionId>) -> String {
+        let name = |id| {
+            let readable = names::demangle(&self.function_name(id));
+            let is_unique = self.functions(&readable).is_ok_and(|found| found == [id]);
+            format!("`{}`", if is_unique { readable } else { self.function_name(id) })
+        };
+        functions.take(5).map(name).join(" or ")
     }
 }
 

@@ -12,7 +12,7 @@ use lanefold::{Detail, Report, Tail, Target, Uf, UnknownLibrary, VectorLibrary, 
 use crate::error::{Error, Result};
 use crate::excerpt::SourceText;
 use crate::input::Input;
-use crate::output;
+use crate::{names, output};
 
 /// The file of glibc's vector maths library.
 pub(crate) const LIBMVEC: &str = "libmvec.so.1";
@@ -44,7 +44,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "NAME", value_parser = vector_library)]
     pub(crate) veclib: Option<VectorLibrary>,
 
-    /// Work on this function alone
+    /// Work on this function alone, by its symbol or by its name in the source
     #[arg(long, value_name = "NAME")]
     pub(crate) function: Option<String>,
 
@@ -191,10 +191,19 @@ impl Options {
 
     /// Vectorizes the input in place, and warns of any fault.
     pub(crate) fn vectorize(&self, input: &mut Input, detail: Detail) -> Result<Report> {
-        if let Some(name) = &self.function {
-            input.function(name)?;
+        let vectorizer = self.vectorizer()?.detail(detail);
+        let mut report = Report::default();
+        match &self.function {
+            None => report = vectorizer.run(&mut input.module)?,
+            Some(name) => {
+                for function in input.functions(name)? {
+                    let symbol = input.function_name(function);
+                    let own = vectorizer.clone().function(&symbol).run(&mut input.module)?;
+                    report.loops.extend(own.loops);
+                    report.faults.extend(own.faults);
+                }
+            }
         }
-        let report = self.vectorizer()?.detail(detail).run(&mut input.module)?;
         warn_of_faults(&report, input);
         Ok(report)
     }
@@ -205,7 +214,9 @@ fn warn_of_faults(report: &Report, input: &Input) {
         output::warn(format!(
             "`{}` was left as it was, because of a fault: {}\n\
              This is a bug in lanefold. Please report it, with `{}`.",
-            fault.function, fault.message, input.name
+            names::demangle(&fault.function),
+            fault.message,
+            input.name
         ));
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, Status};
 use crate::explain::{self, with_pieces};
 use crate::input::{Locations, Source};
 use crate::options::Options;
-use crate::output;
+use crate::{dot, names, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -46,7 +46,7 @@ enum Format {
     /// The dump, in LLVM's vocabulary
     #[default]
     Text,
-    /// Graphviz, one graph per plan
+    /// Graphviz: one picture, with a box for each plan
     Dot,
 }
 
@@ -60,7 +60,15 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     if report.loops.is_empty() {
         output::warn(format!("found no loop in `{}`", input.name));
     }
-    let text = report.loops.iter().flat_map(with_pieces).map(|each| args.show(each)).join("\n");
+    let loops = report.loops.iter().flat_map(with_pieces);
+    let text = match args.format {
+        Format::Text => loops.map(|each| args.comments(each, ";") + &args.text(each)).join("\n"),
+        Format::Dot => {
+            let (comments, plans): (String, Vec<_>) =
+                loops.map(|each| (args.comments(each, "//"), args.snapshots(each))).unzip();
+            comments + &dot::combine(&plans.concat().into_iter().map(|plan| args.dump(plan)).collect_vec())
+        }
+    };
     if args.trace {
         output::print(&text)?
     } else {
@@ -70,35 +78,41 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 }
 
 impl Args {
-    fn show(&self, report: &LoopReport) -> String {
+    /// The verdict on a loop, in lines that start with `marker`.
+    fn comments(&self, report: &LoopReport, marker: &str) -> String {
         let mut comments = vec![format!("{}: {}", explain::title(report), explain::verdict(report))];
         comments.extend(report.reasons.iter().map(|reason| format!("{}: {}", reason.code, reason.message)));
         comments.extend(report.notes.iter().cloned());
-        let body = match &self.after {
-            _ if self.outline => {
-                report.outline.as_ref().map(|outline| self.dump(outline)).unwrap_or_default()
-            }
-            _ if report.plans.is_empty() => String::new(),
-            _ if self.trace => self.show_trace(&report.plans),
-            None => report.plans.last().map(|plan| self.dump(plan)).unwrap_or_default(),
-            Some(pass) => {
-                let mut plans = report.plans.iter().filter(|plan| plan.pass == *pass).peekable();
-                if plans.peek().is_none() {
-                    comments.push(format!("`{pass}` did not run on this plan"));
-                }
-                plans.map(|plan| self.dump(plan)).collect()
-            }
-        };
-        let marker = if self.format == Format::Dot { "//" } else { ";" };
-        comments.iter().flat_map(|text| text.lines()).map(|line| format!("{marker} {line}\n")).join("")
-            + &body
+        if let Some(pass) = &self.after
+            && !report.plans.is_empty()
+            && self.snapshots(report).is_empty()
+        {
+            comments.push(format!("`{pass}` did not run on this plan"));
+        }
+        comments.iter().flat_map(|text| text.lines()).map(|line| format!("{marker} {line}\n")).collect()
+    }
+
+    /// The outline or the plans that were asked for.
+    fn snapshots<'a>(&self, report: &'a LoopReport) -> Vec<&'a Snapshot> {
+        match &self.after {
+            _ if self.outline => report.outline.iter().collect(),
+            None => report.plans.last().into_iter().collect(),
+            Some(pass) => report.plans.iter().filter(|plan| plan.pass == *pass).collect(),
+        }
+    }
+
+    fn text(&self, report: &LoopReport) -> String {
+        if self.trace {
+            return self.show_trace(&report.plans);
+        }
+        self.snapshots(report).into_iter().map(|plan| self.dump(plan)).collect()
     }
 
     fn dump(&self, plan: &Snapshot) -> String {
         let text = match self.format {
-            Format::Dot => &plan.dot,
-            Format::Text if self.costs => &plan.text_with_costs,
-            Format::Text => &plan.text,
+            Format::Dot => names::demangle_in(&plan.dot, dot::escape),
+            Format::Text if self.costs => names::demangle_in(&plan.text_with_costs, str::to_owned),
+            Format::Text => names::demangle_in(&plan.text, str::to_owned),
         };
         format!("{}\n", text.trim_end())
     }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result, Status};
 use crate::explain::Sources;
 use crate::input::{Input, Locations, Source};
 use crate::options::Options;
-use crate::{excerpt, explain, output};
+use crate::{excerpt, explain, names, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -30,16 +30,21 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     let mut input = args.source.load(&args.options, Locations::Unwanted)?;
-    for required in &args.require {
-        input.function(required)?;
-        if let Some(only) = args.options.function.as_ref().filter(|&only| only != required) {
-            return Err(Error::usage(format!("`--require {required}` cannot hold with `--function {only}`")));
+    let mut required = Vec::new();
+    for name in &args.require {
+        let functions = input.functions(name)?;
+        if let Some(only) = &args.options.function {
+            let chosen = input.functions(only)?;
+            if !functions.iter().all(|function| chosen.contains(function)) {
+                return Err(Error::usage(format!("`--require {name}` cannot hold with `--function {only}`")));
+            }
         }
+        required.extend(functions.into_iter().map(|function| input.function_name(function)));
     }
     let detail = if args.require.is_empty() { Detail::Verdicts } else { Detail::Explanations };
     let options = Options { advises: !args.require.is_empty(), ..args.options.clone() };
     let report = options.vectorize(&mut input, detail)?;
-    if args.require.iter().filter(|function| !meets_requirement(function, &input, &report)).count() > 0 {
+    if required.iter().filter(|function| !meets_requirement(function, &input, &report)).count() > 0 {
         return Ok(Status::Failure);
     }
     output::write(args.output.as_deref(), &input.module.print())?;
@@ -51,8 +56,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 /// Whether each innermost loop of a function was vectorized. Explains those that were not.
 fn meets_requirement(function: &str, input: &Input, report: &Report) -> bool {
     let loops: Vec<&LoopReport> = report.loops.iter().filter(|each| each.function == function).collect();
+    let name = names::demangle(function);
     if loops.is_empty() {
-        output::warn(format!("`{function}` is required to vectorize, but it has no loop"));
+        output::warn(format!("`{name}` is required to vectorize, but it has no loop"));
     }
     let scalar: Vec<_> =
         loops.into_iter().filter(|each| each.is_innermost && !each.is_vectorized()).collect();
@@ -60,7 +66,7 @@ fn meets_requirement(function: &str, input: &Input, report: &Report) -> bool {
         return true;
     }
     let sources = Sources::new(input, report);
-    let message = format!("`{function}` is required to vectorize, but a loop of it stays scalar");
+    let message = format!("`{name}` is required to vectorize, but a loop of it stays scalar");
     output::eprint(&scalar.iter().map(|each| explain::describe(each, &sources)).collect::<String>());
     output::eprint(&excerpt::render(&[Group::with_title(Level::ERROR.primary_title(message))]));
     false

@@ -10,10 +10,11 @@ use std::fmt::{self, Write};
 use itertools::Itertools;
 use lanefold_ir::{Function, Module};
 use lanefold_target::Target;
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::recipes::mnemonic;
 
-use self::layout::{Item, layout};
+use self::layout::{Branch, Item, layout};
 use crate::Plan;
 
 /// A plan, ready to print.
@@ -38,29 +39,46 @@ impl<'a> Dump<'a> {
         Dump { costs: Some(target), ..self }
     }
 
-    /// The plan as a Graphviz graph, with a cluster for each region.
+    /// The plan as a Graphviz graph, with a cluster for each region and its condition on each branch.
     pub fn dot(&self) -> String {
         let mut dot = format!(
             "digraph VPlan {{\n  graph [labelloc=t, fontname=monospace, label=\"{}\"]\n",
             quoted(&self.title())
         );
         dot.push_str("  node [shape=rect, fontname=monospace, fontsize=10]\n");
-        let mut edges = String::new();
+        dot.push_str("  edge [fontname=monospace, fontsize=10]\n");
         let (_, items) = layout(self);
+        let mut nodes = FxHashMap::default();
         for (at, item) in items.iter().enumerate() {
             _ = match item {
                 Item::Open(name) => writeln!(dot, "  subgraph cluster_{at} {{\n  label=\"{}\"", quoted(name)),
                 Item::Close(_) => writeln!(dot, "  }}"),
-                Item::Block { name, lines, targets, .. } => {
-                    for to in targets {
-                        _ = writeln!(edges, "  \"{}\" -> \"{}\"", quoted(name), quoted(to));
-                    }
+                Item::Block { name, lines, .. } => {
+                    nodes.insert(name, at);
                     let lines = lines.iter().map(|line| format!("  {}\\l", quoted(line))).join("");
-                    writeln!(dot, "  \"{0}\" [label=\"{0}:\\l{lines}\"]", quoted(name))
+                    writeln!(dot, "  b{at} [label=\"{}:\\l{lines}\"]", quoted(name))
                 }
             };
         }
-        dot + &edges + "}\n"
+        let mut next_node = items.len();
+        for (from, item) in items.iter().enumerate() {
+            let Item::Block { targets, .. } = item else { continue };
+            for Branch { to, when } in targets {
+                // A block that the plan leaves for is the function's own.
+                let node = *nodes.entry(to).or_insert_with(|| {
+                    next_node += 1;
+                    _ = writeln!(dot, "  b{next_node} [label=\"{}\", style=dashed]", quoted(to));
+                    next_node
+                });
+                let label = match when {
+                    Some(condition) => format!(" [label=\" if {}\"]", quoted(condition)),
+                    None if targets.len() > 1 => " [label=\" else\"]".to_owned(),
+                    None => String::new(),
+                };
+                _ = writeln!(dot, "  b{from} -> b{node}{label}");
+            }
+        }
+        dot + "}\n"
     }
 
     fn title(&self) -> String {
@@ -75,7 +93,7 @@ impl<'a> Dump<'a> {
 
 /// Text that is safe between the quotes of a DOT file.
 pub(crate) fn quoted(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " ")
+    text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ")
 }
 
 impl fmt::Display for Dump<'_> {

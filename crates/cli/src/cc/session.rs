@@ -145,7 +145,7 @@ impl Session<'_> {
                 return Err(Obstacle::UnreadableIr.into());
             }
         };
-        if self.options.function.as_ref().is_some_and(|name| input.function(name).is_err()) {
+        if self.options.function.as_ref().is_some_and(|name| input.functions(name).is_err()) {
             return Err(Obstacle::NothingVectorized(Report::default()).into());
         }
         let weigh_size = self.options.weigh_size || !compilation.is_for_speed_alone();

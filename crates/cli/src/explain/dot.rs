@@ -1,16 +1,16 @@
 //! Dependence graphs in Graphviz's DOT language, with each cycle in a box of its own.
 
 use itertools::Itertools;
-use lanefold::{EdgeKind, GraphView, Report};
+use lanefold::{EdgeKind, GraphView, LoopReport};
 
 use super::{title, verdict, with_pieces};
+use crate::{dot, names};
 
-pub(super) fn render(report: &Report) -> String {
-    let graphs =
-        report.loops.iter().flat_map(with_pieces).filter_map(|each| {
-            Some(graph(&format!("{}: {}", title(each), verdict(each)), each.graph.as_ref()?))
-        });
-    graphs.collect()
+/// A graph for a loop, and for each of its pieces.
+pub(super) fn graphs(report: &LoopReport) -> Vec<String> {
+    let drawn =
+        |each: &LoopReport| Some(graph(&format!("{}: {}", title(each), verdict(each)), each.graph.as_ref()?));
+    with_pieces(report).filter_map(drawn).collect()
 }
 
 fn graph(label: &str, graph: &GraphView) -> String {
@@ -24,7 +24,7 @@ fn graph(label: &str, graph: &GraphView) -> String {
     for (cycle, ids) in &members.chunk_by(|&(cycle, _)| cycle) {
         let ids = ids.map(|(_, id)| format!("n{id};")).join(" ");
         lines.push(format!(
-            "subgraph cluster_{cycle} {{ label=\"cycle\"; color=red; bgcolor=mistyrose; {ids} }}"
+            "subgraph cluster_{cycle} {{ {ids} label=\"cycle\"; color=red; bgcolor=mistyrose; }}"
         ));
     }
     for edge in &graph.edges {
@@ -41,10 +41,6 @@ fn graph(label: &str, graph: &GraphView) -> String {
     format!("digraph dependences {{\n  {}\n}}\n", lines.join("\n  "))
 }
 
-/// A string that Graphviz shows as it is. It would read `\N` as an escape, and `&lt;` as an entity.
 fn quoted(text: &str) -> String {
-    format!(
-        "\"{}\"",
-        text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\n")
-    )
+    format!("\"{}\"", dot::escape(&names::demangle_in(text, str::to_owned)))
 }

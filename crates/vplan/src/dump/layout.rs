@@ -14,7 +14,14 @@ pub(super) enum Item {
     /// It closes, and goes on to these.
     Close(Vec<String>),
     /// `successors` names regions as wholes, and `targets` the very blocks that control reaches.
-    Block { name: String, lines: Vec<String>, successors: Vec<String>, targets: Vec<String> },
+    Block { name: String, lines: Vec<String>, successors: Vec<String>, targets: Vec<Branch> },
+}
+
+/// An edge out of a block.
+pub(super) struct Branch {
+    pub(super) to: String,
+    /// The condition under which it is taken. Without one, it is taken when no other is.
+    pub(super) when: Option<String>,
 }
 
 #[derive(Default)]
@@ -106,6 +113,7 @@ impl Drawing<'_> {
                     let InnerLoop { body, after, .. } = inner_loops.last().expect("a loop is open");
                     self.line(self.printer.recipe(id));
                     self.edge(Some(body), body);
+                    self.taken_if(self.printer.value(recipe.operands[0]));
                     self.edge(None, after);
                     self.start(body.clone());
                 }
@@ -126,10 +134,14 @@ impl Drawing<'_> {
                 (&RecipeKind::BranchOnCount(middle), _) => {
                     self.edge(None, &name);
                     self.edge(None, &self.outer[middle].clone());
+                    self.taken_if(recipe.operands.iter().map(|&id| self.printer.value(id)).join(" == "));
                     self.items.push(Item::Close(vec![self.outer[middle].clone()]));
                 }
-                (_, Some((to, _))) => {
-                    self.edge(Some(&self.outer[to].clone()), &self.printer.blocks[to].clone())
+                (kind, Some((to, _))) => {
+                    self.edge(Some(&self.outer[to].clone()), &self.printer.blocks[to].clone());
+                    if matches!(kind, RecipeKind::BranchOnCond(_)) {
+                        self.taken_if(self.printer.value(recipe.operands[0]));
+                    }
                 }
                 (RecipeKind::Resume, _) => self.edge(Some(&in_ir(frame.header)), &in_ir(frame.header)),
                 (RecipeKind::Exit, _) => {
@@ -170,6 +182,7 @@ impl Drawing<'_> {
         self.start(entry);
         self.line(self.printer.recipe(recipes[0]));
         self.edge(Some(&then), &then);
+        self.taken_if(self.printer.value(plan[recipes[0]].operands[0]));
         self.edge(Some(&next), &next);
         self.start(then);
         name
@@ -188,7 +201,16 @@ impl Drawing<'_> {
     fn edge(&mut self, successor: Option<&String>, target: &String) {
         if let Some(Item::Block { successors, targets, .. }) = self.items.last_mut() {
             successors.extend(successor.filter(|name| !successors.contains(name)).cloned());
-            targets.extend(Some(target).filter(|name| !targets.contains(name)).cloned());
+            targets.push(Branch { to: target.clone(), when: None });
+        }
+    }
+
+    /// Gives the last edge its condition.
+    fn taken_if(&mut self, condition: String) {
+        if let Some(Item::Block { targets, .. }) = self.items.last_mut()
+            && let Some(branch) = targets.last_mut()
+        {
+            branch.when = Some(condition);
         }
     }
 }
