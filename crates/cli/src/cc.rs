@@ -14,9 +14,11 @@
 //! the start. So a build that clang accepts succeeds, and every error is clang's own.
 
 mod compilation;
+mod diagnostics;
 mod driver;
 mod job;
 mod obstacle;
+mod record;
 mod remarks;
 mod session;
 

@@ -27,6 +27,12 @@ pub(crate) const LLVM_DIS: Tool = Tool {
     advice: "install LLVM's tools (`apt-get install llvm-22`), or set LLVM_DIS to the path of llvm-dis",
 };
 
+pub(crate) const LLVM_REMARKUTIL: Tool = Tool {
+    variable: "LLVM_REMARKUTIL",
+    names: &["llvm-remarkutil-22", "llvm-remarkutil"],
+    advice: "install LLVM's tools (`apt-get install llvm-22`), or set LLVM_REMARKUTIL to the path of llvm-remarkutil",
+};
+
 pub(crate) const RUSTC: Tool = Tool {
     variable: "RUSTC",
     names: &["rustc"],

@@ -1,7 +1,7 @@
 //! Turns analyses and refusals into the plain data of a report.
 
 use itertools::Itertools;
-use lanefold_analysis::{Claim, DependenceKind, NodeId, Origin, PhiClass, Refusal};
+use lanefold_analysis::{Claim, DependenceKind, FunctionInfo, NodeId, Origin, PhiClass, Refusal};
 use lanefold_ir::{Block, Flags, Function, Inst, Module, Op};
 use lanefold_vplan::outline::Outline;
 use lanefold_vplan::{Choices, Planner};
@@ -67,12 +67,15 @@ fn place(module: &Module, function: &Function, inst: Inst) -> Place {
 }
 
 /// A report that says only which loop it is about.
-pub(crate) fn blank(module: &Module, function: &Function, header: Block) -> LoopReport {
+pub(crate) fn blank(module: &Module, function: &Function, info: &FunctionInfo, header: Block) -> LoopReport {
     let first = function.insts(header).next().map(|first| place(module, function, first)).unwrap_or_default();
-    // Phis have no line of their own, and a branch usually has that of the `for`.
+    let latches = info.loops.with_header(header).into_iter().flat_map(|id| info.loops.latches(id));
+    let start =
+        latches.filter_map(|&latch| module.loop_location(&function[function.terminator(latch)?].meta));
+    // Failing that, phis have no line of their own, and a branch usually has that of the `for`.
     let insts = function.terminator(header).into_iter().chain(function.insts(header));
-    let location = insts
-        .filter_map(|inst| module.source_location(&function[inst].meta))
+    let location = start
+        .chain(insts.filter_map(|inst| module.source_location(&function[inst].meta)))
         .find(|location| location.line > 0);
     LoopReport {
         function: String::from_utf8_lossy(function.name()).into_owned(),
@@ -86,16 +89,18 @@ pub(crate) fn blank(module: &Module, function: &Function, header: Block) -> Loop
 pub(crate) fn left_alone(
     module: &Module,
     function: &Function,
+    info: &FunctionInfo,
     header: Block,
     obstacle: Obstacle,
 ) -> LoopReport {
-    let report = blank(module, function, header);
+    let report = blank(module, function, info, header);
     LoopReport { reasons: vec![obstacle.reason(&report.place)], ..report }
 }
 
 pub(crate) fn refused(
     module: &Module,
     function: &Function,
+    info: &FunctionInfo,
     header: Block,
     refusals: &[Refusal],
 ) -> LoopReport {
@@ -103,7 +108,7 @@ pub(crate) fn refused(
         let places = refusal.instructions().into_iter().map(|inst| place(module, function, inst)).collect();
         Reason { code: refusal.code(), message: message(function, refusal), places, remedy: None }
     });
-    LoopReport { reasons: reasons.collect(), ..blank(module, function, header) }
+    LoopReport { reasons: reasons.collect(), ..blank(module, function, info, header) }
 }
 
 fn message(function: &Function, refusal: &Refusal) -> String {
@@ -123,8 +128,13 @@ fn message(function: &Function, refusal: &Refusal) -> String {
 }
 
 pub(crate) fn analysed(analysed: &AnalysedLoop<'_>, options: &Vectorizer) -> LoopReport {
-    let mut report =
-        refused(analysed.module, &analysed.function, analysed.header(), analysed.analysis.refusals());
+    let mut report = refused(
+        analysed.module,
+        &analysed.function,
+        &analysed.info,
+        analysed.header(),
+        analysed.analysis.refusals(),
+    );
     if options.lists_checks() {
         let assumptions = analysed.analysis.assumptions().iter();
         report.checks = assumptions.map(|assumption| claim(analysed, assumption.claim())).unique().collect();

@@ -88,7 +88,8 @@ fn panic_message(panic: &(dyn Any + Send)) -> &str {
 fn spoiled(module: &Module, function: &Function, bug: &Bug) -> Report {
     let fault =
         Fault { function: String::from_utf8_lossy(function.name()).into_owned(), message: bug.to_string() };
-    let as_it_was = |header| describe::left_alone(module, function, header, Obstacle::Fault);
+    let info = FunctionInfo::new(function);
+    let as_it_was = |header| describe::left_alone(module, function, &info, header, Obstacle::Fault);
     Report {
         loops: AnalysedLoop::headers(function).into_iter().map(as_it_was).collect(),
         faults: vec![fault],

@@ -143,7 +143,7 @@ impl<'a> Search<'a> {
         let module = pipeline.module;
         if let Some(obstacle) = pipeline.obstacle(current, header) {
             return Ok(Attempt::scalar(
-                describe::left_alone(module, &current.function, header, obstacle),
+                describe::left_alone(module, &current.function, &current.info, header, obstacle),
                 None,
             ));
         }
@@ -203,7 +203,7 @@ impl<'a> Search<'a> {
                 Err(refusal) => refusals.push(refusal),
             }
         }
-        Err(describe::refused(pipeline.module, &current.function, header, &refusals).into())
+        Err(describe::refused(pipeline.module, &current.function, &current.info, header, &refusals).into())
     }
 
     /// Offers a loop to each rewrite that did not lead to it, and prices what they propose.
@@ -471,7 +471,7 @@ fn decide(own: Attempt, mut rivals: Vec<Attempt>, is_forced: bool) -> Attempt {
 /// The report on a loop that `pieces` take the place of.
 fn combined(original: &Original<'_>, mut pieces: Vec<LoopReport>) -> LoopReport {
     let loops = &original.info.loops;
-    let blank = describe::blank(original.module, original.function, loops.header(original.id));
+    let blank = describe::blank(original.module, original.function, original.info, loops.header(original.id));
     if !loops.children(original.id).is_empty() {
         nests::interchanged(blank, pieces)
     } else if pieces.len() == 1 {

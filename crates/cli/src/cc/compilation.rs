@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::job::{Job, find_one_of, is_one_of};
 use super::obstacle::Obstacle;
-use super::remarks::Remarks;
+use super::remarks::{RECORD_FLAGS, Remarks};
 use crate::tools::ClangVersion;
 
 /// Flags that say what a job makes, for the jobs that optimize. A trailing `*` matches any rest, here and below.
@@ -42,7 +42,6 @@ const LEFT_TO_CLANG: &[&str] = &[
     "-ftime-trace=*",
     "-ftime-trace",
     "-ftime-report*",
-    "-opt-record-file",
     "-print-stats",
     "-stats-file=*",
     "-verify",
@@ -174,48 +173,65 @@ impl<'a> Compilation<'a> {
         Ok(())
     }
 
-    fn cc1(&self) -> Command {
+    /// A job that writes its remarks to `record`, if any are needed.
+    fn cc1(&self, record: Option<&Path>) -> Command {
         let mut command = Command::new(self.program);
-        command.arg("-cc1");
+        command.arg("-cc1").args(record.into_iter().flat_map(|path| self.remarks().flags_to_record(path)));
         command
+    }
+
+    /// Its flags, less those that ask for a record, and less each of `others` with its value.
+    fn flags_without(&self, others: &[&str]) -> Vec<&'a OsString> {
+        let mut kept = Vec::new();
+        let mut flags = self.flags.iter();
+        while let Some(flag) = flags.next() {
+            if is_one_of(RECORD_FLAGS, flag) || is_one_of(others, flag) {
+                flags.next();
+            } else {
+                kept.push(flag);
+            }
+        }
+        kept
     }
 
     /// The first half. It prints the source's diagnostics, writes its dependency file, and optimizes as far as the
     /// loop vectorizer.
-    pub(super) fn source_to_ir(&self, ir: &Path, version: ClangVersion) -> Command {
+    pub(super) fn source_to_ir(&self, ir: &Path, record: &Path, version: ClangVersion) -> Command {
         let is_later = |flag: &OsStr| {
             is_one_of(ACTIONS, flag) || is_one_of(&["-vectorize-loops", "-vectorize-slp"], flag)
         };
-        let mut command = self.cc1();
-        command.args(self.flags.iter().filter(|flag| !is_later(flag))).args(version.flags_of_first_half());
+        let mut command = self.cc1(Some(record));
+        command
+            .args(self.flags_without(&[]).into_iter().filter(|flag| !is_later(flag)))
+            .args(version.flags_of_first_half());
         command.args(["-emit-llvm", "-o"]).arg(ir).arg("-x").arg(self.language).arg(self.source);
         command
     }
 
     /// The second half. It runs the rest of the optimizer, with SLP and unrolling, and writes the job's output. It
     /// reads the file `module`, in whose place `overlay` puts the IR.
-    pub(super) fn ir_to_output(&self, overlay: &Path, module: &str, version: ClangVersion) -> Command {
-        let mut command = self.cc1();
+    pub(super) fn ir_to_output(
+        &self,
+        overlay: &Path,
+        module: &str,
+        record: &Path,
+        version: ClangVersion,
+    ) -> Command {
+        let mut command = self.cc1(Some(record));
         // Ours come first, so that the user's override them.
         command.arg("-Weverything").args(version.flags_of_second_half());
-        let mut flags = self.flags.iter();
-        while let Some(flag) = flags.next() {
-            if is_one_of(FIRST_HALF_ONLY_WITH_VALUE, flag) {
-                flags.next();
-            } else if !is_one_of(FIRST_HALF_ONLY, flag) && !is_one_of(PROFILES, flag) {
-                command.arg(flag);
-            }
-        }
+        let flags = self.flags_without(FIRST_HALF_ONLY_WITH_VALUE).into_iter();
+        command.args(flags.filter(|flag| !is_one_of(FIRST_HALF_ONLY, flag) && !is_one_of(PROFILES, flag)));
         // The overlay spells the working directory without symbolic links, and without this variable so does clang.
         command.env_remove("PWD");
         command.arg("-ivfsoverlay").arg(overlay).arg("-o").arg(self.output).args(["-x", "ir", module]);
         command
     }
 
-    /// The whole job, run for its warnings. It makes no remarks, which would be about code that is not kept.
-    pub(super) fn warnings(&self) -> Command {
-        let mut command = self.cc1();
-        command.args(self.flags).args(["-Rno-pass", "-Rno-pass-missed", "-Rno-pass-analysis"]);
+    /// The whole job, with `record` in place of its own.
+    pub(super) fn whole(&self, record: Option<&Path>) -> Command {
+        let mut command = self.cc1(record);
+        command.args(self.flags_without(&[]));
         command.arg("-o").arg(self.output).arg("-x").arg(self.language).arg(self.source);
         command
     }

@@ -1,14 +1,12 @@
 //! Why work goes to clang whole.
 
-use lanefold::Report;
-
 use crate::error::Error;
 
 /// What keeps lanefold out of a job, or out of a whole command line. It displays as the end of a remark.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Obstacle {
     #[error("lanefold vectorized none of its loops")]
-    NothingVectorized(Report),
+    NothingVectorized,
     #[error("two halves would lose or repeat the effect of `{0}`")]
     Flag(String),
     #[error("only clang's driver can do what `{0}` asks")]

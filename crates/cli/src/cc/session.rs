@@ -2,18 +2,21 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Output};
 
 use lanefold::{Detail, LoopReport, Report, VectorLibrary};
 use serde_json::json;
 
 use super::compilation::Compilation;
+use super::diagnostics;
 use super::driver::Driver;
 use super::job::Listing;
 use super::obstacle::{Obstacle, Stop};
-use super::remarks;
+use super::record::Record;
+use super::remarks::{Remarks, Verdicts};
 use crate::error::{Error, Result};
+use crate::explain::advice::Audience;
 use crate::input::Input;
 use crate::options::{LIBMVEC, Options};
 use crate::output;
@@ -90,17 +93,20 @@ impl Session<'_> {
     fn split(&self, compilation: &Compilation<'_>) -> Result<Transcript, Stop> {
         compilation.check_flags(self.listing.version)?;
         let ir = self.scratch.join("lanefold.ll");
-        let mut transcript = self.succeed(&mut compilation.source_to_ir(&ir, self.listing.version))?;
+        let records = ["first.yaml", "second.yaml"].map(|name| self.scratch.join(name));
+        let mut transcript =
+            self.succeed(&mut compilation.source_to_ir(&ir, &records[0], self.listing.version))?;
 
         let text = fs::read(&ir).map_err(Error::io("read", &ir)).map_err(Obstacle::Io)?;
         compilation.check_fusion(&text)?;
         let module = module_name(&text);
-        let (text, report) = self.vectorize(compilation, text)?;
+        let (text, verdicts) = self.vectorize(compilation, text)?;
+        let Some(text) = text else { return Ok(self.whole(compilation, &verdicts)?) };
         fs::write(&ir, text).map_err(Error::io("write", &ir)).map_err(Obstacle::Io)?;
 
         let overlay = self.scratch.join("overlay.json");
         write_overlay(&overlay, &module, &ir).map_err(Error::io("write", &overlay)).map_err(Obstacle::Io)?;
-        let mut second_half = compilation.ir_to_output(&overlay, &module, self.listing.version);
+        let mut second_half = compilation.ir_to_output(&overlay, &module, &records[1], self.listing.version);
         let Output { status, stdout, stderr } = self.driver.capture(&mut second_half)?;
         let messages = String::from_utf8_lossy(&stderr);
 
@@ -118,22 +124,75 @@ impl Session<'_> {
         if !status.success() {
             return Err(Obstacle::BackEnd(status.to_string()).into());
         }
+        let mut later = diagnostics::of_second_half(&stderr, &transcript.stderr);
         if unmet_pragmas.is_empty() {
-            transcript.say(&compilation.remarks().verdicts(&report));
-            transcript.say(&remarks::of_second_half(&messages));
+            transcript.stderr = diagnostics::filter(&transcript.stderr, |it| !it.is_refusal());
         } else {
             // An unmet loop pragma is no fault of the code. The whole job says whether it is a warning, an error or
-            // nothing, and then the second half writes over that job's output.
-            transcript.stderr = self.succeed(&mut compilation.warnings())?.stderr;
-            transcript.say(&compilation.remarks().verdicts(&report));
+            // nothing, and then the second half writes over that job's output. Its remarks are about code that is not kept.
+            let is_remark = |it: &diagnostics::Diagnostic| it.remark.is_some() && !it.is_refusal();
+            let earlier = diagnostics::filter(&transcript.stderr, is_remark);
+            let whole = self.succeed(&mut compilation.whole(None))?;
+            transcript.stderr =
+                [diagnostics::filter(&whole.stderr, |it| it.remark.is_none()), earlier].concat();
+            later = diagnostics::filter(&later, is_remark);
             self.succeed(&mut second_half)?;
         }
         transcript.stdout.extend(stdout);
+        self.account(&compilation.remarks(), &verdicts, &records, &mut transcript).map_err(Obstacle::Io)?;
+        transcript.stderr.extend(later);
         Ok(transcript)
     }
 
-    /// Gives the new text, unless clang does as well alone.
-    fn vectorize(&self, compilation: &Compilation<'_>, text: Vec<u8>) -> Result<(Vec<u8>, Report), Stop> {
+    /// Runs a job in which lanefold vectorized nothing, and gives its verdicts in place of LLVM's refusals.
+    fn whole(&self, compilation: &Compilation<'_>, verdicts: &Verdicts) -> Result<Transcript, Obstacle> {
+        let remarks = compilation.remarks();
+        if !remarks.needs_record() {
+            return Err(Obstacle::NothingVectorized);
+        }
+        let record = self.scratch.join("whole.yaml");
+        let Transcript { stdout, stderr } = self.succeed(&mut compilation.whole(Some(&record)))?;
+        let mut transcript = Transcript { stdout, stderr: Vec::new() };
+        // Without a loop, nothing is missed.
+        if !verdicts.report.loops.is_empty() {
+            transcript.say(&remarks.left_to_clang(&Obstacle::NothingVectorized));
+        }
+        self.account(&remarks, verdicts, &[record], &mut transcript).map_err(Obstacle::Io)?;
+        transcript.stderr.extend(diagnostics::filter(&stderr, |it| !it.is_refusal()));
+        Ok(transcript)
+    }
+
+    /// Prints the verdicts that are asked for, and makes the user's record from them and from the jobs' `records`.
+    fn account(
+        &self,
+        remarks: &Remarks<'_>,
+        verdicts: &Verdicts,
+        records: &[PathBuf],
+        transcript: &mut Transcript,
+    ) -> Result<()> {
+        let mut record = Record::default();
+        for path in records.iter().filter(|_| remarks.needs_record()) {
+            record.append(Record::read(path)?);
+        }
+        let ours = verdicts.remarks(&record.taken_loops());
+        transcript.say(&remarks.print(&ours));
+        let Some(path) = remarks.record_file() else { return Ok(()) };
+        record.replace_refusals(remarks.records_verdicts().then_some(&ours));
+        let bytes =
+            if remarks.is_record_binary() { record.to_bitstream(self.scratch) } else { record.to_yaml() };
+        if path == "-" || path == "/dev/stdout" {
+            transcript.stdout.extend(bytes);
+            return Ok(());
+        }
+        fs::write(path, bytes).map_err(Error::io("write", path))
+    }
+
+    /// Gives the verdicts, and the new text unless clang does as well alone.
+    fn vectorize(
+        &self,
+        compilation: &Compilation<'_>,
+        text: Vec<u8>,
+    ) -> Result<(Option<Vec<u8>>, Verdicts), Stop> {
         let name = format!("{} (IR)", compilation.source().display());
         let mut input = match Input::parse(name, text) {
             Ok(input) => input,
@@ -145,23 +204,28 @@ impl Session<'_> {
                 return Err(Obstacle::UnreadableIr.into());
             }
         };
+        let audience = Audience::of(&input.module).in_build();
+        let verdicts = |report| Verdicts { report, audience, is_before_lto: compilation.has(&["-flto=*"]) };
         if self.options.function.as_ref().is_some_and(|name| input.functions(name).is_err()) {
-            return Err(Obstacle::NothingVectorized(Report::default()).into());
+            return Ok((None, verdicts(Report::default())));
         }
         let weigh_size = self.options.weigh_size || !compilation.is_for_speed_alone();
         // LLVM's table has few of libmvec's functions and widths, so the library itself is asked.
         let linked = || compilation.uses_libmvec().then(|| self.driver.library(LIBMVEC)).flatten();
         let veclib = self.options.veclib.or_else(|| Some(VectorLibrary::libmvec_in(&linked()?)));
-        let options = Options { weigh_size, veclib, ..self.options.clone() };
+        let options = Options {
+            weigh_size,
+            veclib,
+            advises: compilation.remarks().wants_advice(),
+            ..self.options.clone()
+        };
         let report = options.vectorize(&mut input, Detail::Verdicts)?;
         // In a whole job LLVM's vectorizer would take the loops that are known to be faster as they are.
         let keeps_scalar = !weigh_size
             && self.listing.version.can_disable_passes()
             && report.loops.iter().flat_map(|it| &it.reasons).any(|reason| reason.code == "not-profitable");
-        if !keeps_scalar && !report.loops.iter().any(LoopReport::is_vectorized) {
-            return Err(Obstacle::NothingVectorized(report).into());
-        }
-        Ok((input.module.print(), report))
+        let is_split = keeps_scalar || report.loops.iter().any(LoopReport::is_vectorized);
+        Ok((is_split.then(|| input.module.print()), verdicts(report)))
     }
 }
 

@@ -40,7 +40,6 @@ impl Audience {
     }
 
     /// The same user, who builds with `lanefold cc` or `cargo lanefold`.
-    #[allow(dead_code)]
     pub(crate) fn in_build(self) -> Audience {
         Audience { in_build: true, ..self }
     }

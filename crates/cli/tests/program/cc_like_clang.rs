@@ -159,7 +159,6 @@ fn instrumented_and_measured_jobs_run_whole() {
     let Some(sandbox) = sandbox("") else { return };
     sandbox.assert_whole("-fsanitize=address", "-fsanitize=address");
     sandbox.assert_whole("-fprofile-generate", "-fprofile-instrument");
-    sandbox.assert_whole("-fsave-optimization-record", "-opt-record-file");
     sandbox.assert_whole("--target=x86_64-pc-windows-msvc -g -gcodeview", "-gcodeview");
     sandbox.assert_whole("-ftime-trace -ftime-trace-granularity=0", "-ftime-trace");
     assert_contains(&sandbox.read("a.json"), &["ParseFunctionDefinition", "CodeGenPasses"]);

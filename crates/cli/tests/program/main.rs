@@ -1,5 +1,6 @@
 //! Tests of the `lanefold` program as a user meets it: arguments and files in, text and exit status out.
 
+mod advice;
 mod bench;
 mod cc;
 mod cc_like_clang;
@@ -9,6 +10,7 @@ mod files;
 mod maths;
 mod processors;
 mod promise;
+mod remarks;
 mod report;
 mod sandbox;
 mod sources;

@@ -57,7 +57,11 @@ void scale(int *restrict out, const int *restrict in, int k, long n) {
 
 /// Whether a tool is installed. Without it a test is skipped, unless `CI` is set.
 pub(crate) fn has(tool: &str) -> bool {
-    let found = Command::new(tool).arg("--version").output().is_ok();
+    is_there(tool, Command::new(tool).arg("--version").output().is_ok())
+}
+
+/// Gives back whether a tool was `found`. Without it a test is skipped, unless `CI` is set.
+pub(crate) fn is_there(tool: &str, found: bool) -> bool {
     if !found {
         assert!(env::var_os("CI").is_none(), "{tool} is not installed");
         // Straight to the stream, past the capture that would hide it in a passing test.

@@ -97,7 +97,7 @@ impl Search<'_> {
             if is_demanded { None } else { Some(self.as_it_stands(current, header)?) }.unzip();
         let (cost, scalar) = cycles.unzip();
         let is_forced = options.vf.is_some() && has_vector_code == Some(false);
-        let blank = describe::blank(pipeline.module, &current.function, header);
+        let blank = describe::blank(pipeline.module, &current.function, &current.info, header);
         let best = decide(Attempt::scalar(blank.clone(), cost), rivals, is_forced).against(scalar);
         match best.report.outcome {
             Outcome::Vectorized(_) if !self.only_prices => self.with_remainder(current, header, best, blank),

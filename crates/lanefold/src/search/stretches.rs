@@ -56,7 +56,7 @@ impl<'a> Search<'a> {
         if !reports.iter().all(LoopReport::is_vectorized) || !(pays || pipeline.prefers_rolling()) {
             return Ok(None);
         }
-        let blank = describe::blank(module, old, block);
+        let blank = describe::blank(module, old, &current.info, block);
         let mut report = match reports.len() {
             1 => LoopReport { header: blank.header, ..reports.remove(0) },
             _ => LoopReport {
