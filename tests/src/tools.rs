@@ -1,7 +1,10 @@
 //! Programs that a test may need. Without one the test says that it is skipped, unless `CI` is set.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::Command;
+use std::sync::Mutex;
+use std::thread;
 
 /// Whether a program is on the `PATH`.
 pub fn is_installed(program: &str) -> bool {
@@ -19,9 +22,18 @@ pub fn tool(program: &str) -> Option<Command> {
         return Some(Command::new(program));
     }
     assert!(std::env::var_os("CI").is_none(), "{program} is needed when CI is set");
-    // The harness would hide `eprintln!` in a test that passes.
-    let _ = writeln!(std::io::stderr(), "skipped: {program} is not installed");
+    say_skipped(program);
     None
+}
+
+/// Says that the running test leaves out what needs a `program`, once for each test and program.
+pub fn say_skipped(program: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let line = format!("skipped: {} needs {program}\n", thread::current().name().unwrap_or("a file test"));
+    if SAID.lock().unwrap().insert(line.clone()) {
+        // The harness would hide `eprintln!` in a test that passes.
+        let _ = std::io::stderr().write_all(line.as_bytes());
+    }
 }
 
 /// The [`tool`] of LLVM 22 with this name, such as `clang`.

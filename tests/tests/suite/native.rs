@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use itertools::Itertools;
-use lanefold_tests::{Options, Run, assert_llvm_accepts, is_installed, llvm_tool, stdout_of, tool};
+use lanefold_tests::{
+    Options, Run, assert_llvm_accepts, is_installed, llvm_tool, say_skipped, stdout_of, tool,
+};
 use tempfile::TempDir;
 
 const SCALAR_IR: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -S -emit-llvm -o -";
@@ -135,8 +137,8 @@ fn programs_succeed_on_this_processor() {
     HOST.assert_programs_succeed(THIS_PROCESSOR);
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs x86-64")]
 fn programs_succeed_on_sse2() {
     Platform { target: "x86-64", ..HOST }.assert_programs_succeed("-march=x86-64");
 }
@@ -165,7 +167,7 @@ fn kernels_from_older_clangs_agree() {
         if is_installed(clang) {
             HOST.assert_agrees_with_scalar_code(&ir_of(Command::new(clang), "kernels.c", &[]));
         } else {
-            eprintln!("skipped: {clang} is not installed");
+            say_skipped(clang);
         }
     }
 }

@@ -65,7 +65,8 @@ fn llvm_accepts_samples() {
         Command::new("opt-22").args(["-passes=verify", "-disable-output"]).stdin(Stdio::piped()).spawn();
     let Ok(mut opt) = opt else {
         assert!(std::env::var_os("CI").is_none(), "opt-22 is not installed");
-        return eprintln!("skipped: opt-22 is not installed");
+        // The harness would hide `eprintln!` in a test that passes.
+        return std::io::stderr().write_all(b"skipped: verifying generated code needs opt-22\n").unwrap();
     };
     opt.stdin.take().unwrap().write_all(definitions.as_bytes()).unwrap();
     assert!(opt.wait().unwrap().success());

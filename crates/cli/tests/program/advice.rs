@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, assert_contains, finish, has};
+use crate::sandbox::{Sandbox, assert_contains, finish, has, needs};
 
 const X86: &str = "--target=x86_64-linux-gnu";
 const AVX2: &str = "-march=x86-64-v3";
@@ -85,7 +85,10 @@ fn restrict_is_spelled_as_the_language_has_it() {
 
 #[test]
 fn rust_gets_only_advice_that_it_can_follow() {
-    let Some(sandbox) = (has("rustc") && cfg!(target_arch = "x86_64")).then(Sandbox::new) else { return };
+    let Some(sandbox) = (has("rustc") && needs("x86-64", cfg!(target_arch = "x86_64"))).then(Sandbox::new)
+    else {
+        return;
+    };
     sandbox.write(
         "lookup.rs",
         "pub unsafe fn f(y: *mut f32, x: *const f32, k: *const u32, n: usize) {

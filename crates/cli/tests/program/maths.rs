@@ -1,6 +1,6 @@
 //! Programs that call vector functions link and give the right numbers.
 
-use crate::sandbox::{Sandbox, assert_contains, finish, has};
+use crate::sandbox::{Sandbox, assert_contains, finish, has, needs};
 
 const LOOP_C: &str = r#"
 #include <math.h>
@@ -31,7 +31,7 @@ V _ZGVbM4v_twice(V x, V mask) { return 3 * x; }
 
 fn sandbox() -> Option<Sandbox> {
     let is_glibc = cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"));
-    let sandbox = (is_glibc && has("clang-22")).then(Sandbox::new)?;
+    let sandbox = (needs("glibc on x86-64", is_glibc) && has("clang-22")).then(Sandbox::new)?;
     sandbox.write("loop.c", LOOP_C);
     sandbox.write("twice.c", TWICE_C);
     Some(sandbox)

@@ -62,12 +62,18 @@ pub(crate) fn has(tool: &str) -> bool {
 
 /// Gives back whether a tool was `found`. Without it a test is skipped, unless `CI` is set.
 pub(crate) fn is_there(tool: &str, found: bool) -> bool {
-    if !found {
-        assert!(env::var_os("CI").is_none(), "{tool} is not installed");
+    assert!(found || env::var_os("CI").is_none(), "{tool} is not installed");
+    needs(tool, found)
+}
+
+/// Gives back whether the test's need `is_met`, and says that the test is skipped if not.
+pub(crate) fn needs(what: &str, is_met: bool) -> bool {
+    if !is_met {
+        let line = format!("skipped: {} needs {what}\n", std::thread::current().name().unwrap_or("a test"));
         // Straight to the stream, past the capture that would hide it in a passing test.
-        let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: no {tool}\n").as_bytes());
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
     }
-    found
+    is_met
 }
 
 pub(crate) struct Sandbox(TempDir);

@@ -58,7 +58,8 @@ fn assert_valid(text: &str) {
     let Ok(mut child) = opt.spawn() else {
         assert!(std::env::var_os("CI").is_none(), "opt-22 is needed when CI is set");
         // Written past the test harness, which hides what a passing test prints.
-        return std::io::stderr().write_all(b"skipped LLVM's verifier: opt-22 is not installed\n").unwrap();
+        let line = format!("skipped: {} needs opt-22\n", std::thread::current().name().unwrap_or("a test"));
+        return std::io::stderr().write_all(line.as_bytes()).unwrap();
     };
     child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
