@@ -1,27 +1,25 @@
 //! Rebuilds a stretch in its new order, with a loop for each stage.
 //!
-//! The buffer has a row for each bundle whose values leave its loop, and one for each operand that is gathered from scalar
-//! code. A loop stores whole rows, and loads a row or any elements that a table names.
+//! This module lays out the loops and the scalar code between them. [`instructions`] fills in each loop's body, and
+//! [`buffer`] holds the values that pass from one to another.
+
+mod buffer;
+mod instructions;
 
 use itertools::Itertools;
-use lanefold_ir::{
-    Access, BinaryOp, Block, Builder, CastOp, Constant, Flags, Function, Inst, Int, Meta, Module, Op,
-    Position, Type, Value,
-};
+use lanefold_ir::{BinaryOp, Block, Builder, Function, Inst, Int, Module, Op, Position, Type, Value};
 use rustc_hash::FxHashMap;
 
+use self::buffer::offsets;
 use super::Rollable;
 use super::bundles::{Bundle, BundleId, Bundles, Sum};
 use super::likeness::Lane;
 use super::stages::Step;
-use super::stretch::{Around, Stretch, lane_bytes};
+use super::stretch::{Around, Stretch};
 use crate::dead::UseCounts;
 use crate::editor::{incoming, last, retarget};
 use crate::insts::{body, operand_insts};
 use crate::strips::{CountedLoop, allocate};
-
-/// What rows are aligned to, and the least gap between two, which keeps a vector load within one.
-const ROW_GAP: i64 = 16;
 
 /// Rebuilds a stretch, and gives the header and the trip count of each new loop.
 pub(super) fn emit(module: &Module, function: &mut Function, rollable: &Rollable) -> Vec<(Block, f64)> {
@@ -96,7 +94,7 @@ struct Emitter<'a> {
     totals: FxHashMap<BundleId, Value>,
 }
 
-impl<'a> Emitter<'a> {
+impl Emitter<'_> {
     /// Stores the starts of the bundled phis before their loop, in place of those phis.
     fn start_phis(&mut self) {
         let Some(Around { preheader, .. }) = self.stretch.around else { return };
@@ -251,191 +249,5 @@ impl<'a> Emitter<'a> {
             let address = self.in_buffer(offset);
             self.store(value, address);
         }
-    }
-
-    /// An operand that comes from outside the loop.
-    fn operand(&mut self, operand: &[Lane], lane: Value) -> Value {
-        if let Ok(uniform) = operand.iter().all_equal_value() {
-            return self.value(uniform);
-        }
-        let ty = operand[0].ty(self.builder.function);
-        let numbers =
-            operand.iter().map(|it| if let Lane::Number(number) = it { Some(number) } else { None });
-        if let Some(numbers) = numbers.collect::<Option<Vec<_>>>() {
-            return self.table(ty, numbers.into_iter().map(bits_of).collect(), lane);
-        }
-        let elements = match self.bundles.giving(operand) {
-            Some(source) => offsets(self.rows[&source], ty).take(operand.len()).collect(),
-            None => operand.iter().map(|it| self.offset_of(it, ty)).collect_vec(),
-        };
-        let address = if elements.iter().copied().eq(offsets(elements[0], ty).take(elements.len())) {
-            self.in_row(elements[0], ty, elements.len(), lane)
-        } else {
-            let offset = self.table(Type::I64, elements.into_iter().map(i128::from).collect(), lane);
-            self.advance(self.buffer, offset)
-        };
-        self.load(ty, address)
-    }
-
-    fn instruction(&mut self, id: BundleId, mut operands: Vec<Value>, lane: Value) -> Value {
-        let bundle = &self.bundles[id];
-        if bundle.op == Op::Phi {
-            let address =
-                self.in_row(self.carried[&bundle.hands_on.unwrap_or(id)], bundle.ty, bundle.lanes(), lane);
-            let Some(&next) = operands.first() else { return self.load(bundle.ty, address) };
-            self.store(next, address);
-            return next;
-        }
-        let function = &*self.builder.function;
-        let aligns = bundle.insts().filter_map(|inst| match function[inst].op {
-            Op::Load(access) | Op::Store(access) => Some(access.align),
-            _ => None,
-        });
-        let Some(align) = aligns.min() else {
-            return self.builder.op(bundle.op.clone(), bundle.ty, bundle.flags, &operands);
-        };
-        let meta = common_meta(function, bundle);
-        operands.push(self.address(bundle, lane));
-        self.builder.meta = meta;
-        let access = match bundle.op {
-            Op::Load(_) => {
-                self.builder.op(Op::Load(Access::aligned(align)), bundle.ty, Flags::empty(), &operands)
-            }
-            _ => self.builder.op(Op::Store(Access::aligned(align)), Type::Void, Flags::empty(), &operands),
-        };
-        self.locate(bundle);
-        access
-    }
-
-    fn address(&mut self, bundle: &Bundle, lane: Value) -> Value {
-        let stretch = self.stretch;
-        let places =
-            bundle.insts().map(|inst| stretch.place(inst).expect("an access has a place")).collect_vec();
-        let mut offset = self.by_lane(places.iter().map(|place| place.offset).collect(), lane);
-        for term in places.iter().flat_map(|place| &place.terms).map(|&(term, _)| term).unique() {
-            let factor = self.by_lane(places.iter().map(|place| place.factor_of(term)).collect(), lane);
-            let is_wide = self.builder.function.type_of(term) == Type::I64;
-            let term = if is_wide { term } else { self.builder.cast(CastOp::SExt, term, Type::I64) };
-            let product = self.builder.binary(BinaryOp::Mul, term, factor);
-            offset = self.builder.binary(BinaryOp::Add, offset, product);
-        }
-        self.advance(places[0].base, offset)
-    }
-
-    /// The number for each lane: a formula if they are evenly spaced, and an entry of a table if not.
-    fn by_lane(&mut self, numbers: Vec<i64>, lane: Value) -> Value {
-        let mut steps = numbers.iter().tuple_windows().map(|(a, b)| b.wrapping_sub(*a));
-        let Ok(step) = steps.all_equal_value() else {
-            return self.table(Type::I64, numbers.into_iter().map(i128::from).collect(), lane);
-        };
-        let first = self.builder.number(Type::I64, numbers[0].into());
-        if step == 0 {
-            return first;
-        }
-        let step = self.builder.number(Type::I64, step.into());
-        let travel = self.builder.binary(BinaryOp::Mul, lane, step);
-        self.builder.binary(BinaryOp::Add, travel, first)
-    }
-
-    /// Loads a lane's entry of a constant table. Integers are kept narrow, which tells the vectorizer their range.
-    fn table(&mut self, ty: Type, entries: Vec<i128>, lane: Value) -> Value {
-        let fits =
-            |narrow: &Type| entries.iter().all(|&it| Int::new(8 * size_of(*narrow), it).signed() == it);
-        let is_narrower = |narrow: &Type| ty.is_int() && size_of(*narrow) < size_of(ty);
-        let stored = Some(Type::I16).filter(is_narrower).filter(fits).unwrap_or(ty);
-        let mut bytes = Vec::new();
-        for entry in &entries {
-            let mut own = entry.to_le_bytes()[..size_of(stored) as usize].to_vec();
-            if !self.module.is_little_endian() {
-                own.reverse();
-            }
-            bytes.extend(own);
-        }
-        let table = self.builder.function.constant(Constant::Table(bytes.into()));
-        let offset = self.by_lane(offsets(0, stored).take(entries.len()).collect(), lane);
-        let address = self.advance(table, offset);
-        let entry = self.load(stored, address);
-        if stored == ty { entry } else { self.builder.cast(CastOp::SExt, entry, ty) }
-    }
-
-    fn value(&mut self, lane: &Lane) -> Value {
-        match lane {
-            Lane::Value(value) => *value,
-            Lane::Number(number) => self.builder.function.constant(number.clone()),
-        }
-    }
-
-    fn add_row(&mut self, ty: Type, lanes: usize) -> i64 {
-        let row = self.buffer_bytes;
-        let bytes = lanes as i64 * i64::from(size_of(ty));
-        self.buffer_bytes += bytes + ROW_GAP + (-bytes).rem_euclid(ROW_GAP);
-        row
-    }
-
-    /// Where a value lies in the buffer.
-    fn offset_of(&self, value: &Lane, ty: Type) -> i64 {
-        match value.value().and_then(|value| self.bundles.home(value)) {
-            Some((id, lane)) => self.rows[&id] + lane as i64 * i64::from(size_of(ty)),
-            None => self.slots[value],
-        }
-    }
-
-    fn in_row(&mut self, row: i64, ty: Type, lanes: usize, lane: Value) -> Value {
-        let offset = self.by_lane(offsets(row, ty).take(lanes).collect(), lane);
-        self.advance(self.buffer, offset)
-    }
-
-    fn in_buffer(&mut self, offset: i64) -> Value {
-        let offset = self.builder.number(Type::I64, offset.into());
-        self.advance(self.buffer, offset)
-    }
-
-    fn advance(&mut self, pointer: Value, bytes: Value) -> Value {
-        self.builder.op(Op::byte_offset(), Type::PTR, Flags::empty(), &[pointer, bytes])
-    }
-
-    /// Loads from the buffer or a table, where an `i1` takes a byte.
-    fn load(&mut self, ty: Type, address: Value) -> Value {
-        if ty != Type::I1 {
-            return self.builder.load(ty, address, size_of(ty));
-        }
-        let byte = self.builder.load(Type::I8, address, 1);
-        self.builder.cast(CastOp::Trunc, byte, ty)
-    }
-
-    fn store(&mut self, mut value: Value, address: Value) {
-        let ty = self.builder.function.type_of(value);
-        if ty == Type::I1 {
-            value = self.builder.cast(CastOp::SExt, value, Type::I8);
-        }
-        self.builder.store(value, address, size_of(ty));
-    }
-}
-
-fn size_of(ty: Type) -> u32 {
-    lane_bytes(ty).expect("only such types are bundled")
-}
-
-/// The offsets of adjacent elements.
-fn offsets(first: i64, ty: Type) -> impl Iterator<Item = i64> {
-    (first..).step_by(size_of(ty) as usize)
-}
-
-fn bits_of(number: &Constant) -> i128 {
-    match *number {
-        Constant::Int(int) => int.signed(),
-        Constant::F32(bits) => bits.into(),
-        Constant::F64(bits) => bits.into(),
-        _ => unreachable!("a lane's number is an integer or a float"),
-    }
-}
-
-/// What a rolled access may say of aliasing: that which all its members say.
-fn common_meta(function: &Function, bundle: &Bundle) -> Meta {
-    let metas = bundle.insts().map(|inst| &function[inst].meta).collect_vec();
-    if metas.iter().map(|meta| [meta.tbaa(), meta.alias_scope(), meta.noalias()]).all_equal() {
-        metas[0].speculated()
-    } else {
-        metas[0].location()
     }
 }
