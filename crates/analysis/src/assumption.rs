@@ -1,4 +1,7 @@
 //! Facts that could not be proved, and are checked before the vector loop instead.
+//!
+//! An [`Assumption`] has a [`Claim`], which says what it is about, and a condition that can be computed before the loop.
+//! If any condition is false at run time, the scalar loop runs.
 
 use lanefold_ir::{Inst, Int, IntPredicate, Value};
 

@@ -1,4 +1,6 @@
-//! Instructions that keep a loop scalar whatever surrounds them. This needs no canonical form and is cheap.
+//! Finds the instructions that keep a loop scalar whatever surrounds them, such as a call with side effects.
+//!
+//! Each instruction is judged alone, so the test is cheap and the loop need not be canonical.
 
 use lanefold_ir::{Block, Effects, Function, Inst, Op, Type};
 

@@ -1,4 +1,6 @@
-//! What stays because it was released. The vectorizer analyses a nest with [`LoopAnalysis`](crate::LoopAnalysis).
+//! Interfaces that remain only because they were released.
+//!
+//! The vectorizer analyses a nest with [`LoopAnalysis`](crate::LoopAnalysis).
 
 mod nest;
 

@@ -1,4 +1,6 @@
-//! How long a loop runs: its countable exits taken together, and what that count relies on.
+//! Combines the counts of a loop's countable exits into one trip count, and lists the exits that depend on data.
+//!
+//! It also collects the assumptions on which the count and the loop's affine formulas rely, such as that no counter wraps.
 
 use itertools::Itertools;
 use lanefold_ir::{Block, Int, IntPredicate, Value};

@@ -1,4 +1,7 @@
-//! Everything that is known about one loop, and whether that lets it run side by side with itself.
+//! The complete analysis of one loop, which says whether several of its iterations may run as the lanes of a vector.
+//!
+//! A [`LoopAnalysis`] holds the flattened body, the accesses, the cycles, the dependence graph and its schedule. The loop
+//! may be vectorized if there is no refusal, and the vector code is right whenever the assumptions hold.
 
 mod phases;
 

@@ -1,4 +1,7 @@
-//! The loads and stores of a loop: where each goes, and what that allows.
+//! Describes each load and store of a loop: how its address moves, and whether it may run in iterations that the scalar
+//! loop would skip.
+//!
+//! The submodules group the accesses, find the dependences within each group, and derive the runtime checks between groups.
 
 mod checks;
 mod distances;

@@ -1,4 +1,6 @@
-//! One canonical loop, with any canonical loops inside it, and the function around it.
+//! The view of the IR that the analyses of one loop share: the loop, the loops inside it, and the function around it.
+//!
+//! A scope exists only if all those loops are canonical, so its users need not check their shape.
 
 use itertools::Itertools;
 use lanefold_ir::{Block, Function, Inst, Module, Op};

@@ -1,4 +1,4 @@
-//! Recipes whose value exists already: integer constants, identities, and lanes of vectors that were just built.
+//! Folds the recipes whose value exists already: integer constants, identities, and lanes of vectors that were just built.
 //!
 //! Flags are ignored, which can only make a value less poisonous.
 

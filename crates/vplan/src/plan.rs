@@ -1,6 +1,6 @@
 //! A plan: blocks of recipes, some of which are loops.
 //!
-//! A block may leave in mid-course, and passes values as arguments, so no pass ever splits a block or mends a phi.
+//! A block may branch out before its end, and passes values as arguments, so no pass ever splits a block or mends a phi.
 //! Blocks are listed so that each comes after all that dominate it.
 
 use std::ops::{Index, IndexMut};

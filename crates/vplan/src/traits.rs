@@ -1,4 +1,5 @@
-//! The facts about a loop that decide which plans are worth building.
+//! Sums up the facts about a loop that decide which plans are worth building, such as the widths of its types and
+//! whether its tail can run under a mask. They are computed once, and hold for every VF and target.
 
 use itertools::Itertools;
 use lanefold_analysis::{Address, CycleKind, LoopAnalysis, NodeId, Operand, PhiClass, Speculation};

@@ -1,4 +1,6 @@
-//! What masks say of each other: which exclude, cover or imply which. Each answer may be a needless no.
+//! Decides whether two masks exclude each other, whether one implies another, and whether several cover all lanes.
+//!
+//! The answers are conservative: a yes is certain, and a no may only mean that no proof was found.
 
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Function, Op, Type};

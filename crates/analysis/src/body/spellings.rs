@@ -1,4 +1,4 @@
-//! Instructions that get a node of another spelling, which gives the same value and widens better.
+//! Replaces some instructions, as the body is flattened, with equivalent ones that make better vector code.
 //!
 //! ```text
 //! select (ugt a, b), (sub A, B), (sub B, A)    =>    abs (sub A, B)        A and B extend a and b

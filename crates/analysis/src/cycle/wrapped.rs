@@ -1,4 +1,7 @@
-//! Cycles whose last step commutes with the rest: a narrowing after modular arithmetic, or a cap after a sum.
+//! Classifies cycles whose last step can be taken off the cycle and applied to its results instead.
+//!
+//! That step is a narrowing after modular arithmetic, as in `x = (x + t) & 255`, or a cap after a sum that does not wrap,
+//! as in `x = min(x + t, cap)`.
 
 use lanefold_ir::{BinaryOp, CastOp, Flags, Intrinsic, Op};
 

@@ -1,4 +1,4 @@
-//! What each instruction makes of affine operands.
+//! The transfer functions of scalar evolution: each gives an instruction's affine formula from those of its operands.
 
 use lanefold_ir::{BinaryOp, CastOp, Flags, Gep, GepStep, InstData, Int, Intrinsic, Op};
 

@@ -1,4 +1,7 @@
-//! The steps that fill in a [`LoopAnalysis`]. Each goes on past a refusal, so that every blocker is found.
+//! The phases that fill in a [`LoopAnalysis`].
+//!
+//! They flatten the body, describe its accesses, find their dependences, classify the cycles, schedule the nodes and
+//! derive the runtime checks. A refusal does not stop the later phases, so that every blocker is reported.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use itertools::Itertools;

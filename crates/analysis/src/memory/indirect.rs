@@ -1,4 +1,7 @@
-//! What can be said of an address with no formula: that it follows a filter's counter, or stays inside a small table.
+//! Classifies the addresses that are not affine.
+//!
+//! Such an address may follow a filter's counter, as `out[count]` does, or stay inside a small table whose extent can be
+//! checked at run time.
 
 use lanefold_ir::{BinaryOp, CastOp, Flags, Function, GepStep, Int, Op};
 

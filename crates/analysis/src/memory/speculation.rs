@@ -1,4 +1,7 @@
-//! What may run in iterations that the scalar loop would skip: under a false guard, or past an exit.
+//! Decides what may run in iterations that the scalar loop would skip, under a false guard or past an exit.
+//!
+//! A guarded load needs no mask if its memory is readable in every iteration. In a loop with exits that depend on data,
+//! whatever an exit needs must be safe in the lanes after the one that leaves, and all else waits until the exits are tested.
 
 use itertools::Itertools;
 use lanefold_ir::{Effects, Function, Op};

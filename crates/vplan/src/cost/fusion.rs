@@ -1,4 +1,7 @@
-//! The price of a recipe that its strategy has marked as part of one instruction.
+//! Prices the recipes that a back end fuses into one instruction, such as `pmaddwd`.
+//!
+//! The strategy that emits such a pattern marks its recipes, so nothing here matches it again. Where the target lacks the
+//! instruction, each recipe costs what it would alone.
 
 use lanefold_ir::{BinaryOp, CastOp, Intrinsic, Op, Type};
 use lanefold_target::{Class, Cost, Family, Target};

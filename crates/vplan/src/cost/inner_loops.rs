@@ -1,5 +1,6 @@
-//! The cycles that a pass of a vector loop spends in its inner loops. Each is priced as a loop of its own, and runs for as
-//! long as its recipe says.
+//! Estimates the cycles that one iteration of a vector loop spends in its inner loops.
+//!
+//! Each inner loop is priced as a loop of its own, and multiplied by the trip count that its recipe gives.
 
 use itertools::Itertools;
 use lanefold_ir::Op;

@@ -1,4 +1,7 @@
-//! The cycles that one pass of a vector loop takes, kept in parts so that they can be told for more copies of its body too.
+//! Estimates the cycles that one iteration of a vector loop takes.
+//!
+//! The work that each copy of the body adds is kept apart from the work that is done once, so the cost at any UF follows
+//! without building the unrolled plan.
 
 use cranelift_entity::EntitySet;
 use itertools::Itertools;

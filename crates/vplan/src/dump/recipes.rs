@@ -1,4 +1,4 @@
-//! One recipe as one line.
+//! Prints each recipe of a plan as one line of a dump.
 
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;

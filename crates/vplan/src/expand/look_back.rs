@@ -1,6 +1,6 @@
 //! Finds how far a filter may store whole vectors.
 //!
-//! A compressed vector may be stored whole, rubbish and all, as long as later matches will overwrite the rubbish. A short
+//! A compressed vector may be stored whole, with its unused lanes, as long as later matches will overwrite those. A short
 //! loop computes the filter's mask from the last iteration back, until it has seen a table's worth of matches.
 //!
 //! ```text

@@ -1,4 +1,7 @@
-//! The blocks around the vector loops: checks, the chain of stages, and the way back into the scalar code.
+//! Builds the blocks around the vector loops.
+//!
+//! The checks come first, and leave for the scalar loop if the trip count is too short or an assumption fails. The stages
+//! follow, widest first. The last one branches to the exit, or resumes the scalar loop for the iterations that are left.
 
 use itertools::Itertools;
 use lanefold_analysis::{Address, Assumption, MemoryAccess, Operator, Speculation};

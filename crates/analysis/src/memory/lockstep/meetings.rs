@@ -1,4 +1,5 @@
-//! The conditions under which two walks through memory meet never, or only in the same lane, or only in the same step.
+//! Derives the conditions under which two accesses of a nest never touch the same byte, or do so only in the same lane, or
+//! only in the same iteration of their inner loops. The addresses that one access takes are called its *walk*.
 
 use std::cmp::Ordering;
 

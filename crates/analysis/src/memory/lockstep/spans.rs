@@ -1,5 +1,6 @@
-//! The bytes that a walk covers, as expressions. Addresses wrap, so each step of this arithmetic requires the bounds under
-//! which it does not.
+//! Computes the range of bytes that an access covers in a nest, as expressions.
+//!
+//! Address arithmetic can wrap, so each step also records the bounds under which it does not.
 
 use itertools::Itertools;
 use lanefold_ir::{IntPredicate, Type};
