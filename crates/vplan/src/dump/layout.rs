@@ -198,10 +198,10 @@ impl Drawing<'_> {
         }
     }
 
-    fn edge(&mut self, successor: Option<&String>, target: &String) {
+    fn edge(&mut self, successor: Option<&String>, target: &str) {
         if let Some(Item::Block { successors, targets, .. }) = self.items.last_mut() {
             successors.extend(successor.filter(|name| !successors.contains(name)).cloned());
-            targets.push(Branch { to: target.clone(), when: None });
+            targets.push(Branch { to: target.to_owned(), when: None });
         }
     }
 
