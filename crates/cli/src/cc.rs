@@ -19,6 +19,7 @@ mod driver;
 mod job;
 mod obstacle;
 mod record;
+mod rehearsal;
 mod remarks;
 mod session;
 
@@ -28,6 +29,7 @@ use std::path::Path;
 use self::driver::Driver;
 use self::job::Listing;
 use self::obstacle::{Obstacle, Stop};
+pub(crate) use self::rehearsal::{Rehearsal, rehearse};
 use self::remarks::Remarks;
 use self::session::Session;
 use crate::error::{Result, Status};

@@ -41,13 +41,17 @@ enum Command {
     /// Say how each loop is vectorized, or why it is not
     #[command(after_help = examples!(
         "lanefold explain filter.c"
+        "lanefold explain -p build --profile perf.data"
         "lanefold explain lib.rs --format json"
         "lanefold explain loop.ll --format dot | dot -Tsvg > dependences.svg"
     ))]
     Explain(explain::Args),
 
-    /// Write one HTML page with each loop's verdict, graph, plans, costs and output
-    #[command(after_help = examples!("lanefold report filter.c -o report.html"))]
+    /// Write one HTML page that ranks the loops, with their source, advice, assembly and plans
+    #[command(after_help = examples!(
+        "lanefold report filter.c -o report.html"
+        "lanefold report -p build --profile perf.data -o report.html"
+    ))]
     Report(report::Args),
 
     /// Check in the interpreter that a transform keeps the meaning of each function

@@ -94,6 +94,13 @@ impl Error {
         if matches!(*self.0, Cause::Failed(_)) { Status::Failure } else { Status::BadInput }
     }
 
+    /// The line of its message that says most: a compiler's first complaint, if it has one.
+    pub(crate) fn gist(&self) -> String {
+        let message = self.to_string();
+        let complaint = message.lines().find(|line| line.contains("error: ") || line.starts_with("error["));
+        complaint.or(message.lines().next()).unwrap_or_default().to_owned()
+    }
+
     /// The diagnostic, in colour.
     pub(crate) fn render(&self) -> String {
         match &*self.0 {

@@ -41,6 +41,11 @@ impl SourceText {
         &self.name
     }
 
+    /// The number of its last line.
+    pub(crate) fn line_count(&self) -> usize {
+        self.line_of(self.text.len().saturating_sub(1))
+    }
+
     /// The line that holds a byte.
     pub(crate) fn line_of(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= offset)

@@ -3,24 +3,27 @@
 pub(crate) mod advice;
 mod dot;
 mod json;
+mod overview;
 mod sources;
 mod text;
 
 use itertools::Itertools;
-use lanefold::{Candidate, Detail, LoopReport, Outcome, Report};
+use lanefold::{Candidate, LoopReport, Outcome};
 
-pub(crate) use self::sources::Sources;
+pub(crate) use self::sources::{Sources, path_of, read_source};
 pub(crate) use self::text::describe;
 use crate::error::{Result, Status};
-use crate::input::Source;
 use crate::options::Options;
-use crate::project::{Project, Unit};
+use crate::project::{Focus, Inputs, Project};
 use crate::{names, output};
+
+/// How many loops of a ranking are explained in full, unless `--top` says.
+const TOP: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    source: Source,
+    inputs: Inputs,
 
     #[command(flatten)]
     settings: Settings,
@@ -32,6 +35,9 @@ pub(crate) struct Settings {
     /// How to print the explanation
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+
+    #[command(flatten)]
+    focus: Focus,
 
     #[command(flatten)]
     pub(crate) options: Options,
@@ -48,33 +54,34 @@ enum Format {
     Dot,
 }
 
-pub(crate) fn run(args: Args) -> Result<Status> {
-    run_on(&Project::of_source(args.source), &args.settings)
+pub(crate) fn run(Args { inputs, mut settings }: Args) -> Result<Status> {
+    run_on(&inputs.project(&mut settings.options)?, &settings)
 }
 
-pub(crate) fn run_on(project: &Project, settings: &Settings) -> Result<Status> {
-    project.units.iter().try_for_each(|unit| explain(unit, settings))?;
-    Ok(Status::Success)
-}
-
-fn explain(unit: &Unit, settings: &Settings) -> Result<()> {
-    let mut input = unit.load(&settings.options)?;
-    let report = settings.options.advising().vectorize(&mut input, Detail::Explanations)?;
-    match settings.format {
+pub(crate) fn run_on(project: &Project, Settings { format, focus, options }: &Settings) -> Result<Status> {
+    let limit = focus.limit(project, TOP);
+    match format {
         Format::Text => {
-            let sources = Sources::new(&input, &report);
-            let loops = report.loops.iter().map(|each| describe(each, &sources)).join("");
-            output::print(&format!("{loops}{}\n", tally(&report)))?;
+            let (survey, diagnostics) = project.survey(focus, options, describe)?;
+            output::print(&match limit {
+                Some(limit) => overview::ranked(&survey, &diagnostics, limit),
+                None => overview::in_full(&survey, &diagnostics),
+            })?;
         }
         Format::Json => {
-            output::write(None, json::render(&report, &Sources::new(&input, &report)).as_bytes())?
+            let (survey, loops) = project.survey(focus, options, json::a_loop)?;
+            output::write(None, json::render(project, &survey, loops).as_bytes())?;
         }
         Format::Dot => {
-            let graphs = report.loops.iter().flat_map(dot::graphs).collect_vec();
-            output::write(None, crate::dot::combine(&graphs).as_bytes())?
+            let (survey, graphs) = project.survey(focus, options, |each, _| dot::graphs(each))?;
+            let graphs = match limit {
+                Some(limit) => survey.groups.iter().take(limit).map(|it| graphs[it.first()].clone()).concat(),
+                None => graphs.concat(),
+            };
+            output::write(None, crate::dot::combine(&graphs).as_bytes())?;
         }
     }
-    Ok(())
+    Ok(Status::Success)
 }
 
 /// A loop, followed by the loops that it was turned into.
@@ -112,15 +119,6 @@ pub(crate) fn shape(candidate: &Candidate) -> String {
         candidate.uf,
         if candidate.folds_tail { ", tail folded" } else { "" }
     )
-}
-
-/// How many loops were vectorized. An outer loop counts only if it was, since few are candidates at all.
-pub(crate) fn tally(report: &Report) -> String {
-    let vectorized = report.loops.iter().filter(|each| each.is_vectorized()).count();
-    match report.loops.iter().filter(|each| each.is_innermost || each.is_vectorized()).count() {
-        1 => format!("{vectorized} of 1 loop vectorized"),
-        loops => format!("{vectorized} of {loops} loops vectorized"),
-    }
 }
 
 /// What limits a loop's throughput, in a word.

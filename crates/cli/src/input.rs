@@ -54,13 +54,9 @@ pub(crate) struct Input {
     pub(crate) module: Module,
 }
 
-impl Source {
-    pub(crate) fn new(path: impl Into<PathBuf>) -> Source {
-        Source { path: path.into(), flags: Vec::new() }
-    }
-
-    pub(crate) fn kind(&self) -> Kind {
-        match self.path.extension().and_then(|extension| extension.to_str()) {
+impl Kind {
+    pub(crate) fn of(path: &Path) -> Kind {
+        match path.extension().and_then(|extension| extension.to_str()) {
             Some("bc") => Kind::Bitcode,
             Some("c") => Kind::C,
             Some("cpp" | "cc" | "cxx" | "c++" | "C") => Kind::Cxx,
@@ -68,10 +64,29 @@ impl Source {
             _ => Kind::Ir,
         }
     }
+}
+
+impl Source {
+    pub(crate) fn new(path: impl Into<PathBuf>) -> Source {
+        Source { path: path.into(), flags: Vec::new() }
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        Kind::of(&self.path)
+    }
+
+    /// Fails if the path is not that of one file.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.path != Path::new("-") {
+            self.reject_project()?;
+            fs::metadata(&self.path).map_err(Error::io("read", &self.path))?;
+        }
+        Ok(())
+    }
 
     /// Reads the module. Source code is compiled for the target of `options`, or else for the host.
     pub(crate) fn load(&self, options: &Options, locations: Locations) -> Result<Input> {
-        self.reject_project()?;
+        self.check()?;
         let target = options.target.as_deref();
         let mut compiler = match self.kind() {
             Kind::Ir | Kind::Bitcode if !self.flags.is_empty() => {
@@ -154,14 +169,7 @@ impl Source {
             clang.arg("-gline-tables-only");
         }
         if !self.has_flag(&["-march", "-mcpu", "-target", "--target"]) {
-            match target.unwrap_or("native") {
-                "neon" if cfg!(target_arch = "aarch64") => &mut clang,
-                "neon" => clang.arg("--target=aarch64-linux-gnu"),
-                "native" => clang.arg("-march=native"),
-                cpu if is_arm(cpu) => clang.args(["--target=aarch64-linux-gnu", &format!("-mcpu={cpu}")]),
-                cpu if cfg!(target_arch = "x86_64") => clang.arg(format!("-march={cpu}")),
-                cpu => clang.args(["--target=x86_64-linux-gnu", &format!("-march={cpu}")]),
-            };
+            clang.args(clang_flags_for(target.unwrap_or("native")));
         }
         Ok(clang)
     }
@@ -197,6 +205,19 @@ impl Source {
             .iter()
             .filter_map(|flag| flag.to_str()?.split('=').next())
             .any(|flag| names.contains(&flag))
+    }
+}
+
+/// The flags that make clang compile for one of lanefold's targets.
+pub(crate) fn clang_flags_for(target: &str) -> Vec<String> {
+    let arm = "--target=aarch64-linux-gnu".to_owned();
+    match target {
+        "neon" if cfg!(target_arch = "aarch64") => Vec::new(),
+        "neon" => vec![arm],
+        "native" => vec!["-march=native".to_owned()],
+        cpu if is_arm(cpu) => vec![arm, format!("-mcpu={cpu}")],
+        cpu if cfg!(target_arch = "x86_64") => vec![format!("-march={cpu}")],
+        cpu => vec!["--target=x86_64-linux-gnu".to_owned(), format!("-march={cpu}")],
     }
 }
 

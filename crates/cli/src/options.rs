@@ -140,6 +140,27 @@ impl Options {
         Ok(Options { obey_nounroll: true, ..Flags::try_parse_from(flags.split_whitespace())?.options })
     }
 
+    /// These options, and `other`'s where these say nothing.
+    pub(crate) fn or(self, other: Options) -> Options {
+        Options {
+            vf: self.vf.or(other.vf),
+            uf: self.uf.or(other.uf),
+            tail: self.tail.or(other.tail),
+            target: self.target.or(other.target),
+            target_file: self.target_file.or(other.target_file),
+            veclib: self.veclib.or(other.veclib),
+            function: self.function.or(other.function),
+            reassociate: self.reassociate || other.reassociate,
+            replicate_predicated: self.replicate_predicated || other.replicate_predicated,
+            strategy: [self.strategy, other.strategy].concat(),
+            no_read_ahead: self.no_read_ahead || other.no_read_ahead,
+            obey_nounroll: self.obey_nounroll || other.obey_nounroll,
+            weigh_size: self.weigh_size || other.weigh_size,
+            threads: self.threads.or(other.threads),
+            advises: self.advises || other.advises,
+        }
+    }
+
     pub(crate) fn vectorizer(&self) -> Result<Vectorizer> {
         self.vectorizer_with(self.processor()?)
     }

@@ -1,28 +1,41 @@
-//! `lanefold report`: one HTML page about every loop of a module.
+//! `lanefold report`: one HTML page about every loop of a project.
 //!
-//! The page has no script and fetches nothing. Text from the input reaches it only through [`escape`].
+//! The page has a summary, a row for each loop, a card for each of the first loops, and every file that has a loop,
+//! with the verdicts in its margin. It has no script and fetches nothing. Text from the input reaches it only through
+//! [`html::escape`].
+//!
+//! A card is large and takes a compiler's time, so only some loops have one, and their units are vectorized a second
+//! time for it. All else grows with the number of loops, and not with that of lines.
 
+mod assembly;
+mod card;
 mod chart;
 mod graph;
+mod html;
+mod internals;
+mod listing;
+mod summary;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use lanefold::{Detail, LoopReport, Report};
 
-use crate::diff::{self, Line};
+use self::html::escape;
 use crate::error::{Result, Status};
-use crate::explain::{self, Sources, with_pieces};
-use crate::input::{Input, Source};
-use crate::options::Options;
+use crate::options::{Options, thread_count};
 use crate::output;
-use crate::project::Project;
+use crate::project::{self, File, Focus, Group, Inputs, Loop, Project, Site, Standing, Survey};
+
+/// How many scalar loops of a ranking have a card, and how many vectorized ones, unless `--top` says.
+const TOP: usize = 20;
+/// The same for files that the user names, whose loops are not ranked.
+const TOP_OF_SELECTION: usize = 100;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    source: Source,
+    inputs: Inputs,
 
     #[command(flatten)]
     settings: Settings,
@@ -36,167 +49,101 @@ pub(crate) struct Settings {
     pub(crate) output: Option<PathBuf>,
 
     #[command(flatten)]
+    focus: Focus,
+
+    #[command(flatten)]
     pub(crate) options: Options,
 }
 
-pub(crate) fn run(args: Args) -> Result<Status> {
-    run_on(&Project::of_source(args.source), &args.settings)
+/// What the parts of the page share. A loop of the source is known by the index of its group in the survey.
+struct Page<'a> {
+    project: &'a Project,
+    survey: &'a Survey,
+    is_ranked: bool,
+    /// The loops with a card, in order.
+    featured: Vec<usize>,
+    /// The files whose text is at hand, each with its number on the page.
+    files: BTreeMap<&'a File, listing::Listed>,
+    /// The folder that holds all of the source files.
+    root: PathBuf,
+    /// The largest share of the time that a loop has.
+    hottest: f64,
 }
 
-pub(crate) fn run_on(project: &Project, settings: &Settings) -> Result<Status> {
-    let mut body = String::new();
-    for unit in &project.units {
-        let mut input = unit.load(&settings.options)?;
-        let report = settings.options.advising().vectorize(&mut input, Detail::Trace)?;
-        body += &module(&input, &report);
-    }
-    output::write(settings.output.as_deref(), page(&project.title, &body).as_bytes())?;
-    Ok(Status::Success)
+pub(crate) fn run(Args { inputs, mut settings }: Args) -> Result<Status> {
+    run_on(&inputs.project(&mut settings.options)?, &settings)
 }
 
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
-
-fn module(input: &Input, report: &Report) -> String {
-    let sources = Sources::new(input, report);
-    let definitions = definitions(input);
-    let mut sections = String::new();
-    // Loops of one function share its output, which follows the last of them.
-    for (function, loops) in &report.loops.iter().enumerate().chunk_by(|(_, each)| &each.function) {
-        sections.extend(loops.map(|(index, each)| section(index, each, &sources)));
-        let definition = escape(definitions.get(function).map_or("", String::as_str));
-        sections += &format!(
-            "<section class=\"output\"><details><summary>Output IR of <code>{}</code></summary>\
-             <pre>{definition}</pre></details></section>\n",
-            escape(function)
-        );
-    }
-    format!("<p>{}.</p>\n{}\n{sections}", explain::tally(report), overview(report, &sources))
-}
-
-fn page(name: &str, body: &str) -> String {
-    format!(
+pub(crate) fn run_on(project: &Project, Settings { output, focus, options }: &Settings) -> Result<Status> {
+    let (survey, _) = project.survey(focus, options, |_, _| ())?;
+    let page = Page::new(project, &survey, focus.limit(project, TOP));
+    let cards = card::all(&page, thread_count(options.threads))?;
+    let html = format!(
         "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <title>lanefold: {name}</title>\n<style>\n{style}</style></head>\n\
-         <body><h1>{name}</h1>{body}</body></html>\n",
-        name = escape(name),
+         <title>lanefold: {title}</title>\n<style>\n{style}</style></head>\n\
+         <body>{}{cards}{}</body></html>\n",
+        summary::render(&page),
+        listing::all(&page),
+        title = escape(&project.title),
         style = include_str!("report/style.css"),
-    )
-}
-
-/// The printed text of each function, by name.
-fn definitions(input: &Input) -> BTreeMap<String, String> {
-    let printed = input.module.print();
-    let printed = String::from_utf8_lossy(&printed);
-    let mut lines = printed.trim_start_matches('\u{feff}').lines();
-    let opens = |line: &&str| line.split_whitespace().next() == Some("define");
-    let closes = |line: &str| line.split(';').next().is_some_and(|code| code.trim() == "}");
-    let texts = std::iter::from_fn(|| {
-        let first = lines.find(opens)?;
-        Some(std::iter::once(first).chain(&mut lines).take_while_inclusive(|line| !closes(line)).join("\n"))
-    });
-    input.module.functions().map(|function| input.function_name(function)).zip(texts).collect()
-}
-
-fn badge(report: &LoopReport) -> String {
-    let class = if report.is_vectorized() { "vectorized" } else { "scalar" };
-    format!("<span class=\"badge {class}\">{}</span>", escape(&explain::verdict(report)))
-}
-
-fn overview(report: &Report, sources: &Sources) -> String {
-    let mut rows = report.loops.iter().enumerate().map(|(index, each)| {
-        let view = sources.view(each);
-        let place =
-            view.line(&each.place).map(|line| format!("{}:{line}", view.text.name())).unwrap_or_default();
-        let gain =
-            explain::chosen_shape(each).zip(each.scalar_cost).map(|(shape, scalar)| scalar / shape.cost);
-        let remark = match gain.filter(|gain| gain.is_finite() && each.pieces().is_empty()) {
-            Some(gain) => format!("an estimated {gain:.1}× the scalar speed"),
-            None => each.reasons.iter().map(|reason| reason.code).unique().join(", "),
-        };
-        format!(
-            "<tr><td><code>{}</code></td><td><a href=\"#loop-{index}\"><code>%{}</code></a></td>\
-             <td>{}</td><td>{}</td><td>{remark}</td></tr>",
-            escape(&each.function),
-            escape(&each.header),
-            escape(&place),
-            badge(each),
-        )
-    });
-    let head = "<tr><th>Function</th><th>Loop</th><th>Where</th><th>Verdict</th><th>Why</th></tr>";
-    format!("<table>{head}\n{}</table>", rows.join("\n"))
-}
-
-fn section(index: usize, report: &LoopReport, sources: &Sources) -> String {
-    let explanation = anstream::adapter::strip_str(&explain::describe(report, sources)).to_string();
-    let mut html = format!(
-        "<section id=\"loop-{index}\"><h2><code>%{}</code> in <code>{}</code> {}</h2>\n\
-         <h3>Source</h3>{}\n<h3>Explanation</h3><pre>{}</pre>\n",
-        escape(&report.header),
-        escape(&report.function),
-        badge(report),
-        source(report, sources),
-        escape(explanation.trim_end()),
     );
-    for (piece, each) in with_pieces(report).enumerate() {
-        let of = if piece == 0 { String::new() } else { format!(" of piece {piece}") };
-        let parts = [
-            ("Dependence graph", each.graph.as_ref().map(graph::draw)),
-            ("Outline", each.outline.as_ref().map(|outline| format!("<pre>{}</pre>", escape(&outline.text)))),
-            ("Cost", chart::draw(each)),
-            ("Plan", plans(each)),
-        ];
-        html.extend(
-            parts.into_iter().filter_map(|(title, part)| Some(format!("<h3>{title}{of}</h3>{}\n", part?))),
-        );
-    }
-    html + "</section>\n"
+    output::write(output.as_deref(), html.as_bytes())?;
+    Ok(Status::Success)
 }
 
-/// The lines around a loop, with those that the explanation mentions highlighted.
-fn source(report: &LoopReport, sources: &Sources) -> String {
-    /// How far from the loop's own line a mentioned line may be, and still widen the excerpt.
-    const REACH: usize = 100;
-    let view = sources.view(report);
-    let Some(home) = view.line(&report.place) else {
-        return "<p>This loop has no text of its own.</p>".to_owned();
-    };
-    let phis = report.phis.iter().flat_map(|phi| phi.previous.iter().chain(&phi.sunk).chain([&phi.place]));
-    let places = report.reasons.iter().flat_map(|reason| &reason.places).chain(phis);
-    let mentioned = places.filter_map(|place| view.line(place)).filter(|line| line.abs_diff(home) <= REACH);
-    let mentioned = mentioned.chain([home]).sorted().dedup().collect_vec();
-    let body = if view.is_ir() { report.graph.as_ref().map_or(0, |graph| graph.nodes.len()) } else { 0 };
-    let first = mentioned[0].saturating_sub(2);
-    let last = mentioned[mentioned.len() - 1].max(mentioned[0] + body.min(REACH)) + 4;
-    let mut lines = view.text.lines(first..=last).map(|(number, text)| {
-        let class = if mentioned.contains(&number) { "line mentioned" } else { "line" };
-        format!("<span class=\"{class}\"><span class=\"number\">{number}</span>{}</span>", escape(text))
-    });
-    format!("<pre class=\"source\">{}</pre>", lines.join(""))
-}
-
-/// The finished plan, and what each pass changed on the way to it.
-fn plans(report: &LoopReport) -> Option<String> {
-    let (first, last) = (report.plans.first()?, report.plans.last()?);
-    let fold = |state: &str, summary: &str, body: &str| {
-        format!("<details{state}><summary>{summary}</summary><pre>{body}</pre></details>\n")
-    };
-    let mut html = fold("", &escape(&first.pass), &escape(&first.text));
-    for (before, after) in report.plans.iter().tuple_windows() {
-        let changes = diff::changes(&before.text, &after.text);
-        let mut lines = changes.iter().map(|line| match line {
-            Line::Kept(text) => format!("<span class=\"line\"> {}</span>", escape(text)),
-            Line::Removed(text) => format!("<del class=\"line\">-{}</del>", escape(text)),
-            Line::Added(text) => format!("<ins class=\"line\">+{}</ins>", escape(text)),
-            Line::Gap => "<span class=\"line\">⋮</span>".to_owned(),
-        });
-        html += &match changes.is_empty() {
-            true => format!("<p class=\"idle\">{}: no change</p>\n", escape(&after.pass)),
-            false => fold("", &escape(&after.pass), &lines.join("")),
+impl<'a> Page<'a> {
+    fn new(project: &'a Project, survey: &'a Survey, limit: Option<usize>) -> Page<'a> {
+        let hottest = survey.groups.iter().map(|group| group.heat.share).fold(0.0, f64::max);
+        let first = |standing: Standing| {
+            let is_wanted =
+                move |it: &Group| it.standing == standing && (it.heat.share > 0.0 || hottest == 0.0);
+            survey.groups.iter().positions(is_wanted).take(limit.unwrap_or(TOP_OF_SELECTION))
         };
+        let mut featured = first(Standing::Scalar).chain(first(Standing::Vectorized)).collect_vec();
+        if limit.is_none() {
+            featured.extend(first(Standing::AlreadyVector));
+            featured.sort();
+        }
+        let files = listing::read_files(survey);
+        let paths = files.keys().filter_map(|file| match file {
+            File::Source(path) if project::is_own(path) => Some(path.as_path()),
+            _ => None,
+        });
+        let root = project::common_folder(paths);
+        Page { project, survey, is_ranked: limit.is_some(), featured, files, root, hottest }
     }
-    Some(html + &fold(" open", "The finished plan, with costs", &escape(&last.text_with_costs)))
+
+    /// A loop of the source, and the copy that speaks for it.
+    fn get(&self, index: usize) -> (&'a Group, &'a Loop) {
+        let group = &self.survey.groups[index];
+        (group, &self.survey.loops[group.first()])
+    }
+
+    fn file_name(&self, site: &Site) -> String {
+        let below_root = match &site.file {
+            File::Source(path) if self.files.contains_key(&site.file) => path.strip_prefix(&self.root).ok(),
+            _ => None,
+        };
+        below_root.map_or_else(|| site.file_name.clone(), |path| path.display().to_string())
+    }
+
+    /// `file:line`, as a link to the loop in its file.
+    fn place(&self, index: usize) -> String {
+        let site = &self.get(index).1.site;
+        let name = escape(&self.file_name(site)).replace('/', "/<wbr>");
+        match self.files.get(&site.file) {
+            _ if site.line == 0 => name,
+            Some(file) if site.line as usize <= file.text.line_count() => {
+                format!("<a href=\"#f{}-{1}\">{name}:{1}</a>", file.number, site.line)
+            }
+            _ => format!("{name}:{}", site.line),
+        }
+    }
+
+    /// `html` as a link to a loop's card, if it has one.
+    fn to_card(&self, index: usize, html: String) -> String {
+        if self.featured.contains(&index) { format!("<a href=\"#loop-{index}\">{html}</a>") } else { html }
+    }
 }

@@ -33,6 +33,18 @@ pub(crate) const LLVM_REMARKUTIL: Tool = Tool {
     advice: "install LLVM's tools (`apt-get install llvm-22`), or set LLVM_REMARKUTIL to the path of llvm-remarkutil",
 };
 
+pub(crate) const LLVM_SYMBOLIZER: Tool = Tool {
+    variable: "LLVM_SYMBOLIZER",
+    names: &["llvm-symbolizer-22", "llvm-symbolizer"],
+    advice: "install LLVM's tools (`apt-get install llvm-22`), or set LLVM_SYMBOLIZER to the path of llvm-symbolizer",
+};
+
+pub(crate) const PERF: Tool = Tool {
+    variable: "PERF",
+    names: &["perf"],
+    advice: "install perf (`apt-get install linux-perf`), or set PERF to its path",
+};
+
 pub(crate) const RUSTC: Tool = Tool {
     variable: "RUSTC",
     names: &["rustc"],

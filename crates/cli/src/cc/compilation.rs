@@ -9,10 +9,13 @@ use std::path::Path;
 use std::process::Command;
 
 use itertools::Itertools;
+use lanefold::VectorLibrary;
 
+use super::driver::Driver;
 use super::job::{Job, find_one_of, is_one_of};
 use super::obstacle::Obstacle;
 use super::remarks::{RECORD_FLAGS, Remarks};
+use crate::options::{LIBMVEC, Options};
 use crate::tools::ClangVersion;
 
 /// Flags that say what a job makes, for the jobs that optimize. A trailing `*` matches any rest, here and below.
@@ -113,13 +116,22 @@ impl<'a> Compilation<'a> {
         find_one_of(patterns, self.flags).is_some()
     }
 
+    /// The `build`'s options, with what the job's own flags add.
+    pub(super) fn options(&self, build: &Options, driver: &Driver<'_>) -> Options {
+        let weigh_size = build.weigh_size || !self.is_for_speed_alone();
+        // LLVM's table has few of libmvec's functions and widths, so the library itself is asked.
+        let linked = || self.uses_libmvec().then(|| driver.library(LIBMVEC)).flatten();
+        let veclib = build.veclib.or_else(|| Some(VectorLibrary::libmvec_in(&linked()?)));
+        Options { weigh_size, veclib, ..build.clone() }
+    }
+
     /// Whether its level is `-O3`, or what stands for that. The driver passes on only the last level.
-    pub(super) fn is_for_speed_alone(&self) -> bool {
+    fn is_for_speed_alone(&self) -> bool {
         self.has(&["-O3", "-Ofast"])
     }
 
     /// Whether the last `-fveclib` names glibc's library.
-    pub(super) fn uses_libmvec(&self) -> bool {
+    fn uses_libmvec(&self) -> bool {
         self.flags
             .iter()
             .rfind(|flag| is_one_of(&["-fveclib=*"], flag))

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Output};
 
-use lanefold::{Detail, LoopReport, Report, VectorLibrary};
+use lanefold::{Detail, LoopReport, Report};
 use serde_json::json;
 
 use super::compilation::Compilation;
@@ -18,7 +18,7 @@ use super::remarks::{Remarks, Verdicts};
 use crate::error::{Error, Result};
 use crate::explain::advice::Audience;
 use crate::input::Input;
-use crate::options::{LIBMVEC, Options};
+use crate::options::Options;
 use crate::output;
 
 /// What jobs have printed.
@@ -209,19 +209,11 @@ impl Session<'_> {
         if self.options.function.as_ref().is_some_and(|name| input.functions(name).is_err()) {
             return Ok((None, verdicts(Report::default())));
         }
-        let weigh_size = self.options.weigh_size || !compilation.is_for_speed_alone();
-        // LLVM's table has few of libmvec's functions and widths, so the library itself is asked.
-        let linked = || compilation.uses_libmvec().then(|| self.driver.library(LIBMVEC)).flatten();
-        let veclib = self.options.veclib.or_else(|| Some(VectorLibrary::libmvec_in(&linked()?)));
-        let options = Options {
-            weigh_size,
-            veclib,
-            advises: compilation.remarks().wants_advice(),
-            ..self.options.clone()
-        };
+        let advises = compilation.remarks().wants_advice();
+        let options = Options { advises, ..compilation.options(self.options, self.driver) };
         let report = options.vectorize(&mut input, Detail::Verdicts)?;
         // In a whole job LLVM's vectorizer would take the loops that are known to be faster as they are.
-        let keeps_scalar = !weigh_size
+        let keeps_scalar = !options.weigh_size
             && self.listing.version.can_disable_passes()
             && report.loops.iter().flat_map(|it| &it.reasons).any(|reason| reason.code == "not-profitable");
         let is_split = keeps_scalar || report.loops.iter().any(LoopReport::is_vectorized);

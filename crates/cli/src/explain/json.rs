@@ -1,23 +1,52 @@
 //! A report as JSON. Within one `version`, fields are only ever added.
 
 use lanefold::vplan::CostParts;
-use lanefold::{Candidate, LoopReport, Outcome, PhiReport, Place, Reason, Report, StrategyReport};
+use lanefold::{Candidate, LoopReport, Outcome, PhiReport, Place, Reason, StrategyReport};
 use serde_json::{Value, json};
 
 use super::{Sources, busiest_unit, chosen_shape};
+use crate::names;
+use crate::project::{Heat, Project, Standing, Survey};
 
-pub(super) fn render(report: &Report, sources: &Sources) -> String {
-    let faults =
-        array(&report.faults, |fault| json!({ "function": fault.function, "message": fault.message }));
-    let loops = array(&report.loops, |each| a_loop(each, sources));
-    format!("{:#}\n", json!({ "version": 1, "loops": loops, "faults": faults }))
+/// `loops` has [the object](a_loop) of each of the survey's loops.
+pub(super) fn render(project: &Project, survey: &Survey, mut loops: Vec<Value>) -> String {
+    let share = |heat: Heat| survey.shares.as_ref().map(|_| heat.share);
+    for (object, each) in loops.iter_mut().zip(&survey.loops) {
+        object["unit"] = json!(project.units[each.unit].name);
+        object["already_vector"] = json!(each.standing == Standing::AlreadyVector);
+        object["target"] = json!(each.target);
+        object["share"] = json!(share(each.heat));
+        object["share_is_of_function"] = json!(each.heat.is_bound);
+    }
+    let groups = array(&survey.groups, |group| {
+        let site = &survey.loops[group.first()].site;
+        json!({
+            "file": site.file_name,
+            "line": site.line,
+            "column": site.column,
+            "function": site.function,
+            "verdict": survey.verdict(group),
+            "share": share(group.heat),
+            "share_is_of_function": group.heat.is_bound,
+            "loops": group.copies,
+        })
+    });
+    let whole = json!({
+        "version": 1,
+        "loops": loops,
+        "faults": array(&survey.faults, |fault| json!({ "function": fault.function, "message": fault.message })),
+        "groups": groups,
+        "skipped": array(&survey.skipped, |(unit, message)| json!({ "unit": unit, "message": message })),
+        "notes": survey.notes,
+    });
+    format!("{whole:#}\n")
 }
 
 fn array<T>(items: &[T], convert: impl Fn(&T) -> Value) -> Value {
     items.iter().map(convert).collect()
 }
 
-fn a_loop(report: &LoopReport, sources: &Sources) -> Value {
+pub(super) fn a_loop(report: &LoopReport, sources: &Sources) -> Value {
     let shape = chosen_shape(report);
     let outcome = match report.outcome {
         Outcome::Vectorized(_) => "vectorized",
@@ -27,6 +56,7 @@ fn a_loop(report: &LoopReport, sources: &Sources) -> Value {
     };
     json!({
         "function": report.function,
+        "demangled": names::demangle(&report.function),
         "header": report.header,
         "vectorized": report.is_vectorized(),
         "vf": shape.map(|shape| shape.vf),
@@ -97,7 +127,8 @@ fn candidate(candidate: &Candidate) -> Value {
 }
 
 fn place(place: &Place, sources: &Sources) -> Value {
-    let location =
-        place.location.as_ref().map(|at| json!({ "file": at.file, "line": at.line, "column": at.column }));
+    let location = place.location.as_ref().map(
+        |at| json!({ "file": at.file, "line": at.line, "column": at.column, "directory": at.directory }),
+    );
     json!({ "name": place.name, "text": place.text, "ir_line": sources.ir().line(place), "location": location })
 }

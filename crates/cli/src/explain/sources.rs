@@ -12,6 +12,7 @@ use super::advice::Audience;
 use super::with_pieces;
 use crate::excerpt::SourceText;
 use crate::input::Input;
+use crate::project;
 
 /// Debug information may name any file. One larger than this is not source code, and is not read.
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -38,15 +39,25 @@ impl Sources {
         for location in
             report.loops.iter().flat_map(with_pieces).filter_map(|each| each.place.location.as_ref())
         {
-            files.entry(path_of(location)).or_insert_with_key(|path| {
-                fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
-                Some(SourceText::new(&location.file, &fs::read(path).ok()?))
-            });
+            files
+                .entry(path_of(location))
+                .or_insert_with_key(|path| read_source(path, Sources::file_name(location)));
         }
         Sources {
             audience: Audience::of(&input.module),
             ir: SourceText::new(&input.name, input.module.source()),
             files,
+        }
+    }
+
+    /// The path of a location's file, as it is found from the working directory.
+    pub(crate) fn file_name(location: &SourceLocation) -> String {
+        let is_here = std::env::current_dir().is_ok_and(|here| here == Path::new(&location.directory));
+        let path = path_of(location);
+        if is_here || !path.exists() {
+            location.file.clone()
+        } else {
+            project::shown(&project::canonical(&path))
         }
     }
 
@@ -81,6 +92,11 @@ impl View<'_> {
     }
 }
 
-fn path_of(location: &SourceLocation) -> PathBuf {
+pub(crate) fn read_source(path: &Path, name: String) -> Option<SourceText> {
+    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
+    Some(SourceText::new(name, &fs::read(path).ok()?))
+}
+
+pub(crate) fn path_of(location: &SourceLocation) -> PathBuf {
     Path::new(&location.directory).join(&location.file)
 }

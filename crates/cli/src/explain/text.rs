@@ -8,6 +8,7 @@ use lanefold::{Candidate, LoopReport, Outcome, PhiReport, Place, Reason, Strateg
 use super::sources::{Sources, View};
 use super::{advice, busiest_unit, title, verdict, with_pieces};
 use crate::excerpt::{self, Mark};
+use crate::names;
 
 /// The most instructions that one diagnostic lists. `--format json` has them all.
 const MAX_LISTED: usize = 16;
@@ -59,8 +60,8 @@ fn blocker<'a>(report: &LoopReport, subject: &str, reason: &Reason, view: View<'
     let is_all_shown = view.is_ir() && located.len() == reason.places.len();
     if !is_all_shown && !reason.places.is_empty() {
         let places = reason.places.iter().zip(1..).map(|(place, number)| match is_numbered {
-            true => format!("({number}) {}", place.text),
-            false => place.text.clone(),
+            true => format!("({number}) {}", names::demangle_in(&place.text, str::to_owned)),
+            false => names::demangle_in(&place.text, str::to_owned),
         });
         group = group.element(Level::NOTE.message(list("in the IR:", places)));
     }

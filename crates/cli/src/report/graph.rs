@@ -6,7 +6,8 @@
 use itertools::Itertools;
 use lanefold::{EdgeKind, GraphEdge, GraphView};
 
-use super::escape;
+use super::html::escape;
+use crate::names;
 
 const ROW: f64 = 28.0;
 const BOX_HEIGHT: f64 = 22.0;
@@ -25,22 +26,23 @@ pub(super) fn draw(graph: &GraphView) -> String {
         let edges = graph.edges.iter().filter(|edge| (edge.distance > 0) == is_carried);
         edges.map(reach).fold(0.0, f64::max) + 24.0
     };
-    let characters = graph.nodes.iter().map(|node| node.text.chars().count()).max().unwrap_or(0);
+    let texts = graph.nodes.iter().map(|node| names::demangle_in(&node.text, str::to_owned)).collect_vec();
+    let characters = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
     let box_width = characters.min(MAX_CHARACTERS) as f64 * CHARACTER_WIDTH + 16.0;
     let left = gutter(false);
     let right = left + box_width;
 
-    let mut nodes = graph.nodes.iter().enumerate().map(|(row, node)| {
+    let mut nodes = graph.nodes.iter().zip(&texts).enumerate().map(|(row, (node, text))| {
         let class = node.cycle.map(|cycle| format!(" cycle-{}", cycle % COLOURS)).unwrap_or_default();
-        let shown = match node.text.chars().count() > MAX_CHARACTERS {
-            true => node.text.chars().take(MAX_CHARACTERS - 1).chain(['…']).collect(),
-            false => node.text.clone(),
+        let shown = match text.chars().count() > MAX_CHARACTERS {
+            true => text.chars().take(MAX_CHARACTERS - 1).chain(['…']).collect(),
+            false => text.clone(),
         };
         format!(
             "<g class=\"node{class}\"><title>{}</title>\
              <rect x=\"{left:.0}\" y=\"{:.0}\" width=\"{box_width:.0}\" height=\"{BOX_HEIGHT}\" rx=\"4\"/>\
              <text x=\"{:.0}\" y=\"{:.0}\">{}</text></g>",
-            escape(&node.text),
+            escape(text),
             middle(row) - BOX_HEIGHT / 2.0,
             left + 8.0,
             middle(row) + 4.0,

@@ -9,6 +9,7 @@ mod explaining;
 mod files;
 mod maths;
 mod processors;
+mod projects;
 mod promise;
 mod remarks;
 mod report;
