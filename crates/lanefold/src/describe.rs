@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lanefold_analysis::{Claim, DependenceKind, FunctionInfo, NodeId, Origin, PhiClass, Refusal};
-use lanefold_ir::{Block, Flags, Function, Inst, Module, Op};
+use lanefold_ir::{Block, Flags, Function, Inst, Module, Op, Value};
 use lanefold_vplan::outline::Outline;
 use lanefold_vplan::{Choices, Planner};
 use rustc_hash::FxHashMap;
@@ -198,31 +198,44 @@ fn phi(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>, id: N
 }
 
 pub(crate) fn claim(AnalysedLoop { module, function, .. }: &AnalysedLoop<'_>, claim: Claim) -> String {
-    let access = |inst: Inst| {
-        let data = &function[inst];
+    let address = |inst: Inst| *function[inst].operands.last().expect("an access has an address");
+    let array = |inst: Inst| base_pointer(function, address(inst));
+    let named = |inst: Inst, pointer: Value| {
         let verb = if function[inst].operands.len() > 1 { "store to" } else { "load from" };
-        format!(
-            "the {verb} {}",
-            data.operands.last().map(|&address| module.display_value(function, address)).unwrap_or_default()
-        )
+        format!("the {verb} {}", module.display_value(function, pointer))
+    };
+    // The source names its arrays and not their elements, but two accesses of one array differ only in their addresses.
+    let access = |inst: Inst| named(inst, array(inst));
+    let both = |a: Inst, b: Inst| {
+        if array(a) == array(b) {
+            format!("{} and {}", named(a, address(a)), named(b, address(b)))
+        } else {
+            format!("{} and {}", access(a), access(b))
+        }
     };
     match claim {
-        Claim::Disjoint(a, b) => format!("{} and {} never overlap", access(a), access(b)),
-        Claim::Apart(a, b) => format!(
-            "{} and {} are not within a vector of each other in the wrong order",
-            access(a),
-            access(b)
-        ),
-        Claim::NotInPlace(a, b) => format!("{} and {} are not in one array", access(a), access(b)),
-        Claim::InLockstep(a, b) if a == b => format!("{} goes to other bytes in each lane", access(a)),
-        Claim::InLockstep(a, b) => {
-            format!("{} and {} meet only where they keep their order", access(a), access(b))
+        Claim::Disjoint(a, b) => format!("{} never overlap", both(a, b)),
+        Claim::Apart(a, b) => {
+            format!("{} are not within a vector of each other in the wrong order", both(a, b))
         }
+        Claim::NotInPlace(a, b) => format!("{} are not in one array", both(a, b)),
+        Claim::InLockstep(a, b) if a == b => format!("{} goes to other bytes in each lane", access(a)),
+        Claim::InLockstep(a, b) => format!("{} meet only where they keep their order", both(a, b)),
         Claim::UnitStride(stride) => format!("the stride {} is 1", module.display_value(function, stride)),
         Claim::WithinPage(inst) => format!("the first and the last record of {} cross no page", access(inst)),
         Claim::Moves(inst) => format!("{} moves clear of itself in each iteration", access(inst)),
         _ => "no counter or index wraps around".to_owned(),
     }
+}
+
+/// The pointer that an address is an offset from.
+fn base_pointer(function: &Function, mut address: Value) -> Value {
+    while let Some(inst) = address.inst()
+        && matches!(function[inst].op, Op::Gep(_))
+    {
+        address = function[inst].operands[0];
+    }
+    address
 }
 
 fn graph(AnalysedLoop { module, function, analysis, .. }: &AnalysedLoop<'_>) -> GraphView {

@@ -212,9 +212,12 @@ impl<'a> Compilation<'a> {
         let is_later = |flag: &OsStr| {
             is_one_of(ACTIONS, flag) || is_one_of(&["-vectorize-loops", "-vectorize-slp"], flag)
         };
+        // Advice names the arrays and strides that are checked, and a number would mean nothing to its reader.
+        let keeps_names = self.remarks().wants_advice();
+        let is_dropped = |flag: &OsStr| is_later(flag) || keeps_names && flag == "-discard-value-names";
         let mut command = self.cc1(Some(record));
         command
-            .args(self.flags_without(&[]).into_iter().filter(|flag| !is_later(flag)))
+            .args(self.flags_without(&[]).into_iter().filter(|flag| !is_dropped(flag)))
             .args(version.flags_of_first_half());
         command.args(["-emit-llvm", "-o"]).arg(ir).arg("-x").arg(self.language).arg(self.source);
         command

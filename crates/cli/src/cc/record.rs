@@ -9,6 +9,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex_lite::Regex;
 
 use super::remarks::{Group, PASS, Remark};
@@ -65,7 +66,9 @@ impl Record {
     /// Puts `remarks` in place of the loop vectorizer's refusals. Without any, all that it says is left out.
     pub(super) fn replace_refusals(&mut self, remarks: Option<&[Remark]>) {
         self.0.retain(|document| !is_of_vectorizer(document) || remarks.is_some() && is_success(document));
-        self.0.extend(remarks.into_iter().flatten().map(|remark| document(remark).into_bytes()));
+        // `llvm-opt-report` takes a loop's VF from the last remark on it.
+        let in_order = remarks.into_iter().flatten().sorted_by_key(|remark| remark.group == Group::Passed);
+        self.0.extend(in_order.map(|remark| document(remark).into_bytes()));
     }
 
     pub(super) fn to_yaml(&self) -> Vec<u8> {

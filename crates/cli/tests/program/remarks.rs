@@ -182,6 +182,26 @@ fn opt_viewer_shows_the_verdicts() {
     );
 }
 
+#[test]
+fn opt_report_shows_the_shape() {
+    let Some(sandbox) = sandbox(SCAN).filter(|_| has("llvm-opt-report-22")) else { return };
+    let mut compile = sandbox.command(&format!("{CC} -fsave-optimization-record"));
+    finish(0, compile.env("LANEFOLD_FLAGS", "--vf 8 --uf 2"));
+    assert_contains(&finish(0, &mut sandbox.tool("llvm-opt-report-22", "a.opt.yaml")).out, &["V8,2"]);
+}
+
+#[test]
+fn a_check_is_named_as_in_the_source() {
+    let source = "void f(int *to, int *from, long step, long n) {
+                    for (long i = 0; i < n; i++) to[i] = from[i] + 1; }
+                  void g(int *restrict to, long step, long n) { for (long i = 0; i < n; i++) to[i * step]++; }";
+    let Some(sandbox) = sandbox(source) else { return };
+    assert_contains(
+        &sandbox.run(0, &format!("{CC} {ALL}")).err,
+        &["the load from %from and the store to %to ", "the stride %step is 1"],
+    );
+}
+
 fn has_opt_viewer() -> bool {
     let mut help = Command::new(OPT_VIEWER);
     is_there("opt-viewer", help.arg("--help").output().is_ok_and(|it| it.status.success()))
