@@ -38,7 +38,7 @@ fn bitcode_is_read() {
 
 #[test]
 fn rust_is_explained_too() {
-    let sandbox = Sandbox::new();
+    let Some(sandbox) = has("rustc").then(Sandbox::new) else { return };
     sandbox.write(
         "my-lib.rs",
         "pub fn triple(xs: &mut [u32]) {\n    for x in xs {\n        *x *= 3;\n    }\n}\n",
