@@ -15,6 +15,13 @@ pub(crate) fn brief(symbol: &str) -> String {
     demangle_with(symbol, DemangleOptions::new().no_return_type().no_params())
 }
 
+/// The same for a title. A long name loses the arguments of its templates and generics.
+pub(crate) fn short(symbol: &str) -> String {
+    const LONG: usize = 48;
+    let name = brief(symbol);
+    if name.len() > LONG && !name.contains("operator") { without_arguments(&name) } else { name }
+}
+
 fn demangle_with(symbol: &str, options: DemangleOptions) -> String {
     // Rust's older symbols are valid C++ ones too, which would show their hash.
     if symbol.starts_with('_')

@@ -216,9 +216,3 @@ pub(crate) fn common_folder<'a>(files: impl Iterator<Item = &'a Path>) -> PathBu
         |a: &'a Path, b: &'a Path| a.ancestors().find(|it| b.starts_with(it)).unwrap_or(Path::new(""));
     files.filter_map(Path::parent).reduce(around).unwrap_or(Path::new("")).to_owned()
 }
-
-/// Whether a file is the project's own, and no header of the system's or source of a standard library.
-pub(crate) fn is_own(path: &Path) -> bool {
-    let is_system = path.starts_with("/usr/include") || path.starts_with("/usr/lib");
-    !is_system && !lanefold::ir::SourceLocation::is_in_standard_library(&path.to_string_lossy())
-}

@@ -108,7 +108,7 @@ impl<'a> Page<'a> {
         }
         let files = listing::read_files(survey);
         let paths = files.keys().filter_map(|file| match file {
-            File::Source(path) if project::is_own(path) => Some(path.as_path()),
+            File::Source(path) if file.is_own() => Some(path.as_path()),
             _ => None,
         });
         let root = project::common_folder(paths);

@@ -71,11 +71,16 @@ impl<'a> Dump<'a> {
                     next_node
                 });
                 let label = match when {
-                    Some(condition) => format!(" [label=\" if {}\"]", quoted(condition)),
-                    None if targets.len() > 1 => " [label=\" else\"]".to_owned(),
+                    Some(condition) => format!("label=\" if {}\"", quoted(condition)),
+                    None if targets.len() > 1 => "label=\" else\"".to_owned(),
                     None => String::new(),
                 };
-                _ = writeln!(dot, "  b{from} -> b{node}{label}");
+                // Graphviz puts an edge's head below its tail, which would turn a loop upside down.
+                _ = match node < from {
+                    true => writeln!(dot, "  b{node} -> b{from} [dir=back {label}]"),
+                    false if label.is_empty() => writeln!(dot, "  b{from} -> b{node}"),
+                    false => writeln!(dot, "  b{from} -> b{node} [{label}]"),
+                };
             }
         }
         dot + "}\n"

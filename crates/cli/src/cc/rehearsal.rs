@@ -43,8 +43,8 @@ const JOB_EFFECTS_WITH_VALUE: &[&str] = &[
     "-split-dwarf-output",
 ];
 
-/// Line tables change no code. GCC accepts some code that clang's warnings reject, even without `-Werror`.
-const OURS: &[&str] = &["-c", "-gline-tables-only", "-Wno-everything"];
+/// Line tables and names change no code. GCC accepts some code that clang's warnings reject, even without `-Werror`.
+const OURS: &[&str] = &["-c", "-gline-tables-only", "-fno-discard-value-names", "-Wno-everything"];
 
 /// The levels at which clang vectorizes.
 const VECTOR_LEVELS: &[&str] = &["-O2", "-O3", "-Ofast", "-Os"];
@@ -82,7 +82,10 @@ pub(crate) fn rehearse(
     let is_source =
         |it: &Compilation<'_>| fs::canonicalize(directory.join(it.source())).is_ok_and(|path| path == source);
     let Some(compilation) = jobs.iter().filter_map(Compilation::of).find(is_source) else {
-        return Err(Error::usage("its command does not compile it to machine code"));
+        return Err(Error::usage(format!(
+            "the command for `{}` does not compile that file",
+            source.display()
+        )));
     };
     let left_to_clang = |obstacle| Error::usage(format!("`lanefold cc` leaves it to clang: {obstacle}"));
     let scratch = output::scratch_folder()?;

@@ -6,6 +6,9 @@ use itertools::Itertools;
 use lanefold::ir::Module;
 use lanefold::{Advice, LoopReport, Remedy};
 
+/// What is said of a scalar loop that has no advice.
+pub(crate) const NONE: &str = "Lanefold found no flag or qualifier that would help this loop.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Language {
     C,

@@ -3,7 +3,7 @@
 use annotate_snippets::renderer::{DEFAULT_ADDITION_STYLE, DEFAULT_EMPHASIS_STYLE, DEFAULT_WARNING_STYLE};
 use itertools::Itertools;
 
-use super::{title, verdict};
+use super::{advice, title, verdict};
 use crate::project::{Group, Loop, Standing, Survey, count};
 
 /// The most copies that are named under one diagnostic.
@@ -29,6 +29,12 @@ pub(super) fn ranked(survey: &Survey, diagnostics: &[String], limit: usize) -> S
             if group.heat.share > 0.0 { format!("{} of the time: ", group.heat) } else { String::new() };
         let (place, function) = (place(first), &first.site.function);
         text += &format!("{bold}#{rank} {time}{place} in `{function}`: {}{bold:#}\n", survey.verdict(group));
+        // The diagnostics may be long, and end in the advice.
+        match first.advice.first() {
+            Some((_, advice)) => text += &format!("Try first: {advice}\n"),
+            None if group.standing == Standing::Scalar => text += &format!("{}\n", advice::NONE),
+            None => {}
+        }
         text += &copies(survey, group, diagnostics, 1);
     }
     text += &table(survey, listed);

@@ -94,7 +94,14 @@ impl View<'_> {
 
 pub(crate) fn read_source(path: &Path, name: String) -> Option<SourceText> {
     fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
-    Some(SourceText::new(name, &fs::read(path).ok()?))
+    let mut bytes = fs::read(path).ok()?;
+    // Clang ends a line at a carriage return that stands alone.
+    for at in 0..bytes.len() {
+        if bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n') {
+            bytes[at] = b'\n';
+        }
+    }
+    Some(SourceText::new(name, &bytes))
 }
 
 pub(crate) fn path_of(location: &SourceLocation) -> PathBuf {

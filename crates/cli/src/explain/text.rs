@@ -86,7 +86,7 @@ fn notes(report: &LoopReport) -> Vec<String> {
             notes.push(format!("and {} more phis", report.phis.len() - MAX_LISTED));
         }
     }
-    if !report.checks.is_empty() {
+    if !report.checks.is_empty() && (report.is_vectorized() || !report.candidates.is_empty()) {
         notes.push(list("checked at run time:", report.checks.iter().cloned()));
     }
     if !report.candidates.is_empty() {

@@ -64,18 +64,26 @@ pub(super) fn group(loops: &[Loop]) -> Vec<Group> {
     // A loop that has no text, not even in the IR, is a copy of no other.
     let place = |&index: &usize| {
         let site = &loops[index].site;
-        (&site.file, site.line, site.column, (site.line == 0).then_some(index))
+        // Unrelated loops of Rust's library end in one place.
+        let is_shared = !site.file.is_own() && site.file_name.ends_with(".rs");
+        (
+            &site.file,
+            site.line,
+            site.column,
+            is_shared.then_some(&site.function),
+            (site.line == 0).then_some(index),
+        )
     };
     let groups = (0..loops.len()).into_group_map_by(place).into_values().sorted();
     groups.map(|copies| Group::new(copies, loops)).collect()
 }
 
 /// Puts the hottest scalar loops first, and then the hottest vector loops. Where there is no time to go by, scalar
-/// loops are ordered by the gain of their advice, and then by their place.
+/// loops are ordered by the gain of their advice, the project's own before a library's.
 pub(super) fn rank(groups: &mut [Group], loops: &[Loop]) {
     groups.sort_by_key(|group| {
         let first = &loops[group.first()];
-        let urgency = (key(group.heat.share), key(first.best_gain()), first.report.is_innermost);
+        let urgency = (key(group.heat.share), first.site.file.is_own(), key(first.best_gain()));
         let place = (&first.site.file, first.site.line, first.site.column);
         (group.heat.share == 0.0, group.standing != Standing::Scalar, Reverse(urgency), place)
     });

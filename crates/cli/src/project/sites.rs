@@ -32,8 +32,8 @@ pub(crate) struct Site {
     pub(crate) function: String,
 }
 
-/// The line and column of an instruction, and then those of the calls that it was inlined at.
-pub(crate) type Origin = Vec<(u32, u32)>;
+/// The file, line and column of an instruction, and then those of the calls that it was inlined at.
+pub(crate) type Origin = Vec<(String, u32, u32)>;
 
 /// The loops of a report, as they stand in the module from before the run.
 pub(crate) struct Layout<'a> {
@@ -71,8 +71,8 @@ impl<'a> Layout<'a> {
     /// Moves each loop's location to its `for` or `while`. A header may end in any `if` of the body, and in another
     /// one in each copy.
     pub(super) fn locate(&self, report: &mut Report) {
-        for (each, header) in report.loops.iter_mut().zip(&self.headers) {
-            let Some((function, header)) = *header else { continue };
+        for (index, each) in report.loops.iter_mut().enumerate() {
+            let Some((function, header)) = self.headers[index] else { continue };
             let loops = &self.functions[function.name()].loops;
             let Some(id) = loops.with_header(header) else { continue };
             let branches = || loops.latches(id).iter().filter_map(|&latch| function.terminator(latch));
@@ -84,6 +84,15 @@ impl<'a> Layout<'a> {
             };
             if let Some(location) = stated.or_else(tested).filter(|location| location.line > 0) {
                 each.place.location = Some(location);
+            }
+            // A library's loop that was not inlined, such as that of `fold`, is best known by the closure that it runs.
+            if each.place.location.as_ref().is_some_and(is_in_library) {
+                let insts = self.blocks(index).flat_map(|(_, block)| function.insts(block));
+                let mut calls =
+                    insts.filter_map(|inst| self.module.inlined_locations(&function[inst].meta).pop());
+                if let Some(location) = calls.find(|at| at.line > 0 && !is_in_library(at)) {
+                    each.place.location = Some(location);
+                }
             }
         }
     }
@@ -151,7 +160,7 @@ impl<'a> Layout<'a> {
             for inst in function.insts(block) {
                 let locations = self.module.inlined_locations(&function[inst].meta);
                 if locations.first().is_some_and(|at| at.line > 0) {
-                    origins.insert(locations.iter().map(|at| (at.line, at.column)).collect());
+                    origins.insert(locations.into_iter().map(|at| (at.file, at.line, at.column)).collect());
                 }
             }
         }
@@ -168,23 +177,39 @@ impl<'a> Layout<'a> {
     }
 }
 
+fn is_in_library(at: &SourceLocation) -> bool {
+    SourceLocation::is_in_standard_library(&path_of(at).to_string_lossy())
+}
+
+impl File {
+    /// Whether it is the project's own, and no header of the system's or source of a standard library.
+    pub(crate) fn is_own(&self) -> bool {
+        let File::Source(path) = self else { return true };
+        let is_system = path.starts_with("/usr/include") || path.starts_with("/usr/lib");
+        !is_system && !SourceLocation::is_in_standard_library(&path.to_string_lossy())
+    }
+}
+
 impl Site {
     pub(super) fn of(report: &LoopReport, unit: usize, sources: &Sources) -> Site {
-        let own_function = names::brief(&report.function);
+        let own_function = names::short(&report.function);
         let Some(at) = report.place.location.as_ref().filter(|at| at.line > 0) else {
             let ir = sources.ir();
             let line = ir.line(&report.place).map_or(0, |line| line as u32);
             let file_name = ir.text.name().to_owned();
             return Site { file: File::Ir(unit), file_name, line, column: 0, function: own_function };
         };
-        // Clang's line tables give a function without its class or namespace.
-        let is_own = at.function.is_empty() || names::fit(&at.function, &report.function).is_some();
+        // Clang's line tables give a function without its class or namespace. Rust's library tests the end of every loop
+        // in the same few functions.
+        let is_own = at.function.is_empty()
+            || names::fit(&at.function, &report.function).is_some()
+            || is_in_library(at) && at.file.ends_with(".rs");
         Site {
             file: File::Source(canonical(&path_of(at))),
             file_name: Sources::file_name(at),
             line: at.line,
             column: at.column,
-            function: if is_own { own_function } else { names::brief(&at.function) },
+            function: if is_own { own_function } else { names::short(&at.function) },
         }
     }
 }

@@ -388,7 +388,7 @@ fn target_name(input: &Input, report: &LoopReport, options: &Options) -> String 
     let Some(id) = input.module.find_function(report.function.as_bytes()) else { return String::new() };
     let level = Target::for_function(&input.module, &input.module[id]).name();
     match input.module[id].attributes().target_cpu.as_deref() {
-        Some(cpu) if cpu != level && cpu != "generic" => format!("{level} ({cpu})"),
+        Some(cpu) if !cpu.starts_with("x86-64") && cpu != "generic" => format!("{level} ({cpu})"),
         _ => level.to_owned(),
     }
 }

@@ -3,13 +3,14 @@
 //! Clang's comments say which machine loop each block is in, and where each instruction comes from. A machine loop is
 //! shown if most of its instructions come from where the loop's IR does. Without locations, the whole function is.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 use lanefold::LoopReport;
-use lanefold::ir::{Module, SourceLocation};
+use lanefold::ir::Module;
 use regex_lite::Regex;
 
 use super::html::{escape, fold, sentence};
@@ -137,29 +138,32 @@ fn split_comment(line: &str) -> (&str, &str) {
     (code.trim(), comment.trim_start_matches(['#', '/', ';', ' ']))
 }
 
-/// Reads `a.c:1:37 @[ a.c:3:42 ]`, by the rule of [`Module::inlined_locations`].
+/// Reads `a.c:1:37 @[ a.c:3:42 ]`.
 fn read_origin(comment: &str) -> Origin {
     static FRAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^(.*?):(\d+)(?::(\d+))?[ \]]*$").expect("the pattern is valid"));
-    let frames = comment.split(" @[ ").filter_map(|frame| {
-        let found = FRAME.captures(frame)?;
+    let frame = |text| {
+        let found = FRAME.captures(text)?;
         let number = |group| found.get(group).and_then(|it| it.as_str().parse().ok()).unwrap_or(0);
-        Some((SourceLocation::is_in_standard_library(&found[1]), (number(2), number(3))))
-    });
-    let frames = frames.collect_vec();
-    let own: Origin = frames.iter().filter(|(is_library, _)| !is_library).map(|&(_, at)| at).collect();
-    if own.is_empty() { frames.first().map(|&(_, at)| at).into_iter().collect() } else { own }
+        Some((found[1].to_owned(), number(2), number(3)))
+    };
+    comment.split(" @[ ").filter_map(frame).collect()
 }
 
 /// The machine loops that come from `origins`. If there are none, the loop became straight-line code, and it is those
 /// blocks.
 fn select<'a>(blocks: &'a [Block<'a>], origins: &HashSet<Origin>) -> Vec<&'a Block<'a>> {
-    // An older clang does not say where code was inlined.
-    let known: HashSet<&[_]> = origins.iter().flat_map(|origin| [&origin[..], &origin[..1]]).collect();
+    // `origins` leave out the frames in standard libraries.
+    let files: HashSet<&String> = origins.iter().flatten().map(|(file, ..)| file).collect();
+    let is_known = |origin: &Origin| {
+        let own = origin.iter().filter(|(file, ..)| files.contains(file)).cloned().collect_vec();
+        // An older clang does not say where code was inlined.
+        !own.is_empty() && origins.iter().any(|known| known.starts_with(&own) || own.starts_with(known))
+    };
     let is_own = |blocks: &[&Block<'_>]| {
-        let origins = blocks.iter().flat_map(|block| &block.instructions).map(|(_, origin)| &origin[..]);
-        let located = origins.filter(|origin| origin.first().is_some_and(|&(line, _)| line > 0));
-        2 * located.clone().filter(|origin| known.contains(origin)).count() > located.count()
+        let origins = blocks.iter().flat_map(|block| &block.instructions).map(|(_, origin)| origin);
+        let located = origins.filter(|origin| origin.first().is_some_and(|&(_, line, _)| line > 0));
+        2 * located.clone().filter(|origin| is_known(origin)).count() > located.count()
     };
     let loops = blocks.iter().filter_map(|block| Some((block.header?, block))).into_group_map();
     let headers: HashSet<&str> =
@@ -168,7 +172,20 @@ fn select<'a>(blocks: &'a [Block<'a>], origins: &HashSet<Origin>) -> Vec<&'a Blo
         true => is_own(&[block]),
         false => block.header.is_some_and(|header| headers.contains(header)),
     };
-    blocks.iter().filter(is_selected).collect()
+    // The main vector loop comes first, wherever it was laid out, and any scalar remainder last.
+    let rank = |block: &&Block<'a>| block.header.map(|header| (Reverse(vector_work(&loops[header])), header));
+    blocks.iter().filter(is_selected).sorted_by_cached_key(rank).collect()
+}
+
+/// How many bytes the widest vector operands of some blocks' instructions hold, in all.
+fn vector_work(blocks: &[&Block<'_>]) -> usize {
+    const WIDTHS: [(&str, usize); 7] =
+        [("%zmm", 64), ("%ymm", 32), ("%xmm", 16), (".16b", 16), (".8h", 16), (".4s", 16), (".2d", 16)];
+    let bytes = |(text, _): &(&str, Origin)| {
+        let is_scalar = text.contains("ss\t") || text.contains("sd\t");
+        WIDTHS.iter().find(|(name, _)| text.contains(name) && !is_scalar).map_or(0, |&(_, bytes)| bytes)
+    };
+    blocks.iter().flat_map(|block| &block.instructions).map(bytes).sum()
 }
 
 fn render(blocks: &[&Block<'_>]) -> String {
@@ -210,7 +227,7 @@ f: // @f
 \t.loc\t0 1 37 // a.c:1:37 @[ a.c:3:42 ]
 \tmul\tw8, w8, w8
 // %bb.2: //   in Loop: Header=BB0_1 Depth=1
-\t.loc\t0 9 1 // /rustc/0/library/core/src/cmp.rs:9:1 @[ a.c:3:2 ]
+\t.loc\t0 9 1 // library/core/src/cmp.rs:9:1 @[ a.c:3:2 ]
 \tsubs\tx2, x2, #1
 .LBB0_3: // %again
     // =>This Inner Loop Header: Depth=1
@@ -223,9 +240,11 @@ f: // @f
     #[test]
     fn a_loop_is_told_from_another_that_inlines_the_same_code() {
         let blocks = blocks(TWO_LOOPS, "f");
-        let shown = |origins: &[&[(u32, u32)]]| {
-            render(&select(&blocks, &origins.iter().map(|it| it.to_vec()).collect()))
+        let origin = |frames: &&[(u32, u32)]| {
+            frames.iter().map(|&(line, column)| ("a.c".to_owned(), line, column)).collect()
         };
+        let shown =
+            |origins: &[&[(u32, u32)]]| render(&select(&blocks, &origins.iter().map(origin).collect()));
         assert_eq!(
             shown(&[&[(1, 37), (3, 42)], &[(3, 2)]]),
             "<i>.LBB0_1:</i>\n  mul         w8, w8, w8\n  subs        x2, x2, #1"

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use lanefold::{LoopReport, Place};
 
 use super::assembly::Assemblies;
-use super::html::{badge, class, escape, fold, heat_bar, sentence};
+use super::html::{badge, class, escape, fold, heat_bar, line_numbers, sentence};
 use super::{Page, internals, listing};
 use crate::error::Result;
 use crate::excerpt::SourceText;
@@ -66,8 +66,8 @@ fn of_unit(page: &Page<'_>, featured: &[usize]) -> Result<Vec<(usize, String)>> 
         let parts = [
             findings(first, report, &unit.sources),
             excerpt(page, first, report, &unit.sources),
-            assemblies.beside(report, origins),
             "<div class=\"folds\">".to_owned(),
+            assemblies.beside(report, origins),
             copies(page, group),
             internals::folds(report, &unit.sources, output.as_deref()),
             "</div>".to_owned(),
@@ -79,10 +79,10 @@ fn of_unit(page: &Page<'_>, featured: &[usize]) -> Result<Vec<(usize, String)>> 
 
 fn card(page: &Page<'_>, index: usize, body: &str) -> String {
     let (group, first) = page.get(index);
-    let host = names::brief(&first.report.function);
-    let mut facts = vec![escape(&first.target)];
+    let host = names::short(&first.report.function);
+    let mut facts = vec![format!("For {}", escape(&first.target))];
     if host != first.site.function {
-        facts.push(format!("inlined into <code>{}</code>", escape(&host)));
+        facts.push(format!("compiled into <code>{}</code>", escape(&host)));
     }
     format!(
         "<article id=\"loop-{index}\" class=\"{}\"><header><h3><code>{}</code> <span>{}</span></h3>{}{}</header>\
@@ -112,14 +112,13 @@ fn findings(each: &Loop, report: &LoopReport, sources: &Sources) -> String {
     if each.standing == Standing::Scalar {
         for reasons in report.reasons.chunk_by(|a, b| a.message == b.message) {
             let lines = lines_of(reasons.iter().flat_map(|it| &it.places), report, sources);
-            let at = match &lines[..] {
-                [] => String::new(),
-                [only] => format!("line {only} · "),
-                _ => format!("lines {} · ", lines.iter().format(", ")),
-            };
+            let at = if lines.is_empty() { String::new() } else { line_numbers(&lines) + " · " };
             html +=
                 &format!("<p>{} <small>{at}{}</small></p>\n", sentence(&reasons[0].message), reasons[0].code);
         }
+    }
+    if each.standing == Standing::Scalar && each.advice.is_empty() {
+        html += &format!("<p class=\"idle\">{}</p>\n", advice::NONE);
     }
     html.extend(advice::speedup(report).map(|text| format!("<p>{}</p>\n", sentence(&text))));
     html.extend(each.advice.iter().map(|(_, text)| format!("<p class=\"advice\">{}</p>\n", sentence(text))));
@@ -131,7 +130,8 @@ fn excerpt(page: &Page<'_>, each: &Loop, report: &LoopReport, sources: &Sources)
     let view = sources.view(report);
     let Some(home) = view.line(&report.place) else { return String::new() };
     let mut marks = if view.is_ir() { BTreeMap::new() } else { listing::heat_marks(page, &each.site.file) };
-    let mut ranges = vec![if view.is_ir() { block(report, home) } else { statement(view.text, home) }];
+    let mut ranges =
+        vec![if view.is_ir() { block(view.text, report, home) } else { statement(view.text, home) }];
     for reason in report.reasons.iter().filter(|_| each.standing == Standing::Scalar) {
         for line in lines_of(&reason.places, report, sources) {
             marks.entry(line).or_default().is_mentioned = true;
@@ -142,9 +142,12 @@ fn excerpt(page: &Page<'_>, each: &Loop, report: &LoopReport, sources: &Sources)
 }
 
 /// The lines of a loop in the IR, from the label before its first instruction.
-fn block(report: &LoopReport, first: usize) -> RangeInclusive<usize> {
+fn block(text: &SourceText, report: &LoopReport, first: usize) -> RangeInclusive<usize> {
     let size = with_pieces(report).find_map(|each| each.graph.as_ref()).map_or(0, |graph| graph.nodes.len());
-    first.saturating_sub(1)..=first + size.min(MAX_BODY) + 2
+    // The graph leaves out the instructions that do no work, so the loop has at least that many lines.
+    let mut rest = text.lines(first + size.saturating_sub(1)..=first + MAX_BODY);
+    let last = rest.find(|(_, line)| line.trim_start().starts_with("br ") || *line == "}");
+    first.saturating_sub(1)..=last.map_or(first + MAX_BODY, |(number, _)| number)
 }
 
 /// The lines of the statement that starts on a line, going by their indentation.

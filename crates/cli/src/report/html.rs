@@ -1,5 +1,7 @@
 //! The small pieces of markup that the parts of the page share.
 
+use itertools::Itertools;
+
 use crate::names;
 use crate::project::{Heat, Standing};
 
@@ -26,6 +28,11 @@ pub(super) fn sentence(text: &str) -> String {
         first.make_ascii_uppercase();
     }
     if html.ends_with('.') { html } else { html + "." }
+}
+
+/// `line 3` or `lines 3, 5`.
+pub(super) fn line_numbers(lines: &[usize]) -> String {
+    format!("line{}&nbsp;{}", if lines.len() == 1 { "" } else { "s" }, lines.iter().format(",&nbsp;"))
 }
 
 /// Markup that is shown on request. A browser does not lay it out before.

@@ -12,7 +12,7 @@ use super::html::{badge, escape, fold, heat_bar};
 use super::summary::{gist, short_badge};
 use crate::excerpt::SourceText;
 use crate::explain::read_source;
-use crate::project::{self, File, Heat, Standing, Survey};
+use crate::project::{File, Heat, Standing, Survey};
 
 /// Of a longer file, which most likely was generated, only the lines near loops are shown.
 const MAX_LINES: usize = 10_000;
@@ -94,8 +94,7 @@ fn whole_file(page: &Page<'_>, file: &File, listed: &Listed, loops: &[usize]) ->
         line.remarks += &format!("<div class=\"remark {class}\">{}</div>", gist(first));
     }
     let last = listed.text.line_count();
-    let is_foreign = matches!(file, File::Source(path) if !project::is_own(path));
-    if last <= MAX_LINES && !is_foreign {
+    if last <= MAX_LINES && file.is_own() {
         return table(&listed.text, &[1..=last], &marks);
     }
     let lines = loops.iter().map(|&index| page.get(index).1.site.line as usize);
@@ -137,8 +136,7 @@ pub(super) fn table(
         let mut html = String::new();
         for run in lines.chunk_by(|a, b| !marks.contains_key(&a.0) && !marks.contains_key(&b.0)) {
             let numbers = run.iter().map(|(number, _)| number).join("\n");
-            // A browser would break a line at a carriage return, and the numbers would no longer match.
-            let code = escape(&run.iter().map(|(_, line)| line).join("\n")).replace(['\r', '\u{feff}'], "");
+            let code = escape(&run.iter().map(|(_, line)| line.trim_start_matches('\u{feff}')).join("\n"));
             let Some(Marks { id, margin, heat, remarks, is_mentioned }) = marks.get(&run[0].0) else {
                 html += &format!("<tr>{START}{numbers}<td class=\"code\">{code}</tr>\n");
                 continue;

@@ -3,13 +3,15 @@
 use itertools::Itertools;
 
 use super::Page;
-use super::html::{badge, class, escape, fold, heat_bar, sentence};
+use super::html::{badge, class, escape, fold, heat_bar, line_numbers, sentence};
 use crate::explain::advice;
 use crate::names;
 use crate::project::{Heat, Loop, Standing, count};
 
 /// The rows of a table that are shown at first.
 const ROWS: usize = 20;
+/// The kinds of reason that one row gives.
+const REASONS: usize = 3;
 
 /// Each standing, with its words after a number and its heading.
 const STANDINGS: [(Standing, &str, &str); 3] = [
@@ -160,10 +162,31 @@ pub(super) fn short_badge(each: &Loop) -> String {
 /// Why a loop is as it is, and the first thing to try.
 pub(super) fn gist(each: &Loop) -> String {
     let mut html = match each.standing {
-        Standing::Scalar => each.report.reasons.iter().map(|it| sentence(&it.message)).unique().join(" "),
+        Standing::Scalar => blockers(each),
         Standing::Vectorized => sentence(&advice::speedup(&each.report).unwrap_or_else(|| each.verdict())),
         Standing::AlreadyVector => "It works on vectors as it is written.".to_owned(),
     };
     html.extend(each.advice.first().map(|(_, text)| format!("<p class=\"advice\">{}</p>", sentence(text))));
+    html
+}
+
+/// The first few kinds of reason, each with the lines that it names in the loop's own file.
+fn blockers(each: &Loop) -> String {
+    let file = each.report.place.location.as_ref().map(|at| &at.file);
+    let kinds = each.report.reasons.iter().unique_by(|it| &it.message).collect_vec();
+    let mut html = String::new();
+    for reason in kinds.iter().take(REASONS) {
+        let locations = reason.places.iter().filter_map(|place| place.location.as_ref());
+        let lines = locations.filter(|at| Some(&at.file) == file && at.line > 0).map(|at| at.line as usize);
+        let lines = lines.unique().take(3).sorted().collect_vec();
+        html += &sentence(&reason.message);
+        if !lines.is_empty() && lines != [each.site.line as usize] {
+            html += &format!(" <span class=\"idle\">{}</span>", line_numbers(&lines));
+        }
+        html += "<br>";
+    }
+    if kinds.len() > REASONS {
+        html += &format!("<span class=\"idle\">and {}</span>", count(kinds.len() - REASONS, "more reason"));
+    }
     html
 }

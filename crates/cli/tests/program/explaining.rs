@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::sandbox::{CHASE, Sandbox, assert_contains};
+use crate::sandbox::{CHASE, DELTA, Sandbox, assert_contains, finish, has};
 
 #[test]
 fn plan_prints_the_dump_and_says_why_there_is_none() {
@@ -75,4 +75,21 @@ fn names_stay_text_in_json_and_dot() {
         &sandbox.run(0, "explain odd.ll --format dot").out,
         &[r#"a\"]; b\\N"#, "subgraph cluster_"],
     );
+}
+
+#[test]
+fn several_loops_are_one_picture_with_labelled_branches() {
+    if !has("dot") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("two.ll", DELTA.to_owned() + &DELTA.replace("@delta", "@again"));
+    for (command, label) in
+        [("plan", "else</text>"), ("plan --outline", "</text>"), ("explain", "%scaled = mul")]
+    {
+        sandbox.write("two.dot", sandbox.run(0, &format!("{command} two.ll --vf 4 --format dot")).out);
+        let svg = finish(0, &mut sandbox.tool("dot", "-Tsvg two.dot")).out;
+        assert_eq!(svg.matches("<svg").count(), 1);
+        assert_contains(&svg, &["delta", "again", label]);
+    }
 }

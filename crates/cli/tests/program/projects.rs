@@ -208,6 +208,38 @@ fn a_card_has_the_assembly_of_its_own_loop_and_intrinsics_are_not_called_scalar(
     let (scalar, vector) = (listing("<h4>Scalar"), listing("<h4>Vector"));
     assert!(scalar.contains("imull") && !scalar.contains("ymm") && !scalar.contains("retq"), "{scalar}");
     assert!(vector.contains("vpmulld") && !vector.contains("retq"), "{vector}");
+    assert!(vector.find("ymm").unwrap() < vector.find("imull").unwrap(), "{vector}");
     assert_contains(&page, &["<b>x86-64-v3</b>", "is vector code already"]);
     assert!(!page.contains("Loops that stay scalar"));
+}
+
+#[test]
+fn a_rust_loop_is_found_in_its_own_source_and_in_the_assembly() {
+    if !has("rustc") || !has("clang-22") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("add.rs", "pub fn add(a: &mut [u32], b: &[u32]) {\n    for (x, y) in a.iter_mut().zip(b) {\n        *x += y;\n    }\n}\n");
+    let page = sandbox.run(0, "report add.rs --function add").out;
+    assert_contains(
+        &page,
+        &["<code>input::add</code>", ">add.rs:2</a>", "Scalar <small>the loop", "Vector <small>the loop"],
+    );
+}
+
+#[test]
+fn a_source_shows_the_same_whatever_ends_its_lines() {
+    if !has("clang-22") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let page = |ending: &str| {
+        sandbox.write("scale.c", SCALE_C.replace('\n', ending));
+        let page = sandbox.run(0, "report scale.c").out;
+        page[page.find("class=\"files\"").unwrap()..].to_owned()
+    };
+    let plain = page("\n");
+    assert_contains(&plain, &["id=\"f0-2\"", "out[i] = k * in[i] + 1;"]);
+    assert_eq!(page("\r\n"), plain);
+    assert_eq!(page("\r"), plain);
 }
