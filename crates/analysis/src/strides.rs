@@ -71,8 +71,10 @@ fn row_lengths(scope: Scope<'_>, evolution: &mut Evolution<'_>) -> Vec<Value> {
             let Some(limit) = evolution.affine(limit).and_then(|line| evolution.as_fixed(&line)) else {
                 continue;
             };
-            if let [length] = evolution.exprs.leaves(limit)[..] {
-                lengths.push(length);
+            // The loop's own bound may be a count times the stride.
+            let leaves = evolution.exprs.leaves(limit);
+            if leaves.len() == 1 || level != id {
+                lengths.extend(leaves);
             }
         }
     }

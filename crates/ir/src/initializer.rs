@@ -1,7 +1,7 @@
 //! Reads a global's initializer into bytes, on demand. Recursion follows the type, whose nesting is limited.
 
 use crate::limits::MAX_INITIALIZER_BYTES;
-use crate::syntax::Cursor;
+use crate::syntax::{Cursor, Kind, Name};
 use crate::type_table::Shape;
 use crate::{Constant, Global, Module, Type};
 
@@ -15,6 +15,31 @@ impl Module {
         let mut bytes = vec![0; self.alloc_size(ty).filter(|&size| size <= MAX_INITIALIZER_BYTES)? as usize];
         self.fill(&mut Cursor::new(&self.source, at), ty, &mut bytes)?;
         Some(bytes)
+    }
+
+    /// The variables whose addresses a variable starts with, if it is an array of nothing else. None of them is itself an
+    /// array of pointers.
+    pub fn address_table(&self, global: Global) -> Option<Vec<Global>> {
+        let pointers_in = |global: Global| match self.types.structure(self[global].initializer?.0) {
+            Some(&Shape::Array(count, Type::PTR)) => Some(count),
+            _ => None,
+        };
+        let count = pointers_in(global)?;
+        let mut cursor = Cursor::new(&self.source, self[global].initializer?.1);
+        cursor.expect(b'[').ok()?;
+        let mut entries = Vec::new();
+        for _ in 0..count {
+            cursor.eat(b',');
+            cursor.expect_word("ptr").ok()?;
+            let (Kind::Global, Name::Text(name)) = (cursor.kind(), cursor.name()) else { return None };
+            let entry = *self.global_ids.get(&name[..])?;
+            if !self[entry].is_distinct || pointers_in(entry).is_some() {
+                return None;
+            }
+            entries.push(entry);
+            cursor.advance();
+        }
+        Some(entries)
     }
 
     fn fill(&self, cursor: &mut Cursor<'_>, ty: Type, bytes: &mut [u8]) -> Option<()> {

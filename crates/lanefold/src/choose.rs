@@ -4,7 +4,7 @@
 //! A wider loop has to win by a margin, since it leaves more to its remainder. Where the cost model can tell from a
 //! plan what unrolling would make of it, no plan is built for the steps along UF.
 
-use lanefold_analysis::CycleKind;
+use lanefold_analysis::{CycleKind, LoopAnalysis};
 use lanefold_ir::LoopHints;
 use lanefold_target::Features;
 use lanefold_vplan::outline::Outline;
@@ -154,6 +154,10 @@ impl<'a> Chooser<'a> {
         }
         if (self.vf, self.uf) == (Some(1), Some(1)) {
             return Ok(Choice { verdict: Err(Obstacle::Disabled), ..self.choice });
+        }
+        if !self.is_forced && only_counts(self.context.analysis) {
+            self.choice.notes.push("the loop only counts, so LLVM will delete it".to_owned());
+            return Ok(Choice { scalar_cost: 0.0, ..self.choice });
         }
         let options = self.pipeline.options;
         let outline = self.outline();
@@ -375,4 +379,12 @@ impl<'a> Chooser<'a> {
         self.choice.candidates.push(tried.shape);
         tried
     }
+}
+
+/// Whether a loop has no effect but on its inductions. A rewrite that moves all the work elsewhere leaves such a loop.
+fn only_counts(analysis: &LoopAnalysis) -> bool {
+    !analysis.is_nest()
+        && analysis.accesses().is_empty()
+        && analysis.cycles().is_empty()
+        && analysis.iterations().searches.is_empty()
 }

@@ -18,7 +18,7 @@ use lanefold_ir::{
 
 use crate::accesses::{LoadOrStore, accesses};
 use crate::defer::block_on_exit;
-use crate::editor::{self, Expander};
+use crate::editor;
 use crate::extents::Extents;
 use crate::rewrite::Ends;
 use crate::uses::LoopUses;
@@ -98,10 +98,7 @@ impl Rewrite for CountBins {
         }
 
         let mut editor = original.edit();
-        if let Some(all_hold) = extents.all_hold(&mut exprs) {
-            let mut expander = Expander::new(exprs);
-            editor.version("nothing else touches the bins", |builder| expander.expand(builder, all_hold))?;
-        }
+        editor.version_on("nothing else touches the bins", exprs, &extents)?;
         let ends = Ends { preheader: editor.preheader()?, ..ends };
         let mut totals = Vec::new();
         for histogram in &histograms {
@@ -221,7 +218,7 @@ impl Histogram {
         let partial =
             insts::add_phi(builder.function, ends.header, self.load, ".sum", [(ends.preheader, zero)]);
         let new = builder.binary(BinaryOp::Add, partial.into(), term);
-        let next = insts::merge_to_latch(function, original.info, original.id, (home, new), partial);
+        let next = insts::merge_to_latch(function, original.info, original.id, (home, new), partial.into());
         function[partial].add_incoming(ends.latch, next);
         next
     }

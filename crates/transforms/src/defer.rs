@@ -144,7 +144,7 @@ impl<'l> Sum<'l> {
         let partial = builder.phi(ty, &[(preheader, identity)]);
         let any = builder.phi(Type::I1, &[(preheader, no)]);
         let [total, has_run] = [(partial, self.update.into()), (any, yes)].map(|(phi, new)| {
-            let next = insts::merge_to_latch(function, original.info, original.id, (home, new), phi);
+            let next = insts::merge_to_latch(function, original.info, original.id, (home, new), phi.into());
             function[phi].add_incoming(latch, next);
             next
         });

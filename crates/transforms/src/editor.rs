@@ -13,13 +13,16 @@ mod copies;
 mod expressions;
 mod specialize;
 mod split;
+mod strip_mine;
 
 use itertools::Itertools;
-use lanefold_analysis::FunctionInfo;
+use lanefold_analysis::{Exprs, FunctionInfo};
 use lanefold_ir::{Block, Builder, Function, Inst, Op, Position, Value};
 
 pub(crate) use self::copies::Copies;
 pub(crate) use self::expressions::Expander;
+pub(crate) use self::strip_mine::Mined;
+use crate::extents::Extents;
 use crate::{Check, Proposal, canonicalize_loop, dead};
 
 /// A copy of a function, in which one loop is being rewritten. [`Original::edit`](crate::Original::edit) makes it.
@@ -81,6 +84,21 @@ impl Editor {
         Some(fallback)
     }
 
+    /// Versions the loop on the conditions of `extents`, if it has any. Gives the expander that has emitted them.
+    pub(crate) fn version_on(
+        &mut self,
+        claim: &str,
+        mut exprs: Exprs,
+        extents: &Extents,
+    ) -> Option<Expander> {
+        let all_hold = extents.all_hold(&mut exprs);
+        let mut expander = Expander::new(exprs);
+        if let Some(all_hold) = all_hold {
+            self.version(claim, |builder| expander.expand(builder, all_hold))?;
+        }
+        Some(expander)
+    }
+
     /// Runs the first iteration before the loop, which then starts at the second.
     ///
     /// Returns the first block of that iteration, or `None` as [`version`](Self::version) does.
@@ -120,6 +138,11 @@ impl Editor {
             rivals_scalar_loop: false,
             scalar_share: 0.0,
         }
+    }
+
+    /// Makes another loop of the function the one that is edited.
+    pub(crate) fn turn_to(&mut self, header: Block) {
+        self.header = header;
     }
 
     /// The one block that enters the loop, if the loop can be copied.

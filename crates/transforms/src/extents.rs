@@ -85,6 +85,13 @@ impl Extents {
         Some(())
     }
 
+    /// Requires that the loop runs at least so many times.
+    pub(crate) fn require_iterations(&mut self, exprs: &mut Exprs, least: i128) -> Option<()> {
+        let backedges = exprs.int(Int::new(exprs.bits(self.last), least - 1));
+        let is_long = exprs.icmp(IntPredicate::Uge, self.last, backedges);
+        self.require(exprs, is_long)
+    }
+
     pub(crate) fn conditions(&self) -> usize {
         self.conditions.len()
     }

@@ -129,7 +129,7 @@ impl LastStore {
     fn value_at_latch(self, function: &mut Function, info: &FunctionInfo, id: Loop) -> Value {
         let home = function.block_of(self.store).expect("the store is in the loop");
         let stored = function[self.store].operands[0];
-        self.old.map_or(stored, |old| insts::merge_to_latch(function, info, id, (home, stored), old))
+        self.old.map_or(stored, |old| insts::merge_to_latch(function, info, id, (home, stored), old.into()))
     }
 }
 

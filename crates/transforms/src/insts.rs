@@ -2,7 +2,7 @@
 
 use itertools::{AllEqualValueError, Itertools};
 use lanefold_analysis::{FunctionInfo, Loop};
-use lanefold_ir::{Block, Effects, Function, Inst, InstData, Op, Type, Value};
+use lanefold_ir::{Block, Builder, Effects, Function, Inst, InstData, Op, Position, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// The operands of `user` that are instructions, once per use.
@@ -49,18 +49,24 @@ pub(crate) fn merge_to_latch(
     info: &FunctionInfo,
     id: Loop,
     (home, new): (Block, Value),
-    old: Inst,
+    old: Value,
 ) -> Value {
     let mut after = FxHashMap::<Block, Value>::default();
     for &block in info.loops.blocks(id) {
         let edges = info.cfg.predecessors(block).iter().filter(|_| block != info.loops.header(id));
-        let incoming =
-            edges.map(|&from| (from, after.get(&from).copied().unwrap_or(old.into()))).collect_vec();
+        let incoming = edges.map(|&from| (from, after.get(&from).copied().unwrap_or(old))).collect_vec();
         let value = match incoming.iter().map(|&(_, value)| value).all_equal_value() {
             _ if block == home => new,
             Ok(value) => value,
-            Err(AllEqualValueError(None)) => old.into(),
-            Err(_) => add_phi(function, block, old, ".kept", incoming).into(),
+            Err(AllEqualValueError(None)) => old,
+            Err(_) => match old.inst() {
+                Some(old) => add_phi(function, block, old, ".kept", incoming).into(),
+                None => {
+                    let (ty, first) = (function.type_of(old), function.insts(block).next());
+                    let top = Position::Before(first.expect("a block has an end"));
+                    Builder::new(function, top).phi(ty, &incoming).into()
+                }
+            },
         };
         after.insert(block, value);
     }

@@ -11,6 +11,7 @@ mod bins;
 mod canonicalize;
 mod carry;
 mod collapse;
+mod counted;
 mod dag;
 mod dead;
 mod defer;
@@ -18,7 +19,9 @@ mod deprecated;
 mod distribute;
 mod edges;
 mod editor;
+mod exit_values;
 mod extents;
+mod float_counter;
 mod forward;
 mod guess;
 mod inclusive;
@@ -26,8 +29,11 @@ mod insts;
 mod jam;
 mod mirror;
 mod narrow_index;
+mod outputs;
 mod peel;
 mod pivot;
+mod places;
+mod pointer_tables;
 mod ranges;
 mod rare;
 mod rematerialize;
@@ -38,6 +44,7 @@ mod settle;
 mod sink;
 mod speculate;
 mod split_pairs;
+mod stagger;
 mod strips;
 mod unswitch;
 mod uses;
@@ -63,9 +70,12 @@ pub use speculate::speculate_phis;
 pub const REWRITES: &[&dyn Rewrite] = &[
     &split_pairs::SplitPairs,
     &inclusive::StepInclusiveRanges,
+    &float_counter::CountFloatsExactly,
+    &pointer_tables::ChooseAmongArrays,
     &forward::ForwardStores,
     &defer::DeferSums,
     &bins::CountBins,
+    &outputs::StageOutputs,
     &carry::CarryLoads,
     &rotate::RotateNarrowings,
     &narrow_index::VersionNarrowIndices,
@@ -81,6 +91,8 @@ pub const REWRITES: &[&dyn Rewrite] = &[
     &rare::LeaveRarePaths,
     &roll::Roll,
     &collapse::Collapse,
+    &exit_values::ComputeExitValues,
+    &stagger::StaggerTriangle,
     &jam::Jam::Loads,
     &jam::Jam::Updates,
     &jam::Jam::Checks,

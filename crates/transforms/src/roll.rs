@@ -19,7 +19,6 @@
 mod bundles;
 mod emit;
 mod likeness;
-mod places;
 mod search;
 mod seeds;
 mod stages;

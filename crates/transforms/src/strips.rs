@@ -34,21 +34,22 @@ pub(crate) fn widest(
     function: &Function,
     buffered: impl Iterator<Item = Inst>,
 ) -> Result<i128, Inst> {
-    let room = stack_room(module, function);
     let mut width = WIDTH;
     let mut bytes_per_lane = 0;
     for (count, inst) in buffered.enumerate() {
         let ty = function[inst].ty;
         let (Type::Scalar(_), Some(bytes)) = (ty, module.alloc_size(ty)) else { return Err(inst) };
         bytes_per_lane += bytes;
-        while width >= LEAST_WIDTH && bytes_per_lane * width as u64 > room {
-            width /= 2;
-        }
-        if count >= MAX_BUFFERS || width < LEAST_WIDTH {
-            return Err(inst);
-        }
+        width = fitting(module, function, bytes_per_lane).filter(|_| count < MAX_BUFFERS).ok_or(inst)?;
     }
     Ok(width)
+}
+
+/// The most iterations that a strip may have if each takes so many bytes of the stack.
+pub(crate) fn fitting(module: &Module, function: &Function, bytes_per_lane: u64) -> Option<i128> {
+    let room = stack_room(module, function);
+    let widths = std::iter::successors(Some(WIDTH), |width| Some(width / 2));
+    widths.take_while(|&width| width >= LEAST_WIDTH).find(|&width| bytes_per_lane * width as u64 <= room)
 }
 
 /// The bytes of buffers that may still be added to the function's frame.

@@ -9,6 +9,8 @@
 //! Masks are joined with `select`, never `and`, so poison on a path not taken stays out. They ignore the exits: a
 //! vector iteration in which any lane leaves is abandoned before it has any effect.
 
+use std::collections::VecDeque;
+
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
 use lanefold_ir::{BinaryOp, Block, Effects, Flags, Inst, IntPredicate, Op, Type, Value};
@@ -23,6 +25,8 @@ use crate::scope::Scope;
 use crate::{Affine, Evolution, InnerLoopId, Iterations, Loop};
 
 pub(super) const ALL: Operand = Operand::Bool(true);
+/// The most guarded accesses that stand for one through a choice of pointers.
+const MAX_ARMS: usize = 5;
 
 /// The address of a load or store.
 pub(crate) struct Addressed {
@@ -283,12 +287,34 @@ impl Flattener<'_, '_> {
         (self.any(inst, arms.clone()), Some(arms))
     }
 
-    /// Splits an access through a choice of pointers into one guarded access for each.
+    /// Splits an access through a choice of pointers into one guarded access for each. An arm may choose again.
     fn forks(&mut self, inst: Inst, address: Value, mask: Operand) -> Option<Vec<(Operand, Option<Affine>)>> {
-        const MAX_ARMS: usize = 4;
+        let mut forks = Vec::new();
+        let mut pending = VecDeque::from([(mask, address, Vec::new())]);
+        while let Some((mask, pointer, choices)) = pending.pop_front() {
+            let (fork, arms) = self.choice_behind(pointer)?;
+            for (arm, value) in arms {
+                let choices = [&choices[..], &[(fork, value)]].concat();
+                let affine = self.evolution.affine_with(address, &choices).filter(|it| it.needs.is_empty());
+                let mask = self.and(inst, mask, arm);
+                match affine {
+                    Some(affine) => forks.push((mask, Some(affine))),
+                    None if choices.len() < MAX_ARMS => pending.push_back((mask, value, choices)),
+                    None => return None,
+                }
+            }
+            if forks.len() + pending.len() > MAX_ARMS {
+                return None;
+            }
+        }
+        Some(forks)
+    }
+
+    /// The phi or select that a pointer is made from, and its arms.
+    fn choice_behind(&mut self, pointer: Value) -> Option<(Inst, Vec<(Operand, Value)>)> {
         let function = self.scope.function;
         let varies = |value: &Value| !self.body.is_invariant(self.body.operand(*value));
-        let bases = std::iter::successors(Some(address), |&pointer| {
+        let bases = std::iter::successors(Some(pointer), |&pointer| {
             let gep = function.def(pointer).filter(|def| matches!(def.op, Op::Gep(_)))?;
             gep.operands.iter().copied().find(varies)
         });
@@ -304,14 +330,7 @@ impl Flattener<'_, '_> {
             }
             _ => return None,
         };
-        let forks = arms.into_iter().map(|(arm, value)| {
-            let affine = self
-                .evolution
-                .affine_with(address, &[(fork, value)])
-                .filter(|affine| affine.needs.is_empty())?;
-            Some((self.and(inst, mask, arm), Some(affine)))
-        });
-        forks.collect()
+        Some((fork, arms))
     }
 
     /// Gives each edge out of `block` its mask, and adds the test of an exit that depends on data.

@@ -122,10 +122,13 @@ impl Flattener<'_, '_> {
         let is_divergent = self.divergent.contains(level);
         let branch = self.scope.function.terminator(from[0]).expect("a block ends in a terminator");
         let leaves = self.any(branch, from.iter().map(|&from| self.edges[&(from, block)]).collect());
+        // In a loop of fixed length, the last iteration is the last for every live lane.
+        let inner = &self.body.inner_loops[level];
+        let keeps = if inner.backedges.is_some() { Operand::Node(inner.live) } else { leaves };
         for (phi, node) in values {
             let mut next = self.blend(phi, block);
             if is_divergent {
-                let operands = [leaves, next, Operand::Node(node)];
+                let operands = [keeps, next, Operand::Node(node)];
                 next = self.derived(phi, Origin::Merge, Op::Select, self.body[node].ty, &operands);
             }
             self.body.add_backedge(node, next);

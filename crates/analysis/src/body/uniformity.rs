@@ -41,6 +41,10 @@ impl Body {
             _ if node.variance != Variance::Varying => false,
             Some(formula) => !exprs.is_zero(formula.step),
             None if node.op == Op::Phi && self.within(id).is_none() => true,
+            // All lanes that enter a loop of fixed length leave together, even if each tests a pointer of its own.
+            None if self.inner_loops().any(|(_, it)| it.live == id && it.backedges.is_some()) => {
+                !self.is_uniform(node.operands[0])
+            }
             None => node.operands.iter().copied().chain(self.needed_guard(id)).any(|it| !self.is_uniform(it)),
         }
     }

@@ -100,8 +100,7 @@ impl<'a, 'b> Separator<'a, 'b> {
         for (first, second) in (0..count).flat_map(|first| (first..count).map(move |second| (first, second)))
         {
             let (a, b) = (&accesses[first], &accesses[second]);
-            // The lanes of one store that runs once keep their order.
-            if !a.is_store && !b.is_store || first == second && self.body.within(a.node).is_none() {
+            if !a.is_store && !b.is_store || first == second && self.last_lane_wins(a) {
                 continue;
             }
             if !aliasing.may_alias(a.class, b.class) {
@@ -126,6 +125,13 @@ impl<'a, 'b> Separator<'a, 'b> {
             access.partition = partitions.find_mut(at) as u32;
         }
         found
+    }
+
+    /// Whether the lanes of one store leave what the last would: it runs once, or all lanes write the same places in
+    /// the same steps, as they do to a scratch row.
+    fn last_lane_wins(&self, store: &MemoryAccess) -> bool {
+        let is_guard_uniform = self.body[store.node].guard.is_none_or(|guard| self.body.is_uniform(guard));
+        self.body.within(store.node).is_none() || store.stride == Some(0) && is_guard_uniform
     }
 
     /// How two accesses meet, once a check that is now assumed has passed.

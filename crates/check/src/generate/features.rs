@@ -129,7 +129,7 @@ bitflags::bitflags! {
         const SHORT_FLOATS = 1 << 60;
         /// Constant tables that data indexes, and with [`Self::CONFLICTING_STORES`] histograms of few bins or many.
         const TABLES = 1 << 61;
-        /// Clamped and wrapped indices, conditions on the counter, mirrored rows, and Rust's inclusive ranges.
+        /// Clamped and wrapped indices, conditions on the counter, mirrored rows, Rust's inclusive ranges and float counters.
         const RANGES = 1 << 62;
     }
 }

@@ -28,6 +28,7 @@ impl Body {
             (3, ALWAYS, Body::expand),
             (2, ALWAYS, Body::two_outputs),
             (2, ALWAYS, Body::partition),
+            (4, F::CONFLICTING_STORES, Body::escaping),
             (2, F::RECURRENCES, Body::unique),
             (3, F::ALIASING, Body::filter_in_place),
         ]);
@@ -162,6 +163,25 @@ impl Body {
         let next_no = self.w.phi(&[(no.phi, passed.1), failed]);
         self.close_cursor(yes, next_yes);
         self.close_cursor(no, next_no);
+    }
+
+    /// Several stores through one cursor, of which some are guarded.
+    fn escaping(&mut self) {
+        let ((x, condition), array) = (self.candidate(), self.new_array());
+        let cursor = self.cursor(x.ty, array);
+        let mut at = cursor;
+        for position in 0..self.dice.between(2, 4) {
+            let value = if self.dice.chance(50) { x.ty.constant(position + 92) } else { self.compute(x) };
+            at.phi = match self.dice.below(if position == 0 { 2 } else { 4 }) {
+                0 => self.guarded(condition, at.phi, |body| body.push(at, value)),
+                1 => {
+                    let other = self.condition_on(x);
+                    self.guarded(other, at.phi, |body| body.push(at, value))
+                }
+                _ => self.push(at, value),
+            };
+        }
+        self.close_cursor(cursor, at.phi);
     }
 
     /// Keeps the elements that differ from the one before.

@@ -44,6 +44,7 @@ pub(super) const FAMILIES: &[Choice<Family>] = &[
     (16, F::NESTS, Body::inner_loop),
     (3, F::NESTS.union(F::TRIANGLES), |body| body.loops_over(Body::triangle)),
     (5, F::NESTS.union(F::DIVERGENT_LOOPS), Body::divergent_loop),
+    (2, F::NESTS.union(F::POINTER_INDUCTIONS), Body::running_cursor),
     (4, F::NESTS.union(F::PRODUCTS), Body::product),
     (5, F::TABLES, Body::look_up),
     (4, F::TABLES.union(F::CONFLICTING_STORES), Body::histogram),

@@ -125,6 +125,7 @@ impl Body {
             (7, F::STRIDES, Body::strided),
             (6, F::KNOWN_OBJECTS, Body::in_known_object),
             (3, F::FORKED_POINTERS, Body::forked),
+            (3, F::FORKED_POINTERS.union(F::TABLES), Body::among_arrays),
             (2, F::RELOADS, Body::reloaded),
             (3, F::WRAPPING, Body::wrapping),
             (3, irregular(F::RUNTIME_STRIDES), Body::runtime_strided),
@@ -234,6 +235,27 @@ impl Body {
             self.induction(I64.constant(0), I64.constant(1))
         };
         self.w.element(ty, array, index)
+    }
+
+    /// An element of the array that data picks from a constant table, or through a chain of selects.
+    fn among_arrays(&mut self, Access { ty, .. }: Access) -> Value {
+        let arrays =
+            (0..self.dice.between(2, 5)).map(|_| self.w.global(ty, KNOWN_LENGTH)).collect::<Vec<_>>();
+        let byte = self.load_apart(I8);
+        let narrow = self.w.op_by("urem", byte, arrays.len() as i64);
+        let index = self.w.cast("zext", narrow, I64);
+        let mut array = arrays[0];
+        if self.dice.chance(30) {
+            for (&other, at) in arrays.iter().zip(0..).skip(1) {
+                let is_here = self.w.compare("eq", index, I64.constant(at));
+                array = self.w.select(is_here, other, array);
+            }
+        } else {
+            let table = self.w.constant_table(&arrays);
+            let entry = self.w.element(Ty::Ptr, table, index);
+            array = self.w.load(Ty::Ptr, entry);
+        }
+        self.along_index(ty, array, 0)
     }
 
     fn forked(&mut self, access: Access) -> Value {

@@ -7,7 +7,7 @@ use super::features::{ALWAYS, Features as F};
 use super::level::Range;
 use super::loops::FAMILIES;
 use super::matrix::{MAX_DEPTH, Offsets};
-use super::value::{I32, Ty, Value};
+use super::value::{I32, I64, Ty, Value};
 
 /// What an inner loop holds.
 const STATEMENTS: &[Choice<Family>] = &[
@@ -17,6 +17,7 @@ const STATEMENTS: &[Choice<Family>] = &[
     (7, ALWAYS, Body::nearest),
     (9, ALWAYS, Body::sum_in_memory),
     (9, ALWAYS, Body::stencil),
+    (3, F::CONFLICTING_STORES, Body::scratch_row),
     (8, F::BRANCHES, Body::guarded_statement),
     (3, F::DIVISION, Body::division),
     (4, F::DIVERGENT_LOOPS, Body::escape),
@@ -212,6 +213,53 @@ impl Body {
             }
             _ => update(self),
         }
+    }
+
+    /// A store whose address ignores a level, so that each iteration of that level overwrites the one before.
+    fn scratch_row(&mut self) {
+        let (ty, array) = (self.element_type(), self.new_array());
+        let matrix = self.shared_matrix(array, ty);
+        let (value, address) = (self.operand(ty), self.element_of(matrix, [0; MAX_DEPTH]));
+        if self.may(F::BRANCHES, 30) {
+            let flag = if self.dice.chance(50) { self.index() } else { value };
+            let condition = self.condition_on(flag);
+            self.when(condition, |body| body.w.store(value, address));
+        } else {
+            self.w.store(value, address);
+        }
+    }
+
+    /// An index or a pointer that runs on from each row into the next.
+    pub(super) fn running_cursor(&mut self) {
+        if self.levels.len() == MAX_DEPTH {
+            return self.accumulator();
+        }
+        self.in_nest(|body| {
+            let (ty, array) = (body.element_type(), body.new_array());
+            let start = body.dice.pick(&[array, I64.constant(0), I32.constant(1)]);
+            let outer = body.carry("%run", start);
+            let range = if body.dice.chance(20) { body.any_range() } else { body.rectangle(7) };
+            let results = body.in_loop(range, |body| {
+                let cursor = body.carry("%at", outer);
+                let (address, next) = match cursor.ty {
+                    Ty::Ptr => (cursor, body.w.offset(cursor, ty.bytes())),
+                    _ => (body.w.element(ty, array, cursor), body.w.op_by("add nsw", cursor, 1)),
+                };
+                body.close_as_result(cursor, next);
+                let loaded = body.w.load(ty, address);
+                body.offer(loaded);
+                body.statements();
+            });
+            let gap = body.dice.pick(&[0, 0, 1]);
+            let next = match start.ty {
+                Ty::Ptr => body.w.offset(results[0], gap * ty.bytes()),
+                _ => body.w.plus(results[0], gap),
+            };
+            body.close(outer, Next::Value(next));
+            for result in results.into_iter().skip(1).filter(|result| result.ty != Ty::Ptr) {
+                body.offer(result);
+            }
+        });
     }
 
     /// `a[i][j] = f(a[i][j - 1], a[i - 1][j + 1])`, in place or into another array.

@@ -146,6 +146,9 @@ impl Body {
         if self.may(F::FLOATS | F::REASSOCIATION, 25) {
             return self.float_induction("reassoc nsz ");
         }
+        if self.may(F::FLOATS | F::RANGES, 35) {
+            return self.float_counter();
+        }
         if self.may(F::FLOATS | F::NEAR_MISSES, 8) {
             return self.float_induction("");
         }
@@ -167,6 +170,16 @@ impl Body {
         let next = self.w.op(self.dice.pick(&["fadd", "fsub"]), phi, step);
         self.close_as_running(phi, next);
         self.w.math = "";
+    }
+
+    /// A strict float that steps by a constant, and may or may not have to round on the way.
+    fn float_counter(&mut self) {
+        let ty = self.float_type();
+        let start = self.dice.pick(&[0.0, 0.5, -7.0, -0.0, 16_776_000.0, 16_777_200.0, 0.1f32.into()]);
+        let step = self.dice.pick(&[1.0, 2.0, 0.25, -1.5, 15_001.0, 400_001.0, 0.1f32.into()]);
+        let phi = self.carry("%ramp", ty.float(start));
+        let next = self.w.op(self.dice.pick(&["fadd", "fsub"]), phi, ty.float(step));
+        self.close_as_running(phi, next);
     }
 
     /// A cycle that no algebra breaks.

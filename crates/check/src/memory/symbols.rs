@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::{Global, Module, Text};
+use lanefold_ir::{Global, Module, Scalar, Text};
 use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
@@ -57,7 +57,8 @@ impl Symbols {
 
     pub(crate) fn global(&mut self, module: &Module, global: Global) -> Result<Lane, Stop> {
         let data = &module[global];
-        let bytes = (data.is_constant || self.is_at_start).then(|| module.initializer(global)).flatten();
+        let bytes =
+            if data.is_constant || self.is_at_start { self.initializer(module, global)? } else { None };
         let content = match bytes {
             Some(bytes) => Content::Bytes(bytes.into()),
             None if self.is_at_start && data.function.is_none() => return Err(Stop::Unsupported),
@@ -66,6 +67,21 @@ impl Symbols {
         // An external array of unknown length is declared with none.
         let size = data.size.filter(|&size| size > 0);
         self.intern(Symbol { name: data.name.clone(), size, content, is_constant: data.is_constant })
+    }
+
+    /// The bytes that a variable starts with. Those of a table of arrays are the addresses that they have here.
+    fn initializer(&mut self, module: &Module, global: Global) -> Result<Option<Vec<u8>>, Stop> {
+        let Some(entries) = module.address_table(global) else { return Ok(module.initializer(global)) };
+        let mut bytes = Vec::new();
+        for entry in entries {
+            let address = self.global(module, entry)?.address().to_le_bytes();
+            let mut own = address[..self.layout.size_of(Scalar::Ptr) as usize].to_vec();
+            if !self.layout.is_little_endian {
+                own.reverse();
+            }
+            bytes.extend(own);
+        }
+        Ok(Some(bytes))
     }
 
     pub(crate) fn table(&mut self, bytes: Arc<[u8]>) -> Result<Lane, Stop> {

@@ -122,8 +122,8 @@ impl Editor {
         }
     }
 
-    /// Ends the copy after `count` iterations, in place of its own test.
-    fn count_to(&mut self, count: Value, [entry, header, latch, exit]: [Block; 4]) {
+    /// Ends a loop after `count` iterations, in place of its own test. Gives the `i64` that counts them from zero.
+    pub(super) fn count_to(&mut self, count: Value, [entry, header, latch, exit]: [Block; 4]) -> Value {
         let function = &mut self.function;
         let old = last(function, latch);
         let meta = function[old].meta.clone();
@@ -143,5 +143,6 @@ impl Editor {
         function[backedge].meta = meta;
         function[counter].add_incoming(latch, next);
         UseCounts::new(function).remove_dead(function, test);
+        counter.into()
     }
 }

@@ -6,9 +6,9 @@ use lanefold_analysis::FunctionInfo;
 use lanefold_ir::{Block, Effects, Function, Inst, Module, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::places::Place;
 use crate::editor::last;
 use crate::insts::body;
+use crate::places::Place;
 
 /// A shorter stretch cannot hold enough like statements.
 const MIN_INSTS: usize = 24;

@@ -113,9 +113,38 @@ fn histograms_refine() {
     }
 }
 
+#[test]
+fn counting_floats_exactly_refines() {
+    rewrites_shapes("count-floats-exactly", Features::INDUCTIONS | Features::FLOATS | Features::RANGES);
+}
+
+#[test]
+fn choosing_among_arrays_refines() {
+    rewrites_common_shapes("choose-among-arrays", Features::FORKED_POINTERS | Features::TABLES);
+}
+
+#[test]
+fn staging_outputs_refines() {
+    let filters = Features::FILTERS | Features::CONFLICTING_STORES;
+    rewrites_shapes("stage-outputs", filters | Features::ALIASING | Features::NEAR_MISSES);
+}
+
+#[test]
+fn computing_exit_values_refines() {
+    rewrites_nests("compute-exit-values", Features::POINTER_INDUCTIONS | Features::NARROW_COUNTERS);
+}
+
+#[test]
+fn staggering_a_triangle_refines() {
+    rewrites_nests("stagger-triangle", Features::TRIANGLES | Features::LIVE_OUTS | Features::BRANCHES);
+}
+
 fn jams(name: &str, more: Features) {
-    let features = Features::NESTS | Features::PRODUCTS | Features::NEST_DEPENDENCES | more;
-    let samples = generate::loops(features).prop_map(|sample| sample.to_string());
+    rewrites_nests(name, Features::PRODUCTS | Features::NEST_DEPENDENCES | more);
+}
+
+fn rewrites_nests(name: &str, shapes: Features) {
+    let samples = generate::loops(Features::NESTS | shapes).prop_map(|sample| sample.to_string());
     run_on_cases(ProptestConfig::default().cases, samples, |module, function| {
         canonicalize_loops(function);
         let rewrite = REWRITES.iter().find(|rewrite| rewrite.name() == name).unwrap();

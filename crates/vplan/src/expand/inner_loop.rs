@@ -11,13 +11,13 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use itertools::Itertools;
-use lanefold_analysis::{InnerLoopId, NodeId};
+use lanefold_analysis::{Expr, InnerLoopId, NodeId};
 use lanefold_ir::{BinaryOp, IntPredicate, Type};
 use rustc_hash::FxHashMap;
 
 use super::LoopBuilder;
 use crate::outline::{InnerLoopRecipe, InnerPhi, OutlineId, ValueId};
-use crate::{Recipe, RecipeId, RecipeKind, Role, Strategy};
+use crate::{Emitter, Recipe, RecipeId, RecipeKind, Role, Strategy};
 
 /// The inner loops around the recipe that is being expanded.
 #[derive(Default)]
@@ -62,20 +62,40 @@ impl LoopBuilder<'_> {
     /// Opens a loop that runs while any lane is live.
     pub(crate) fn begin_loop(&mut self, recipe: &InnerLoopRecipe) {
         let likely = self.outline().analysis.body()[recipe.id].likely_trip_count;
+        let counted = self.counted_backedges(recipe);
         let trip_count = match self.inner.tile.take() {
             Some(tile) if self.is_count_constant(recipe) => likely % tile.steps,
             Some(tile) => tile.steps / 2,
-            None if recipe.live().is_uniform => likely,
+            None if recipe.live().is_uniform || counted.is_some() => likely,
             // It waits for its slowest lane, which with skewed trip counts runs about 1 + ln VF times as long as the mean.
             // One more is for the scalar code, whose short loops overlap each other.
             None => (likely as f32 * (2.0 + (self.vf() as f32).ln())) as u32,
         };
         let starts = self.inner.handed_on.take().unwrap_or_else(|| self.starts(recipe));
-        self.open_loop(recipe, &starts, trip_count);
-        let live = self.value(recipe.live().phi.value);
-        let emit = &mut self.emit();
-        let goes_on = if recipe.live().is_uniform { live } else { emit.any(live) };
-        emit.emit(RecipeKind::While, Type::Void, &[goes_on]);
+        let any = |emit: &mut Emitter<'_>, live| if recipe.live().is_uniform { live } else { emit.any(live) };
+        let goes_on = if let Some(backedges) = counted {
+            let backedges = self.outer.expand(self.outline(), backedges);
+            let emit = &mut self.emit();
+            let is_entered = any(emit, starts.values[0]);
+            let count = emit.binary_by(BinaryOp::Add, backedges, 1);
+            let end = emit.select(is_entered, count, starts.counter);
+            let phis = self.open_loop(recipe, &starts, trip_count);
+            self.emit().icmp(IntPredicate::Ne, phis.counter, end)
+        } else {
+            self.open_loop(recipe, &starts, trip_count);
+            let live = self.value(recipe.live().phi.value);
+            any(&mut self.emit(), live)
+        };
+        self.emit().emit(RecipeKind::While, Type::Void, &[goes_on]);
+    }
+
+    /// The backedges of a loop of fixed length whose own test would take a vector. The lanes that enter it stay live, and
+    /// the counter ends it.
+    fn counted_backedges(&self, recipe: &InnerLoopRecipe) -> Option<Expr> {
+        let body = self.outline().analysis.body();
+        let inner = &body[recipe.id];
+        let &stays = body[inner.live].operands.last().expect("a phi has a backedge");
+        inner.backedges.filter(|_| !body.is_uniform(stays))
     }
 
     /// Runs all the whole tiles of a uniform loop, whose count is known and whose `body` holds no other.
@@ -163,7 +183,10 @@ impl LoopBuilder<'_> {
 
     /// What the innermost open loop carries into its next iteration.
     fn backedges(&mut self, recipe: &InnerLoopRecipe) -> Carried {
-        let values = recipe.phis.iter().map(|&it| self.shaped_for(it, it.phi.backedge)).collect();
+        let mut values = recipe.phis.iter().map(|&it| self.shaped_for(it, it.phi.backedge)).collect_vec();
+        if self.counted_backedges(recipe).is_some() {
+            values[0] = self.value(recipe.live().phi.value);
+        }
         let done = self.inner.tile.as_ref().map_or(1, |tile| tile.step + 1);
         let counter = self.inner.open.last().expect("a loop is open").phis.counter;
         Carried { counter: self.emit().binary_by(BinaryOp::Add, counter, done.into()), values }

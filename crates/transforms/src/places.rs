@@ -8,17 +8,22 @@ const MAX_STEPS: usize = 64;
 
 /// `base + sum of factor * value + offset`, in bytes, wrapping.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Place {
-    pub(super) base: Value,
+pub(crate) struct Place {
+    pub(crate) base: Value,
     /// Each value with its factor, in the order of the values. A narrow value counts as sign-extended.
-    pub(super) terms: SmallVec<[(Value, i64); 2]>,
-    pub(super) offset: i64,
+    pub(crate) terms: SmallVec<[(Value, i64); 2]>,
+    pub(crate) offset: i64,
 }
 
 impl Place {
     /// The place of an address, for 64-bit pointers.
-    pub(super) fn of(function: &Function, address: Value) -> Place {
-        let mut place = Place { base: address, terms: SmallVec::new(), offset: 0 };
+    pub(crate) fn of(function: &Function, address: Value) -> Place {
+        Place::reading(function, address, &|value| value)
+    }
+
+    /// The same, with each value on the way taken as what `read` makes of it.
+    pub(crate) fn reading(function: &Function, address: Value, read: &dyn Fn(Value) -> Value) -> Place {
+        let mut place = Place { base: read(address), terms: SmallVec::new(), offset: 0 };
         let mut steps = 0;
         while let Some(data) = function.def(place.base).filter(|_| steps < MAX_STEPS) {
             let Op::Gep(gep) = &data.op else { break };
@@ -26,11 +31,11 @@ impl Place {
                 break;
             }
             steps += 1;
-            place.base = data.operands[0];
+            place.base = read(data.operands[0]);
             for (step, &index) in gep.steps.iter().zip(&data.operands[1..]) {
                 match *step {
                     GepStep::Field(bytes) => place.offset = place.offset.wrapping_add(bytes as i64),
-                    GepStep::Scale(bytes) => place.add(function, index, bytes as i64, &mut steps),
+                    GepStep::Scale(bytes) => place.add(function, (index, bytes as i64), read, &mut steps),
                 }
             }
         }
@@ -39,18 +44,32 @@ impl Place {
         place
     }
 
+    /// This place, `index` bytes on.
+    pub(crate) fn plus(mut self, function: &Function, index: Value, read: &dyn Fn(Value) -> Value) -> Place {
+        self.add(function, (index, 1), read, &mut 0);
+        self.terms.retain(|(_, factor)| *factor != 0);
+        self
+    }
+
     /// Whether two places differ only in their offsets.
-    pub(super) fn shares_row(&self, other: &Place) -> bool {
+    pub(crate) fn shares_row(&self, other: &Place) -> bool {
         self.base == other.base && self.terms == other.terms
     }
 
-    pub(super) fn factor_of(&self, value: Value) -> i64 {
+    pub(crate) fn factor_of(&self, value: Value) -> i64 {
         self.terms.iter().find(|&&(term, _)| term == value).map_or(0, |&(_, factor)| factor)
     }
 
-    fn add(&mut self, function: &Function, index: Value, factor: i64, steps: &mut usize) {
-        let mut pending = vec![(index, factor)];
+    fn add(
+        &mut self,
+        function: &Function,
+        term: (Value, i64),
+        read: &dyn Fn(Value) -> Value,
+        steps: &mut usize,
+    ) {
+        let mut pending = vec![term];
         while let Some((value, factor)) = pending.pop() {
+            let value = read(value);
             *steps += 1;
             if let Some(int) = function.as_int(value) {
                 self.offset = self.offset.wrapping_add(factor.wrapping_mul(int.signed() as i64));
