@@ -7,7 +7,7 @@ use clap_complete::Shell;
 
 use crate::cc::Language;
 use crate::error::{Result, Status};
-use crate::{bench, calibrate, cc, check, explain, fuzz, opt, output, plan, report, run, vectorize};
+use crate::{bench, calibrate, cargo, cc, check, explain, fuzz, opt, output, plan, report, run, vectorize};
 
 macro_rules! examples {
     ($($line:literal)*) => { concat!("Examples:", $("\n  ", $line),*) };
@@ -19,6 +19,7 @@ macro_rules! examples {
     "lanefold vectorize loop.ll -o fast.ll"
     "lanefold explain filter.c -- -ffast-math"
     "make CC='lanefold cc'"
+    "cargo lanefold run --release"
     "lanefold help plan"
 ))]
 enum Command {
@@ -125,6 +126,7 @@ enum Command {
 pub(crate) fn run(args: Vec<OsString>) -> Result<Status> {
     // Clap never sees a compiler's arguments: it would take `--help` and `--` for its own.
     let command = match &args[..] {
+        [_, flag, name, rest @ ..] if flag == "--from-cargo" => return cargo::run(name, rest),
         [_, name, rest @ ..] if name == "cc" => Command::Cc(cc::Args { clang_args: rest.to_vec() }),
         [_, name, rest @ ..] if name == "c++" => Command::Cxx(cc::Args { clang_args: rest.to_vec() }),
         _ => Command::parse_from(args),

@@ -6,6 +6,7 @@
 
 mod bench;
 mod calibrate;
+mod cargo;
 mod cc;
 mod check;
 mod command;

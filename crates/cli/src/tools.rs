@@ -1,10 +1,12 @@
 //! Finding and running other programs. None is ever started through a shell.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Cause, Error, Result, Status};
+use crate::output;
 
 /// A program that lanefold may need.
 pub(crate) struct Tool {
@@ -51,6 +53,24 @@ pub(crate) const RUSTC: Tool = Tool {
     advice: "install Rust (https://rustup.rs), or set RUSTC to the path of rustc",
 };
 
+pub(crate) const CARGO: Tool = Tool {
+    variable: "CARGO",
+    names: &["cargo"],
+    advice: "install Rust (https://rustup.rs), or set CARGO to the path of cargo",
+};
+
+pub(crate) const LLVM_AR: Tool = Tool {
+    variable: "LLVM_AR",
+    names: &["llvm-ar-22", "llvm-ar", "ar"],
+    advice: "install LLVM's tools (`apt-get install llvm-22`), or set LLVM_AR to the path of llvm-ar",
+};
+
+pub(crate) const LLVM_OBJCOPY: Tool = Tool {
+    variable: "LLVM_OBJCOPY",
+    names: &["llvm-objcopy-22", "llvm-objcopy", "objcopy"],
+    advice: "install LLVM's tools (`apt-get install llvm-22`), or set LLVM_OBJCOPY to the path of llvm-objcopy",
+};
+
 pub(crate) const GCC: Tool = Tool {
     variable: "GCC",
     names: &["gcc"],
@@ -71,6 +91,27 @@ impl Tool {
         };
         found.map(Command::new).ok_or_else(|| Cause::MissingTool { tool, advice: self.advice }.into())
     }
+}
+
+/// A clang that can read the bitcode of a rustc with this release of LLVM.
+pub(crate) fn clang_for_rustc(ClangVersion(needed): ClangVersion) -> Result<PathBuf> {
+    let is_named = env::var_os(CLANG.variable).is_some_and(|name| !name.is_empty());
+    let same_release = locate(format!("clang-{needed}").as_ref()).filter(|_| !is_named);
+    let problem = match same_release.or_else(|| Some(CLANG.command().ok()?.get_program().into())) {
+        Some(clang) => {
+            let ClangVersion(found) = ClangVersion::from_banner(&run(Command::new(&clang).arg("--version"))?);
+            if found >= needed {
+                return Ok(clang);
+            }
+            format!("`{}` is older", clang.display())
+        }
+        None if is_named => "CLANG names no program".to_owned(),
+        None => "there is none on PATH".to_owned(),
+    };
+    Err(Error::usage(format!(
+        "rustc's bitcode needs clang {needed} or newer, and {problem}: \
+         install it (`apt-get install clang-{needed}`), or set CLANG to its path"
+    )))
 }
 
 fn locate(name: &Path) -> Option<PathBuf> {
@@ -99,6 +140,18 @@ pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>> {
     Err(Cause::ToolFailed { tool, status, messages }.into())
 }
 
+/// Our own status, after a program that we stand in for has ended.
+pub(crate) fn forwarded(program: &OsStr, status: ExitStatus) -> Status {
+    match status.code() {
+        Some(0) => Status::Success,
+        Some(code) => Status::Forwarded(u8::try_from(code).unwrap_or(1)),
+        None => {
+            output::warn(format!("`{}` ended with {status}", program.display()));
+            Status::Failure
+        }
+    }
+}
+
 /// Passes that follow the loop vectorizer, and are the second half's. `cg-profile` adds a module flag each time.
 const LATE_PASSES: &str = "-opt-disable=loop-sink,div-rem-pairs,cg-profile";
 
@@ -115,6 +168,13 @@ const EARLY_PASSES: &str = concat!(
 pub(crate) struct ClangVersion(u32);
 
 impl ClangVersion {
+    /// The first release that can split rustc's pipeline.
+    pub(crate) const OLDEST_FOR_RUST: ClangVersion = ClangVersion(22);
+
+    pub(crate) fn new(major: u32) -> ClangVersion {
+        ClangVersion(major)
+    }
+
     pub(crate) fn installed() -> Result<ClangVersion> {
         Ok(ClangVersion::from_banner(&run(CLANG.command()?.arg("--version"))?))
     }

@@ -12,7 +12,6 @@ use super::Language;
 use super::job::{Listing, check_pipe, find_one_of, strip_prefix};
 use super::obstacle::Obstacle;
 use crate::error::{Error, Result, Status};
-use crate::output;
 use crate::tools::{self, CLANG};
 
 /// Flags that the driver acts on while it runs the jobs.
@@ -53,14 +52,7 @@ impl<'a> Driver<'a> {
         let mut clang = self.command();
         clang.args(self.args).stdin(self.stdin()?);
         let status = clang.status().map_err(Error::io("run", &self.program))?;
-        Ok(match status.code() {
-            Some(0) => Status::Success,
-            Some(code) => Status::Forwarded(u8::try_from(code).unwrap_or(1)),
-            None => {
-                output::warn(format!("`{}` ended with {status}", self.program.display()));
-                Status::Failure
-            }
-        })
+        Ok(tools::forwarded(&self.program, status))
     }
 
     /// Runs a job, or half of one, and captures what it prints.

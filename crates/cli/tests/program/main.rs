@@ -2,6 +2,7 @@
 
 mod advice;
 mod bench;
+mod cargo;
 mod cc;
 mod cc_like_clang;
 mod checking;
