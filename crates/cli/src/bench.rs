@@ -11,6 +11,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use lanefold::{Candidate, Detail, Report, Uf, Vf};
+use memchr::memmem;
 
 use self::directives::Directives;
 use self::native::{Build, Harness};
@@ -18,7 +19,7 @@ use self::workload::Workload;
 use crate::error::{Error, Result, Status};
 use crate::input::{Input, Kind, Locations, Source};
 use crate::options::Options;
-use crate::{explain, output};
+use crate::{explain, names, output};
 
 const SWEEP_VFS: [u32; 5] = [2, 4, 8, 16, 32];
 const SWEEP_UFS: [u32; 3] = [1, 2, 4];
@@ -143,10 +144,19 @@ impl Subject {
             source.flags = flags.iter().cloned().chain(["-fPIC".into()]).collect();
         }
         let input = source.load(&options, Locations::Unwanted)?;
+        let is_rust = memmem::find(input.module.source(), b"!\"rustc version ").is_some();
+        if is_rust && options.function.is_none() {
+            // Beside the `no_mangle` function stand the instances of the generic ones that it calls.
+            let symbols = input.module.functions().map(|function| input.function_name(function));
+            options.function = symbols.filter(|symbol| names::demangle(symbol) == *symbol).exactly_one().ok();
+        }
         let function = input.sole_function(options.function.as_deref())?;
         options.function = Some(input.function_name(function));
         let workload = Workload::new(&input.module, function, &directives, options.reassociate)?;
-        let harness = Harness::new(workload, options.target.as_deref(), flags)?;
+        let mut harness = Harness::new(workload, options.target.as_deref(), flags)?;
+        if is_rust {
+            harness.link_with_rust()?;
+        }
         Ok(Subject { source, input, options, harness })
     }
 

@@ -31,7 +31,8 @@ static void fail(const char *what, const char *why) {
 static void crashed(int signal) {
   static const char stray[] = "the function crashed; `--size` and `--fill` describe the arguments that it needs\n";
   static const char illegal[] = "the function trapped, or uses instructions that this processor lacks\n";
-  const char *message = signal == SIGILL ? illegal : stray;
+  static const char aborted[] = "the function panicked or aborted; `--size` and `--fill` describe the arguments that it needs\n";
+  const char *message = signal == SIGILL ? illegal : signal == SIGABRT ? aborted : stray;
   (void)!write(STDERR_FILENO, message, strlen(message));
   _exit(1);
 }
@@ -113,8 +114,8 @@ int main(int argc, char **argv) {
     if (!functions[i]) fail(argv[2], "is not exported: in C it must not be static, and in Rust it must be no_mangle");
   }
   load_arguments(argv[3]);
-  const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-  for (int i = 0; i < 4; i++) signal(signals[i], crashed);
+  const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+  for (int i = 0; i < 5; i++) signal(signals[i], crashed);
   (strcmp(argv[1], "times") == 0 ? print_times : write_results)(out, functions, count);
   return fclose(out) != 0;
 }

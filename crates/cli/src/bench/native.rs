@@ -12,7 +12,7 @@ use super::workload::{Number, Workload};
 use crate::error::{Cause, Error, Result};
 use crate::options::is_arm;
 use crate::output;
-use crate::tools::{self, CLANG, ClangVersion, GCC};
+use crate::tools::{self, CLANG, ClangVersion, GCC, RUSTC};
 
 /// Flags for every build. The alignments keep the luck of code placement out of the comparison.
 const FLAGS: &[&str] = &["-O3", "-fPIC", "-shared", "-falign-functions=64", "-falign-loops=32", "-w"];
@@ -30,6 +30,8 @@ pub(super) struct Harness {
     workload: Workload,
     folder: TempDir,
     flags: Vec<OsString>,
+    /// What each build is linked with, beyond the libraries of C and C++.
+    libraries: Vec<OsString>,
 }
 
 impl Harness {
@@ -46,11 +48,25 @@ impl Harness {
             name => name,
         };
         let flags = std::iter::once(format!("-march={cpu}").into()).chain(flags).collect();
-        let harness = Harness { workload, folder: output::scratch_folder()?, flags };
+        let harness = Harness { workload, folder: output::scratch_folder()?, flags, libraries: Vec::new() };
         harness.write("call.h", call_header(&harness.workload).as_bytes())?;
         let driver = harness.write("driver.c", include_bytes!("driver.c"))?;
         tools::run(CLANG.command()?.arg("-O2").arg(driver).args(["-ldl", "-o"]).arg(harness.path("driver")))?;
         Ok(harness)
+    }
+
+    /// Links every later build with Rust's standard library, which has the code that panics and allocates.
+    pub(super) fn link_with_rust(&mut self) -> Result<()> {
+        let printed = tools::run(RUSTC.command()?.arg("--print=target-libdir"))?;
+        let folder = PathBuf::from(String::from_utf8_lossy(&printed).trim_end());
+        for entry in fs::read_dir(&folder).map_err(Error::io("read", &folder))?.flatten() {
+            let name = entry.file_name().display().to_string();
+            if name.starts_with("libstd") && name.ends_with(".so") {
+                self.libraries.push(entry.path().into());
+            }
+        }
+        self.libraries.extend(["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), folder.into()]);
+        Ok(())
     }
 
     pub(super) fn workload(&self) -> &Workload {
@@ -86,7 +102,14 @@ impl Harness {
 
     fn build(&self, name: &str, mut compiler: Command, source: &Path, tolerance: f64) -> Result<Build> {
         let library = self.path(&format!("{name}.so"));
-        compiler.args(FLAGS).args(&self.flags).arg(source).arg("-o").arg(&library).arg("-lm");
+        compiler
+            .args(FLAGS)
+            .args(&self.flags)
+            .arg(source)
+            .arg("-o")
+            .arg(&library)
+            .arg("-lm")
+            .args(&self.libraries);
         if self.workload.function.starts_with("_Z") {
             compiler.arg("-lstdc++");
         }

@@ -14,6 +14,21 @@ fn every_build_gets_a_row() {
 }
 
 #[test]
+fn a_rust_function_may_panic_and_allocate() {
+    if has("clang-22") {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "pick.rs",
+            "#[unsafe(no_mangle)]\npub fn pick(out: &mut [u32], index: &[u32]) {\n\
+             let old = out.to_vec();\nfor i in 0..out.len() { out[i] = old[index[i] as usize] }\n}",
+        );
+        assert_contains(&sandbox.run(0, "bench pick.rs --n 50 --fill index=0..n-1").out, &["\nlanefold"]);
+        let panicked = sandbox.run(2, "bench pick.rs --n 50 --fill index=60..70").err;
+        assert_contains(&panicked, &["index out of bounds", "panicked or aborted", "--fill"]);
+    }
+}
+
+#[test]
 fn builds_that_differ_are_not_timed() {
     if has("clang-22") {
         let sandbox = Sandbox::new();
