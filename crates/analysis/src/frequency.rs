@@ -124,7 +124,12 @@ impl Frequencies {
 impl LoopAnalysis {
     /// The iterations to reckon with: [`Frequencies::LONG`], unless the loop is known or likely to run fewer.
     pub fn likely_trip_count(&self) -> u128 {
-        let most = self.exprs().unsigned_range(self.iterations().backedges).1.saturating_add(1);
+        let backedges = self.iterations().backedges;
+        let most = match self.exprs().signed_range(backedges) {
+            // With `min(n, 21)` iterations the backedges wrap around only if `n` is 0, when no such loop is entered.
+            (-1, high @ 0..) => high.unsigned_abs() + 1,
+            _ => self.exprs().unsigned_range(backedges).1.saturating_add(1),
+        };
         let likely = self.frequencies().trip_count().map_or(most, |count| count.round().max(1.0) as u128);
         likely.min(most).min(Frequencies::LONG)
     }

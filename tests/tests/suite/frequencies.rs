@@ -111,3 +111,30 @@ fn a_loop_that_shifts_by_its_counter_ends_within_a_word() {
     assert!(is_vectorized("%cycled"));
     assert!(!is_vectorized("%free"));
 }
+
+#[test]
+fn a_chunk_is_no_longer_than_its_bound() {
+    let is_vectorized = |bound: u32| {
+        let run = Options::new("").run(format!(
+            "define i8 @f(ptr %chunk, i64 %left) {{
+             entry:
+               %n = call i64 @llvm.umin.i64(i64 %left, i64 {bound})
+               %end = getelementptr inbounds i8, ptr %chunk, i64 %n
+               br label %loop
+             loop:
+               %at = phi ptr [ %chunk, %entry ], [ %next, %loop ]
+               %old = phi i8 [ 0, %entry ], [ %sum, %loop ]
+               %x = load i8, ptr %at
+               %sum = add i8 %old, %x
+               %next = getelementptr inbounds i8, ptr %at, i64 1
+               %done = icmp eq ptr %next, %end
+               br i1 %done, label %exit, label %loop
+             exit:
+               ret i8 %sum
+             }}
+             declare i64 @llvm.umin.i64(i64, i64)\n"
+        ));
+        run.loops[0].is_vectorized()
+    };
+    assert!(!is_vectorized(3) && is_vectorized(500));
+}
