@@ -21,6 +21,7 @@ mod names;
 mod opt;
 mod options;
 mod output;
+mod packing;
 mod plan;
 mod project;
 mod report;

@@ -12,6 +12,7 @@ use lanefold::{Detail, Report, Tail, Target, Uf, UnknownLibrary, VectorLibrary, 
 use crate::error::{Error, Result};
 use crate::excerpt::SourceText;
 use crate::input::Input;
+use crate::packing::BeforeSlp;
 use crate::{names, output};
 
 /// The file of glibc's vector maths library.
@@ -80,6 +81,10 @@ pub(crate) struct Options {
     /// Whether to try out advice, which a command asks for if it shows any.
     #[arg(skip)]
     pub(crate) advises: bool,
+
+    /// Whether LLVM's SLP vectorizer takes the loops that stay scalar, so that vector code must beat its work.
+    #[arg(skip)]
+    pub(crate) precedes_slp: bool,
 }
 
 #[derive(Parser)]
@@ -158,6 +163,7 @@ impl Options {
             weigh_size: self.weigh_size || other.weigh_size,
             threads: self.threads.or(other.threads),
             advises: self.advises || other.advises,
+            precedes_slp: self.precedes_slp || other.precedes_slp,
         }
     }
 
@@ -186,6 +192,9 @@ impl Options {
             .weigh_size(self.weigh_size)
             .advise(self.advises)
             .threads(thread_count(self.threads));
+        if self.precedes_slp {
+            vectorizer = vectorizer.cost_model(BeforeSlp::default());
+        }
         if let Some(vf) = self.vf {
             vectorizer = vectorizer.vf(vf);
         }
