@@ -132,7 +132,6 @@ fn select(entries: Vec<Entry>, paths: &[PathBuf], build_dir: &Path) -> Result<Ve
 
 impl Project {
     /// All that a build has compiled.
-    #[allow(dead_code)]
     pub(crate) fn new(title: impl Into<String>, units: Vec<Unit>) -> Project {
         Project { title: title.into(), units, is_selection: false, is_built: true }
     }
@@ -163,7 +162,6 @@ impl Focus {
 
 impl Unit {
     /// A file of any kind that [`Source`] reads. Bitcode must be called `*.bc`.
-    #[allow(dead_code)]
     pub(crate) fn file(name: impl Into<String>, path: impl Into<PathBuf>) -> Unit {
         Unit { name: name.into(), provenance: Provenance::File(Source::new(path)) }
     }

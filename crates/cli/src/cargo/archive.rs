@@ -8,6 +8,9 @@ use crate::tools::{self, LLVM_AR};
 
 /// Replaces each member of `archive` that has the name of one of `objects`, and updates its index of symbols.
 pub(super) fn refresh(archive: &Path, objects: &[PathBuf]) -> Result<()> {
+    if objects.is_empty() {
+        return Ok(());
+    }
     // An rlib lacks some objects of a program that is made along with it, such as the allocator's.
     let listing = tools::run(LLVM_AR.command()?.arg("t").arg(archive))?;
     let listing = String::from_utf8_lossy(&listing);

@@ -53,9 +53,14 @@ pub(super) fn temporary_files(rustc: &Invocation) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// The crate's objects of machine code. One that is bitcode itself is for a later LTO.
 pub(super) fn objects(rustc: &Invocation) -> Result<Vec<PathBuf>> {
+    let is_machine_code = |object: &Path| {
+        let mut magic = [0; 4];
+        File::open(object).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
+    };
     let mut files = temporary_files(rustc)?;
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "o"));
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "o") && is_machine_code(file));
     Ok(files)
 }
 
@@ -65,14 +70,9 @@ pub(super) struct Backend<'a> {
 }
 
 impl Backend<'_> {
-    /// The bitcode of each object that is yet to be replaced. An object that is bitcode itself is for a later LTO.
+    /// The bitcode of each object that is yet to be replaced.
     pub(super) fn modules(&self) -> Result<Vec<PathBuf>> {
-        let is_machine_code = |object: &PathBuf| {
-            let mut magic = [0; 4];
-            File::open(object).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
-                && magic == *b"\x7fELF"
-        };
-        let objects = objects(self.rustc)?.into_iter().filter(is_machine_code);
+        let objects = objects(self.rustc)?.into_iter();
         Ok(objects.map(|object| object.with_extension("bc")).filter(|bitcode| bitcode.exists()).collect())
     }
 
@@ -83,6 +83,7 @@ impl Backend<'_> {
             .sort_by_cached_key(|bitcode| std::cmp::Reverse(fs::metadata(bitcode).map_or(0, |it| it.len())));
         let mut options = self.build.options();
         options.weigh_size |= self.rustc.level() != "3";
+        options.precedes_slp = self.rustc.runs_slp();
         // Under fat LTO there is one large module, and lanefold's own threads must share it out.
         options.threads = options.threads.or(NonZeroUsize::new(self.build.jobs));
 
@@ -184,7 +185,7 @@ impl Backend<'_> {
         let mut clang = self.clang();
         clang.args(["-emit-obj", &format!("-O{}", rustc.level()), "-vectorize-loops"]).args(AS_RUSTC);
         clang.args(ClangVersion::OLDEST_FOR_RUST.flags_of_second_half());
-        if rustc.level() == "3" && !rustc.is_on("-Cno-vectorize-slp") {
+        if rustc.runs_slp() {
             clang.arg("-vectorize-slp");
         }
         // The IR says whether the code is for a position-independent executable.

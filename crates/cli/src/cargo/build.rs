@@ -42,6 +42,7 @@ pub(super) struct Metadata {
 
 #[derive(Deserialize)]
 pub(super) struct Package {
+    pub(super) name: String,
     pub(super) manifest_path: PathBuf,
     pub(super) targets: Vec<CargoTarget>,
 }

@@ -1,6 +1,6 @@
 //! `cargo lanefold explain` and `report`: a build that keeps the IR of the workspace's own crates, with line tables.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -19,7 +19,10 @@ use crate::tools::CARGO;
 use crate::{explain, output, report};
 
 /// A variable that differs in each run, so that cargo compiles the workspace's crates again and no others.
-pub(super) const SURVEY: &str = "LANEFOLD_SURVEY";
+const OF_MEMBERS: &str = "LANEFOLD_SURVEY";
+
+/// The same for their dependencies. It is set only in a run that looks at those.
+const OF_DEPENDENCIES: &str = "LANEFOLD_SURVEY_ALL";
 
 /// Cargo's flags that need no `--` before them: the long name, the short one, and what the value is called.
 const CARGO_FLAGS: &[(&str, Option<char>, Option<&str>)] = &[
@@ -69,11 +72,16 @@ pub(super) fn run(args: &[OsString]) -> Result<Status> {
     };
     let scratch = output::scratch_folder()?;
     let mut build = Build::new(&arguments, &workspace)?;
-    build.survey = Some(Survey::new(&workspace.metadata, scratch.path()));
+    let is_member = |spec: &OsStr| workspace.metadata.packages.iter().any(|it| spec == it.name.as_str());
+    let has_dependencies =
+        matches.get_flag("dependencies") || !arguments.values(&["--package"]).into_iter().all(is_member);
+    build.survey = Some(Survey::new(&workspace.metadata, scratch.path(), has_dependencies));
 
     let mut cargo = CARGO.command()?;
     build.impose_on(&mut cargo)?;
-    cargo.env(SURVEY, scratch.path().file_name().unwrap_or_default()).arg("build");
+    let unique = scratch.path().file_name().unwrap_or_default();
+    cargo.env(OF_MEMBERS, unique).env(OF_DEPENDENCIES, if has_dependencies { unique } else { "".as_ref() });
+    cargo.arg("build");
     if !arguments.has(&["--release", "-r", "--profile"]) {
         cargo.arg("--release");
     }
@@ -96,6 +104,9 @@ pub(super) fn run(args: &[OsString]) -> Result<Status> {
 }
 
 fn with_cargo_flags(mut command: clap::Command) -> clap::Command {
+    let dependencies = Arg::new("dependencies").long("dependencies").action(ArgAction::SetTrue);
+    command =
+        command.next_help_heading(None).arg(dependencies.help("Look at the workspace's dependencies too"));
     command = command.next_help_heading("What to build, as for `cargo build --release`");
     for &(long, short, value) in CARGO_FLAGS {
         let arg = Arg::new(long).long(long).short(short);
@@ -134,7 +145,8 @@ fn collected(folder: &Path, options: &mut Options) -> Result<Vec<Unit>> {
         ));
     }
     options.obey_nounroll = true;
-    options.weigh_size |= names.iter().all(|name| name.ends_with(".O2.ll"));
+    options.precedes_slp = names.iter().any(|name| name.ends_with(".O3.ll"));
+    options.weigh_size |= !options.precedes_slp;
     let unit = |name: &String| Unit::file(name.split('.').next().unwrap_or_default(), folder.join(name));
     Ok(names.iter().map(unit).collect())
 }
@@ -146,36 +158,39 @@ pub(super) struct Survey {
     folder: PathBuf,
     manifests: Vec<PathBuf>,
     crates: Vec<String>,
+    has_dependencies: bool,
 }
 
 impl Survey {
-    fn new(metadata: &Metadata, folder: &Path) -> Survey {
+    fn new(metadata: &Metadata, folder: &Path, has_dependencies: bool) -> Survey {
         let targets = metadata.packages.iter().flat_map(|package| &package.targets);
         Survey {
             folder: folder.to_owned(),
             manifests: metadata.packages.iter().map(|package| package.manifest_path.clone()).collect(),
             crates: targets.map(|target| target.name.replace('-', "_")).collect(),
+            has_dependencies,
         }
     }
 
-    /// Whether the wrapper is at work on a member of the workspace.
-    pub(super) fn is_about_this_package(&self) -> bool {
-        env::var_os("CARGO_MANIFEST_PATH").is_some_and(|path| self.manifests.contains(&path.into()))
-    }
-
-    pub(super) fn collect(&self, backend: &Backend<'_>) -> Result<()> {
+    /// Keeps the crate's IR if it is wanted, and gives the variable that says when to compile the crate again.
+    pub(super) fn collect(&self, backend: &Backend<'_>) -> Result<&'static str> {
+        let manifest = env::var_os("CARGO_MANIFEST_PATH");
+        let is_member = manifest.is_some_and(|path| self.manifests.contains(&path.into()));
+        if !is_member && !self.has_dependencies {
+            return Ok(OF_DEPENDENCIES);
+        }
         let (stem, level) = (backend.rustc.stem(), backend.rustc.level());
         for (index, bitcode) in backend.modules()?.iter().enumerate() {
             // A module is called `...CRATE.HASH-cgu.N...`. Under thin LTO, those of every dependency are here too.
             let name = bitcode.file_name().unwrap_or_default().to_string_lossy();
             let origin = name.split('.').tuple_windows().find(|(_, next)| next.ends_with("-cgu"));
             if let Some((origin, _)) = origin
-                && self.crates.iter().any(|name| name == origin)
+                && (self.has_dependencies || self.crates.iter().any(|name| name == origin))
             {
                 let path = self.folder.join(format!("{origin}.{stem}.{index:04}.O{level}.ll"));
                 fs::write(&path, backend.text_of(bitcode)?).map_err(Error::io("write", &path))?;
             }
         }
-        Ok(())
+        Ok(if is_member { OF_MEMBERS } else { OF_DEPENDENCIES })
     }
 }

@@ -29,11 +29,19 @@ pub(super) enum Obstacle {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Invocation {
-    /// Rustc, after a workspace's wrapper if there is one, and then its arguments. Response files are expanded, and
-    /// each of [`JOINED`] is one word with its value.
-    words: Vec<String>,
+    /// Rustc, after a workspace's wrapper if there is one, and then its arguments. Response files are expanded.
+    words: Vec<Word>,
     /// Where the first response file stood.
     response_file: Option<usize>,
+}
+
+/// An argument, or one of [`JOINED`] with its value.
+#[derive(Serialize, Deserialize)]
+struct Word {
+    /// The one spelling in which it is looked up.
+    normal: String,
+    /// Cargo's spelling, which the user's wrapper may rely on.
+    given: Vec<String>,
 }
 
 impl Invocation {
@@ -55,12 +63,11 @@ impl Invocation {
     }
 
     fn push(&mut self, word: &str) {
-        let joined = self.words.last().and_then(|last| JOINED.iter().find(|(flag, _)| flag == last));
+        let joined = self.words.last().and_then(|last| JOINED.iter().find(|(flag, _)| *flag == last.normal));
+        let mut given = joined.and_then(|_| self.words.pop()).map_or(Vec::new(), |flag| flag.given);
+        given.push(word.to_owned());
         let mut word = match (joined, word.strip_prefix("--codegen=")) {
-            (Some((_, prefix)), _) => {
-                self.words.pop();
-                format!("{prefix}{word}")
-            }
+            (Some((_, prefix)), _) => format!("{prefix}{word}"),
             (None, Some(option)) => format!("-C{option}"),
             (None, None) if word == "-O" => "-Copt-level=3".to_owned(),
             (None, None) if word == "-g" => "-Cdebuginfo=2".to_owned(),
@@ -71,12 +78,12 @@ impl Invocation {
             let end = word.find('=').unwrap_or(word.len());
             word = word[..end].replace('_', "-") + &word[end..];
         }
-        self.words.push(word);
+        self.words.push(Word { normal: word, given });
     }
 
     /// Each value of a flag. One that stands alone has an empty value.
     pub(super) fn values<'a>(&'a self, flag: &str) -> impl Iterator<Item = &'a str> {
-        let rests = self.words.iter().filter_map(move |word| word.strip_prefix(flag));
+        let rests = self.words.iter().filter_map(move |word| word.normal.strip_prefix(flag));
         rests.filter_map(|rest| if rest.is_empty() { Some(rest) } else { rest.strip_prefix('=') })
     }
 
@@ -110,10 +117,17 @@ impl Invocation {
         self.value("-Copt-level").unwrap_or("0")
     }
 
+    pub(super) fn runs_slp(&self) -> bool {
+        self.level() == "3" && !self.is_on("-Cno-vectorize-slp")
+    }
+
     /// Whether it is cargo's own, and makes code that the user's programs may run. A build script's probes are not.
     pub(super) fn makes_code(&self) -> bool {
         let emitted = self.lists("--emit");
+        // Outside the dev profile, it is the libraries of build scripts and macros that cargo does not optimize.
+        let is_dev = self.folder().parent().is_some_and(|profile| profile.ends_with("debug"));
         let is_for_the_build = self.crate_name().starts_with("build_script_")
+            || self.level() == "0" && !is_dev
             || self.lists("--crate-type").contains(&"proc-macro");
         emitted.contains(&"link") && emitted.contains(&"dep-info") && !is_for_the_build
     }
@@ -166,10 +180,13 @@ impl Invocation {
     /// The command line with `ours` at its end. It has `response_file` in place of any that it had.
     pub(super) fn with(&self, ours: Vec<String>, response_file: &Path) -> std::io::Result<Vec<String>> {
         // Rustc's cache would save little, since each of its 256 small modules would go through clang every time.
-        let is_kept = |word: &&String| !word.starts_with("-Cincremental=");
+        let kept = |words: &[Word]| -> Vec<String> {
+            let words = words.iter().filter(|word| !word.normal.starts_with("-Cincremental="));
+            words.flat_map(|word| word.given.clone()).collect()
+        };
         let (before, after) = self.words.split_at(self.response_file.unwrap_or(self.words.len()));
-        let mut words: Vec<String> = before.iter().filter(is_kept).cloned().collect();
-        let rest: Vec<String> = after.iter().filter(is_kept).cloned().chain(ours).collect();
+        let mut words = kept(before);
+        let rest = [kept(after), ours].concat();
         if self.response_file.is_some() {
             fs::write(response_file, rest.join("\n"))?;
             words.push(format!("@{}", response_file.display()));
@@ -207,7 +224,7 @@ mod tests {
         assert_eq!(rustc.folder(), "a b");
         let words = rustc.with(vec!["-Csave-temps".to_owned()], &ours).unwrap();
         assert_eq!(words, ["rustc".to_owned(), format!("@{}", ours.display())]);
-        assert_eq!(fs::read_to_string(ours).unwrap(), "--out-dir=a b\n-Csave-temps");
+        assert_eq!(fs::read_to_string(ours).unwrap(), "--out-dir\na b\n-Csave-temps");
     }
 
     #[test]

@@ -13,7 +13,7 @@ use super::backend::{self, Backend};
 use super::build::{Build, STAMP, TARGETS};
 use super::invocation::Invocation;
 use super::linker::Link;
-use super::{archive, explain, forward, hand_over};
+use super::{archive, forward, hand_over};
 use crate::error::{Error, Result, Status};
 use crate::output;
 use crate::tools::{self, ClangVersion};
@@ -88,7 +88,7 @@ fn compile_in(scratch: &Path, build: &Build, rustc: &Invocation) -> Result<Statu
     if status != Status::Success {
         return Ok(status);
     }
-    if backend::objects(rustc)?.is_empty() {
+    if build.wrapper.is_some() && backend::temporary_files(rustc)?.is_empty() {
         // The user's wrapper took the crate from a cache, which holds no bitcode. Cargo has had rustc's messages.
         tools::run(link.announce_to(&mut command(None, &words))?)?;
     }
@@ -96,10 +96,7 @@ fn compile_in(scratch: &Path, build: &Build, rustc: &Invocation) -> Result<Statu
     let backend = Backend { build, rustc };
     let mut variables = vec![STAMP];
     if let Some(survey) = &build.survey {
-        if survey.is_about_this_package() {
-            survey.collect(&backend)?;
-            variables.push(explain::SURVEY);
-        }
+        variables.push(survey.collect(&backend)?);
     } else {
         for warning in link.warnings().into_iter().chain(backend.replace_objects()?) {
             warn(&warning);

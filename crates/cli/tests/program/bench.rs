@@ -22,8 +22,8 @@ fn a_rust_function_may_panic_and_allocate() {
             "#[unsafe(no_mangle)]\npub fn pick(out: &mut [u32], index: &[u32]) {\n\
              let old = out.to_vec();\nfor i in 0..out.len() { out[i] = old[index[i] as usize] }\n}",
         );
-        assert_contains(&sandbox.run(0, "bench pick.rs --n 50 --fill index=0..n-1").out, &["\nlanefold"]);
-        let panicked = sandbox.run(2, "bench pick.rs --n 50 --fill index=60..70").err;
+        assert_contains(&sandbox.run(0, "bench pick.rs --n 50 --fill index.0=0..n-1").out, &["\nlanefold"]);
+        let panicked = sandbox.run(2, "bench pick.rs --n 50 --fill index.0=60..70").err;
         assert_contains(&panicked, &["index out of bounds", "panicked or aborted", "--fill"]);
     }
 }

@@ -44,6 +44,18 @@ fn main() {
 }
 "#;
 
+const RIVALS: &str = r#"
+#[inline(never)]
+pub fn by_field(records: &[[u8; 4]]) -> [u32; 4] {
+    records.iter().fold([0; 4], |sums, record| std::array::from_fn(|i| sums[i] + u32::from(record[i])))
+}
+
+#[inline(never)]
+pub fn in_all(records: &[[u8; 4]]) -> u32 {
+    records.iter().fold(0, |sum, &[a, b, c, d]| sum + u32::from(a) + u32::from(b) + u32::from(c) + u32::from(d))
+}
+"#;
+
 const MACROS: &str = r#"
 #[proc_macro]
 pub fn key(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
@@ -193,6 +205,26 @@ fn the_workspaces_own_loops_are_explained() {
     // Nothing has changed, and the IR must still be made again.
     finish(0, &mut workspace.command("report -p kernels -o loops.html"));
     assert_contains(&workspace.0.read("loops.html"), &["find", "vectorized with VF"]);
+}
+
+#[test]
+fn a_dependency_is_explained_on_request() {
+    let Some(workspace) = Workspace::new("'lib'") else { return };
+    workspace.write("Cargo.toml", "[workspace]\nresolver = '3'\nmembers = ['app']\nexclude = ['kernels']");
+    for (line, has_dependency) in [("", false), ("--dependencies", true), ("-p kernels", true)] {
+        let text = finish(0, &mut workspace.command(&format!("explain {line}"))).out;
+        assert_eq!(text.contains("kernels/src/lib.rs"), has_dependency, "{line}: {text}");
+    }
+}
+
+#[test]
+fn a_plan_has_to_beat_the_code_that_llvm_would_make() {
+    let Some(workspace) = Workspace::new("'lib'") else { return };
+    workspace.write("kernels/src/lib.rs", RIVALS);
+    let alone = workspace.0.run(0, "explain kernels/src/lib.rs --target x86-64 --function by_field").out;
+    assert_contains(&alone, &["1 of 1 loop vectorized"]);
+    let in_build = finish(0, &mut workspace.command("explain -p kernels --target x86-64")).out;
+    assert_contains(&in_build, &["by_field`: stays scalar", "in_all`: vectorized"]);
 }
 
 #[test]
