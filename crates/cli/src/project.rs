@@ -147,6 +147,7 @@ impl Project {
         }
         let title = match &units[..] {
             [first, _, _, _, ..] => format!("{} and {} more files", first.name, units.len() - 1),
+            [only] if only.name == "-" => "standard input".to_owned(),
             few => few.iter().map(|unit| &unit.name).join(", "),
         };
         Ok(Project { title, units, is_selection: true, is_built: false })

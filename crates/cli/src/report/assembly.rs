@@ -132,10 +132,10 @@ fn blocks<'a>(assembly: &'a str, function: &str) -> Vec<Block<'a>> {
 
 /// A comment starts with `# ` on x86, and with `// ` or `; ` on Arm, where `#` marks a constant.
 fn split_comment(line: &str) -> (&str, &str) {
-    let starts =
-        ["# ", "// ", "; ", "#DEBUG_", "//DEBUG_", "## "].into_iter().filter_map(|marker| line.find(marker));
-    let (code, comment) = line.split_at(starts.min().unwrap_or(line.len()));
-    (code.trim(), comment.trim_start_matches(['#', '/', ';', ' ']))
+    let markers = ["## ", "# ", "// ", "; ", "#DEBUG_", "//DEBUG_"];
+    let splits = markers.into_iter().filter_map(|marker| line.split_once(marker));
+    let (code, comment) = splits.min_by_key(|(code, _)| code.len()).unwrap_or((line, ""));
+    (code.trim(), comment.trim_start())
 }
 
 /// Reads `a.c:1:37 @[ a.c:3:42 ]`.
@@ -221,17 +221,17 @@ mod tests {
 \t.globl\tf // -- Begin function f
 f: // @f
 // %bb.0:
-\t.loc\t0 3 2 // a.c:3:2
+\t.loc\t0 3 2 // /src/a.c:3:2
 \tcmp\tx2, #1
 .LBB0_1: // =>This Inner Loop Header: Depth=1
-\t.loc\t0 1 37 // a.c:1:37 @[ a.c:3:42 ]
+\t.loc\t0 1 37 // /src/a.c:1:37 @[ /src/a.c:3:42 ]
 \tmul\tw8, w8, w8
 // %bb.2: //   in Loop: Header=BB0_1 Depth=1
-\t.loc\t0 9 1 // library/core/src/cmp.rs:9:1 @[ a.c:3:2 ]
+\t.loc\t0 9 1 // library/core/src/cmp.rs:9:1 @[ /src/a.c:3:2 ]
 \tsubs\tx2, x2, #1
 .LBB0_3: // %again
     // =>This Inner Loop Header: Depth=1
-\t.loc\t0 1 37 // a.c:1:37 @[ a.c:4:42 ]
+\t.loc\t0 1 37 // /src/a.c:1:37 @[ /src/a.c:4:42 ]
 \tbl\t_ZN3dsp5scaleIfEEvPT_i
     // -- End function
 \tret
@@ -241,7 +241,7 @@ f: // @f
     fn a_loop_is_told_from_another_that_inlines_the_same_code() {
         let blocks = blocks(TWO_LOOPS, "f");
         let origin = |frames: &&[(u32, u32)]| {
-            frames.iter().map(|&(line, column)| ("a.c".to_owned(), line, column)).collect()
+            frames.iter().map(|&(line, column)| ("/src/a.c".to_owned(), line, column)).collect()
         };
         let shown =
             |origins: &[&[(u32, u32)]]| render(&select(&blocks, &origins.iter().map(origin).collect()));

@@ -1,5 +1,6 @@
 //! `plan` and `explain`.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::sandbox::{CHASE, DELTA, Sandbox, assert_contains, finish, has};
@@ -75,6 +76,21 @@ fn names_stay_text_in_json_and_dot() {
         &sandbox.run(0, "explain odd.ll --format dot").out,
         &[r#"a\"]; b\\N"#, "subgraph cluster_"],
     );
+}
+
+#[test]
+fn no_two_blocks_of_a_plan_share_a_name() {
+    if !has("clang-22") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "clip.c",
+        "void clip(float *a, long n) { for (long i = 0; i < n; i++) if (a[i] > 1) a[i] = 1; }",
+    );
+    let plan = sandbox.run(0, "plan clip.c --target znver3").out;
+    let labels = plan.lines().map(str::trim).filter(|line| line.ends_with(':')).collect_vec();
+    assert!(labels.contains(&"vector.body.1.1:") && labels.iter().all_unique(), "{plan}");
 }
 
 #[test]

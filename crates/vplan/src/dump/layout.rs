@@ -35,7 +35,9 @@ impl Names {
     }
 
     fn unique(&mut self, name: &str) -> String {
-        name.to_owned() + &self.suffix(name)
+        let suffix = self.suffix(name);
+        // A name that was made here may itself be asked for later, or may have been.
+        if suffix.is_empty() { name.to_owned() } else { self.unique(&format!("{name}{suffix}")) }
     }
 }
 
