@@ -27,8 +27,10 @@ use crate::{Original, Proposal, Rewrite, canonicalize_loop, dag, insts};
 const WIDTH: i128 = 16;
 /// The fewest strips in which the waits do not outweigh the rest.
 const LEAST_STRIPS: i128 = 3;
-/// In that smallest triangle, the waits have twice the share of the steps that an inner loop's likely length gives them.
-const WEIGHT: f64 = 2.0;
+/// The strips of a triangle whose columns are as long, on average, as the cost model takes an inner loop to be.
+const PRICED_STRIPS: i128 = 4;
+/// In a triangle that may be smaller, the waits have up to this multiple of the share that they are priced at.
+const SMALL_WEIGHT: f64 = 2.0;
 
 pub(crate) struct StaggerTriangle;
 
@@ -50,6 +52,9 @@ impl Rewrite for StaggerTriangle {
             return None;
         }
         let count = outer.whole_count()?;
+        let (least_backedges, _) = outer.exprs.unsigned_range(count.0);
+        let may_be_small = least_backedges < (PRICED_STRIPS * WIDTH - 1) as u128;
+        let weight = if may_be_small { SMALL_WEIGHT } else { 1.0 };
         let mut extents = Extents::new(&mut outer.exprs, 64, count)?;
         extents.require_iterations(&mut outer.exprs, LEAST_STRIPS * WIDTH)?;
 
@@ -72,7 +77,7 @@ impl Rewrite for StaggerTriangle {
         UseCounts::new(edited).remove_dead(edited, resumed.inst().into_iter().collect());
         keep_side(edited, counter.header, 0);
         editor.turn_to(original.header());
-        Some(Proposal { loops: vec![(original.header(), WEIGHT)], ..editor.finish() })
+        Some(Proposal { loops: vec![(original.header(), weight)], ..editor.finish() })
     }
 }
 

@@ -49,7 +49,8 @@ impl Rewrite for Unswitch {
         })?;
 
         let mut editor = original.edit();
-        let claim = format!("{} holds; if not, the other copy runs", module.display_value(function, condition));
+        let claim =
+            format!("{} holds; if not, the other copy runs", module.display_value(function, condition));
         let copy = editor.specialize(&claim, condition, &[Int::new(1, 1)])?.remove(0);
         keep_side(editor.function(), copy.block(fork), 0);
         keep_side(editor.function(), fork, 1);
