@@ -8,7 +8,7 @@
 //! cargo lanefold build              this module: checks the tools, and picks a target folder
 //!   cargo build
 //!     cargo-lanefold rustc ...      wrapper: adds flags, and afterwards replaces the objects in a library's archive
-//!       rustc ... -Csave-temps
+//!       rustc ... -Csave-temps      staging: in a folder of its own
 //!         cargo-lanefold as `cc`    linker: replaces the objects of a program
 //!           cc ...                  the user's linker, with rustc's arguments
 //! ```
@@ -23,6 +23,7 @@ mod config;
 mod explain;
 mod invocation;
 mod linker;
+mod staging;
 mod wrapper;
 
 use std::ffi::OsString;
@@ -33,7 +34,7 @@ use self::build::{Build, Workspace};
 use self::linker::Link;
 use crate::error::{Error, Result, Status};
 use crate::output;
-use crate::tools::{self, CARGO};
+use crate::tools::CARGO;
 
 const HELP: &str = "\
 Build with cargo, and let lanefold vectorize the loops
@@ -119,10 +120,4 @@ fn hand_over(command: &mut Command) -> Result<Status> {
     #[cfg(not(unix))]
     let error = std::io::ErrorKind::Unsupported.into();
     Err(Error::io("run", command.get_program())(error))
-}
-
-/// Runs a command on our own standard streams, and gives its status.
-fn forward(command: &mut Command) -> Result<Status> {
-    let status = command.status().map_err(Error::io("run", command.get_program()))?;
-    Ok(tools::forwarded(command.get_program(), status))
 }

@@ -7,10 +7,10 @@
 //! The second clang runs LLVM's pipeline from its loop vectorizer on. That pass skips the loops that lanefold made, and
 //! takes the others as it would in a plain build.
 
+use std::cmp::Reverse;
 use std::fs::{self, File};
-use std::io::Read;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -20,6 +20,7 @@ use memchr::memmem;
 
 use super::build::Build;
 use super::invocation::Invocation;
+use super::staging::{self, Module};
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::options::Options;
@@ -38,49 +39,16 @@ const AS_RUSTC: &[&str] = &[
     "-generate-arange-section",
 ];
 
-/// The files that `-Csave-temps` left of this crate, in order of name.
-pub(super) fn temporary_files(rustc: &Invocation) -> Result<Vec<PathBuf>> {
-    let prefix = format!("{}.", rustc.stem());
-    let mut files = Vec::new();
-    for entry in fs::read_dir(rustc.folder()).map_err(Error::io("read", rustc.folder()))? {
-        let entry = entry.map_err(Error::io("read", rustc.folder()))?;
-        if entry.file_name().to_str().is_some_and(|name| name.starts_with(&prefix) && name.contains(".rcgu."))
-        {
-            files.push(entry.path());
-        }
-    }
-    files.sort();
-    Ok(files)
-}
-
-/// The crate's objects of machine code. One that is bitcode itself is for a later LTO.
-pub(super) fn objects(rustc: &Invocation) -> Result<Vec<PathBuf>> {
-    let is_machine_code = |object: &Path| {
-        let mut magic = [0; 4];
-        File::open(object).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
-    };
-    let mut files = temporary_files(rustc)?;
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "o") && is_machine_code(file));
-    Ok(files)
-}
-
 pub(super) struct Backend<'a> {
     pub(super) build: &'a Build,
     pub(super) rustc: &'a Invocation,
 }
 
 impl Backend<'_> {
-    /// The bitcode of each object that is yet to be replaced.
-    pub(super) fn modules(&self) -> Result<Vec<PathBuf>> {
-        let objects = objects(self.rustc)?.into_iter();
-        Ok(objects.map(|object| object.with_extension("bc")).filter(|bitcode| bitcode.exists()).collect())
-    }
-
     /// Replaces the crate's objects, and gives the warnings for the user.
     pub(super) fn replace_objects(&self) -> Result<Vec<String>> {
-        let mut modules = self.modules()?;
-        modules
-            .sort_by_cached_key(|bitcode| std::cmp::Reverse(fs::metadata(bitcode).map_or(0, |it| it.len())));
+        let mut modules = staging::modules(self.rustc)?;
+        modules.sort_by_cached_key(|module| Reverse(fs::metadata(&module.bitcode).map_or(0, |it| it.len())));
         let mut options = self.build.options();
         options.weigh_size |= self.rustc.level() != "3";
         options.precedes_slp = self.rustc.runs_slp();
@@ -90,11 +58,12 @@ impl Backend<'_> {
         let next = AtomicUsize::new(0);
         let work = || -> Result<Vec<String>> {
             let mut warnings = Vec::new();
-            while let Some(bitcode) = modules.get(next.fetch_add(1, Ordering::Relaxed)) {
-                if let Err(error) = self.replace_object(bitcode, &options, &mut warnings) {
+            while let Some(module) = modules.get(next.fetch_add(1, Ordering::Relaxed)) {
+                if let Err(error) = self.replace_object(module, &options, &mut warnings) {
                     warnings.push(format!("a part of this crate has no vector code at all: {error}"));
                 }
-                fs::remove_file(bitcode).map_err(Error::io("remove", bitcode))?;
+                // The wrapper comes after the linker, and takes only the modules that are left.
+                fs::remove_file(&module.bitcode).map_err(Error::io("remove", &module.bitcode))?;
             }
             Ok(warnings)
         };
@@ -123,7 +92,8 @@ impl Backend<'_> {
     }
 
     /// On an error rustc's object stays, which is right but slow.
-    fn replace_object(&self, bitcode: &Path, options: &Options, warnings: &mut Vec<String>) -> Result<()> {
+    fn replace_object(&self, module: &Module, options: &Options, warnings: &mut Vec<String>) -> Result<()> {
+        let Module { object, bitcode } = module;
         let text = self.text_of(bitcode)?;
         if memmem::find(&text, b"\ndefine ").is_none() {
             return Ok(());
@@ -142,11 +112,10 @@ impl Backend<'_> {
             self.finish(bitcode, &new)?;
         }
 
-        let object = bitcode.with_extension("o");
         if self.rustc.makes_rlib() {
-            copy_embedded_bitcode(&object, &new, scratch.path())?;
+            copy_embedded_bitcode(object, &new, scratch.path())?;
         }
-        output::write(Some(&object), &fs::read(&new).map_err(Error::io("read", &new))?)
+        output::write(Some(object), &fs::read(&new).map_err(Error::io("read", &new))?)
     }
 
     /// Gives the new text, if anything was vectorized.

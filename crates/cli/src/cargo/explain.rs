@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::arguments::Arguments;
 use super::backend::Backend;
 use super::build::{Build, Metadata, Workspace};
-use super::forward;
+use super::staging::{self, Module};
 use crate::error::{Error, Result, Status};
 use crate::options::Options;
 use crate::project::{Project, Unit};
-use crate::tools::CARGO;
+use crate::tools::{self, CARGO};
 use crate::{explain, output, report};
 
 /// A variable that differs in each run, so that cargo compiles the workspace's crates again and no others.
@@ -85,9 +85,10 @@ pub(super) fn run(args: &[OsString]) -> Result<Status> {
     if !arguments.has(&["--release", "-r", "--profile"]) {
         cargo.arg("--release");
     }
-    let status = forward(cargo.args(arguments.with(workspace.flags())))?;
-    if status != Status::Success {
-        return Ok(status);
+    cargo.args(arguments.with(workspace.flags()));
+    let status = cargo.status().map_err(Error::io("run", cargo.get_program()))?;
+    if !status.success() {
+        return Ok(tools::forwarded(cargo.get_program(), status));
     }
 
     let options = match &mut command {
@@ -107,9 +108,9 @@ fn with_cargo_flags(mut command: clap::Command) -> clap::Command {
     let dependencies = Arg::new("dependencies").long("dependencies").action(ArgAction::SetTrue);
     command =
         command.next_help_heading(None).arg(dependencies.help("Look at the workspace's dependencies too"));
-    command = command.next_help_heading("What to build, as for `cargo build --release`");
+    command = command.next_help_heading("What to build, by default in the release profile");
     for &(long, short, value) in CARGO_FLAGS {
-        let arg = Arg::new(long).long(long).short(short);
+        let arg = Arg::new(long).long(long).short(short).help("As for `cargo build`");
         command = command.arg(match value {
             Some(name) => arg.action(ArgAction::Append).value_name(name),
             None => arg.action(ArgAction::SetTrue),
@@ -180,7 +181,7 @@ impl Survey {
             return Ok(OF_DEPENDENCIES);
         }
         let (stem, level) = (backend.rustc.stem(), backend.rustc.level());
-        for (index, bitcode) in backend.modules()?.iter().enumerate() {
+        for (index, Module { bitcode, .. }) in staging::modules(backend.rustc)?.iter().enumerate() {
             // A module is called `...CRATE.HASH-cgu.N...`. Under thin LTO, those of every dependency are here too.
             let name = bitcode.file_name().unwrap_or_default().to_string_lossy();
             let origin = name.split('.').tuple_windows().find(|(_, next)| next.ends_with("-cgu"));

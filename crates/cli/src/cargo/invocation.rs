@@ -27,7 +27,7 @@ pub(super) enum Obstacle {
     Flag(String, &'static str),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Invocation {
     /// Rustc, after a workspace's wrapper if there is one, and then its arguments. Response files are expanded.
     words: Vec<Word>,
@@ -36,7 +36,7 @@ pub(super) struct Invocation {
 }
 
 /// An argument, or one of [`JOINED`] with its value.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Word {
     /// The one spelling in which it is looked up.
     normal: String,
@@ -175,6 +175,18 @@ impl Invocation {
             }
         }
         Ok(())
+    }
+
+    /// The same command line with another `--out-dir`.
+    pub(super) fn writing_to(&self, folder: &Path) -> Invocation {
+        let (mut changed, folder) = (self.clone(), folder.display().to_string());
+        for word in changed.words.iter_mut().filter(|word| word.normal.starts_with("--out-dir=")) {
+            *word = Word {
+                normal: format!("--out-dir={folder}"),
+                given: vec!["--out-dir".into(), folder.clone()],
+            };
+        }
+        changed
     }
 
     /// The command line with `ours` at its end. It has `response_file` in place of any that it had.

@@ -1,7 +1,7 @@
 //! The wrapper through which cargo runs rustc.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
@@ -9,11 +9,12 @@ use std::{env, io};
 
 use serde_json::json;
 
-use super::backend::{self, Backend};
+use super::backend::Backend;
 use super::build::{Build, STAMP, TARGETS};
 use super::invocation::Invocation;
 use super::linker::Link;
-use super::{archive, forward, hand_over};
+use super::staging::{self, Staging};
+use super::{archive, hand_over};
 use crate::error::{Error, Result, Status};
 use crate::output;
 use crate::tools::{self, ClangVersion};
@@ -27,27 +28,23 @@ pub(super) fn run(build: &Build, args: &[OsString]) -> Result<Status> {
     };
     let Some(rustc) = Invocation::parse(args).filter(is_ours) else { return hand_over(&mut plain) };
 
-    // Each rustc at work in a folder shares this lock, and the last to end tidies up.
-    let lock = File::open(rustc.folder()).and_then(|folder| folder.lock_shared().map(|()| folder));
     let target = rustc.value("--target").unwrap_or(&build.host);
-    let status = if !rustc.makes_code() || !TARGETS.contains(&target) {
-        forward(&mut plain)
-    } else if let Err(obstacle) = rustc.check() {
+    if !rustc.makes_code() || !TARGETS.contains(&target) {
+        return hand_over(&mut plain);
+    }
+    if let Err(obstacle) = rustc.check() {
         if env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
             warn(&obstacle.to_string());
         }
-        forward(&mut plain)
-    } else {
-        compile(build, &rustc)
-    };
-    if let Ok(lock) = lock
-        && !rustc.is_on("-Csave-temps")
-        && lock.unlock().is_ok()
-        && lock.try_lock().is_ok()
-    {
-        remove_temporary_folders(rustc.folder());
+        return hand_over(&mut plain);
     }
-    status
+    let mut staging = Staging::new(&rustc)?;
+    let status = compile(build, &mut staging)?;
+    // After a failure the folder stays until the next try, since rustc's messages may name files in it.
+    if status == Status::Success {
+        staging.deliver()?;
+    }
+    Ok(status)
 }
 
 fn command(wrapper: Option<&Path>, words: &[impl AsRef<OsStr>]) -> Command {
@@ -58,37 +55,30 @@ fn command(wrapper: Option<&Path>, words: &[impl AsRef<OsStr>]) -> Command {
 }
 
 /// Compiles a crate with lanefold's loops.
-fn compile(build: &Build, rustc: &Invocation) -> Result<Status> {
-    // An interrupted build may have left modules that this one does not have.
-    remove_temporary_files(rustc)?;
-    let status = compile_in(output::scratch_folder()?.path(), build, rustc);
-    if !rustc.is_on("-Csave-temps") {
-        remove_temporary_files(rustc)?;
-    }
-    status
-}
-
-fn compile_in(scratch: &Path, build: &Build, rustc: &Invocation) -> Result<Status> {
+fn compile(build: &Build, staging: &mut Staging) -> Result<Status> {
+    let scratch = output::scratch_folder()?;
     // `--emit=llvm-bc` would save the same bitcode, but it also changes how a crate is cut into codegen units.
     let mut ours = vec!["-Csave-temps".to_owned(), "-Cno-vectorize-slp".to_owned()];
     let llvm_flags = ClangVersion::OLDEST_FOR_RUST.flags_of_first_half();
     ours.extend(
         llvm_flags.iter().filter(|&&flag| flag != "-mllvm").map(|flag| format!("-Cllvm-args={flag}")),
     );
-    let link = Link::new(build, rustc, scratch)?;
+    let rustc = &staging.rustc;
+    let link = Link::new(build, rustc, scratch.path())?;
     if build.survey.is_none() {
         ours.push(format!("-Clinker={}", link.stand_in().display()));
     } else if !rustc.is_on("-Cdebuginfo") {
         ours.push("-Cdebuginfo=line-tables-only".to_owned());
     }
-    let response_file = scratch.join("arguments");
+    let response_file = scratch.path().join("arguments");
     let words = rustc.with(ours, &response_file).map_err(Error::io("write", &response_file))?;
 
-    let status = forward(link.announce_to(&mut command(build.wrapper.as_deref(), &words))?)?;
+    let status = staging.run(link.announce_to(&mut command(build.wrapper.as_deref(), &words))?)?;
     if status != Status::Success {
         return Ok(status);
     }
-    if build.wrapper.is_some() && backend::temporary_files(rustc)?.is_empty() {
+    let rustc = &staging.rustc;
+    if !staging::has_temporary_files(rustc)? {
         // The user's wrapper took the crate from a cache, which holds no bitcode. Cargo has had rustc's messages.
         tools::run(link.announce_to(&mut command(None, &words))?)?;
     }
@@ -102,7 +92,7 @@ fn compile_in(scratch: &Path, build: &Build, rustc: &Invocation) -> Result<Statu
             warn(&warning);
         }
         for path in rustc.archives() {
-            archive::refresh(&path, &backend::objects(rustc)?)?;
+            archive::refresh(&path, &staging::objects(rustc)?)?;
         }
     }
     let dep_info = rustc.folder().join(format!("{}.d", rustc.stem()));
@@ -131,23 +121,4 @@ fn warn(message: &str) {
         "rendered": format!("warning: {message}\n\n"),
     });
     output::eprint(&format!("{diagnostic}\n"));
-}
-
-fn remove_temporary_files(rustc: &Invocation) -> Result<()> {
-    for file in backend::temporary_files(rustc)? {
-        fs::remove_file(&file).map_err(Error::io("remove", &file))?;
-    }
-    Ok(())
-}
-
-/// Removes the folders that `-Csave-temps` leaves, such as `rustcA1b2C3`. Their names do not say whose they are.
-fn remove_temporary_folders(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name().display().to_string();
-        let random = name.strip_prefix("rustc").or(name.strip_prefix("rmeta"));
-        if random.is_some_and(|random| random.len() == 6) && entry.path().is_dir() {
-            // One that stays does no harm.
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
 }

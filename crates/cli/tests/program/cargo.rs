@@ -198,6 +198,17 @@ fn libraries_of_each_kind_hold_vector_code_and_serve_lto() {
 }
 
 #[test]
+fn files_whose_names_rustc_cuts_short_are_found_under_thin_lto() {
+    let Some(workspace) = Workspace::new("'lib'") else { return };
+    let name = "long_".repeat(14) + "name";
+    workspace.write(&format!("app/src/bin/{name}.rs"), APP);
+    let mut run = workspace.command(&format!("run -r --bin {name}"));
+    assert_eq!(finish(0, run.env("CARGO_PROFILE_RELEASE_LTO", "thin")).out, "777 None hello false []\n");
+    let app = format!("target/lanefold/release/{name}");
+    assert!(workspace.is_vectorized(&app, "find") && workspace.is_vectorized(&app, "find_byte"));
+}
+
+#[test]
 fn the_workspaces_own_loops_are_explained() {
     let Some(workspace) = Workspace::new("'lib'") else { return };
     let json = finish(0, &mut workspace.command("explain -p kernels --vf 8 --format json")).out;
