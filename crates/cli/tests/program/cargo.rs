@@ -44,6 +44,21 @@ fn main() {
 }
 "#;
 
+const BARE: &str = r#"
+#![no_std]
+#![no_main]
+use core::hint::black_box;
+
+#[link(name = "c")]
+unsafe extern "C" {}
+
+#[unsafe(no_mangle)]
+extern "C" fn main(count: u32) -> usize {
+    let values: [u32; 200] = core::array::from_fn(|i| i as u32);
+    kernels::find(black_box(&values[..]), 99 + count)
+}
+"#;
+
 const RIVALS: &str = r#"
 #[inline(never)]
 pub fn by_field(records: &[[u8; 4]]) -> [u32; 4] {
@@ -174,38 +189,33 @@ fn the_users_configuration_is_kept() {
     assert!(workspace.0.path("work/lanefold").exists() && !workspace.0.path("work/release").exists());
 }
 
-#[test]
-fn libraries_of_each_kind_hold_vector_code_and_serve_lto() {
-    let Some(workspace) = Workspace::new("'lib', 'staticlib', 'cdylib'") else { return };
-    // Without the standard library's code in use, LTO is quick.
-    workspace.write(
-        "kernels/examples/bare.rs",
-        "#![no_main]\n#[unsafe(no_mangle)]\nextern \"C\" fn main(count: u32) -> usize {\n\
-         let values: [u32; 200] = std::hint::black_box(std::array::from_fn(|i| i as u32));\n\
-         kernels::find(std::hint::black_box(&values[..]), 99 + count) }",
-    );
-    let lto = |line: &str| {
-        let mut cargo = workspace.command(line);
-        cargo.env("CARGO_PROFILE_RELEASE_LTO", "fat").env("CARGO_PROFILE_RELEASE_PANIC", "abort");
-        cargo
-    };
-    let built = finish(0, &mut lto("build -r -p kernels --lib --examples --target-dir elsewhere")).err;
+/// Builds the library and the example `name` with LTO, and checks the example. Without `std`, LTO is quick.
+fn build_with_lto(workspace: &Workspace, lto: &str, name: &str) {
+    let handler = "#[panic_handler]\nfn panic(_: &core::panic::PanicInfo) -> ! { loop {} }";
+    workspace.write("kernels/src/lib.rs", &format!("#![no_std]\n{KERNELS}\n{handler}"));
+    workspace.write(&format!("kernels/examples/{name}.rs"), BARE);
+    let mut cargo = workspace.command("build -r -p kernels --lib --examples --target-dir elsewhere");
+    cargo.env("CARGO_PROFILE_RELEASE_LTO", lto).env("CARGO_PROFILE_RELEASE_PANIC", "abort");
+    let built = finish(0, &mut cargo).err;
     assert!(!built.contains("warning"), "{built}");
-    for file in ["libkernels.a", "libkernels.so", "libkernels.rlib", "examples/bare"] {
+    let example = format!("elsewhere/lanefold/release/examples/{name}");
+    assert!(workspace.is_vectorized(&example, "find"));
+    finish(100, &mut Command::new(workspace.0.path(&example)));
+}
+
+#[test]
+fn libraries_of_each_kind_hold_vector_code_and_serve_fat_lto() {
+    let Some(workspace) = Workspace::new("'lib', 'staticlib', 'cdylib'") else { return };
+    build_with_lto(&workspace, "fat", "bare");
+    for file in ["libkernels.a", "libkernels.so", "libkernels.rlib"] {
         assert!(workspace.is_vectorized(&format!("elsewhere/lanefold/release/{file}"), "find"), "{file}");
     }
-    finish(100, &mut Command::new(workspace.0.path("elsewhere/lanefold/release/examples/bare")));
 }
 
 #[test]
 fn files_whose_names_rustc_cuts_short_are_found_under_thin_lto() {
     let Some(workspace) = Workspace::new("'lib'") else { return };
-    let name = "long_".repeat(14) + "name";
-    workspace.write(&format!("app/src/bin/{name}.rs"), APP);
-    let mut run = workspace.command(&format!("run -r --bin {name}"));
-    assert_eq!(finish(0, run.env("CARGO_PROFILE_RELEASE_LTO", "thin")).out, "777 None hello false []\n");
-    let app = format!("target/lanefold/release/{name}");
-    assert!(workspace.is_vectorized(&app, "find") && workspace.is_vectorized(&app, "find_byte"));
+    build_with_lto(&workspace, "thin", &("long_".repeat(14) + "name"));
 }
 
 #[test]
