@@ -300,7 +300,11 @@ impl Output {
         let next = incoming(function, self.cursor, latch);
         let builder = &mut Builder::new(function, Position::End(done));
         let moved = match ty {
-            Type::PTR => builder.element(self.stores[0].ty, self.stores[0].size as u64, start, written),
+            // The cursor may start or end outside the array that the stores reach from it, so this is not `inbounds`.
+            Type::PTR => {
+                let index = Op::index(self.stores[0].ty, self.stores[0].size as u64);
+                builder.op(index, Type::PTR, Flags::empty(), &[start, written])
+            }
             Type::I64 => builder.binary(BinaryOp::Add, start, written),
             _ => {
                 let narrow = builder.cast(CastOp::Trunc, written, ty);

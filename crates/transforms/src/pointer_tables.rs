@@ -9,7 +9,7 @@
 //! The analysis then gives each array a guarded access of its own, in place of a gather from anywhere.
 
 use itertools::Itertools;
-use lanefold_ir::{Builder, Constant, Global, Inst, IntPredicate, Op, Position, Type, Value};
+use lanefold_ir::{Builder, CastOp, Constant, Global, Inst, IntPredicate, Op, Position, Type, Value};
 
 use crate::places::Place;
 use crate::{Original, Proposal, Rewrite};
@@ -31,9 +31,13 @@ impl Rewrite for ChooseAmongArrays {
         }
         let mut editor = original.edit();
         let mut replacements = Vec::new();
-        for (load, (index, entries)) in loads {
+        for (load, (mut index, entries)) in loads {
             let builder = &mut Builder::new(editor.function(), Position::Before(load));
             builder.meta = original.function[load].meta.location();
+            // An address may wrap, and then the top bits of its index do not count.
+            if builder.function.type_of(index).int_bits() > Some(32) {
+                index = builder.cast(CastOp::Trunc, index, Type::I32);
+            }
             // With any other index the load is undefined.
             let mut chosen = builder.function.constant(Constant::Address(entries[0], 0));
             for (&entry, at) in entries.iter().zip(0..).skip(1) {
