@@ -179,7 +179,8 @@ strategies! { it;
     "horner": Linear(it), if linear::is_hash => linear::horner;
     "segmented-sum": Linear(it), if linear::only_resets => linear::segmented_sum;
     "linear-scan": Linear(it), if always => linear::scan;
-    "compose-maps": Composed(it), if always => composed::expand;
+    "compose-maps": Composed(it), if always => composed::by_doubling;
+    "compose-by-halves": Composed(it), if composed::has_halves => composed::by_halves;
 
     "stamp-lanes": Extremum(it), if always => extremum::expand;
     "stamp-vectors": Extremum(it), if extremum::can_read_again => extremum::by_vectors;

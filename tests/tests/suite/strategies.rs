@@ -70,6 +70,7 @@ fn strategies_for_rare_shapes_are_equivalent() {
         ("store-last-lane", Features::STRIDES | Features::CONFLICTING_STORES, [2, 4, 16]),
         ("vector-call", Features::CALLS | Features::FLOATS | Features::BRANCHES, [2, 4, 16]),
         ("min-and-max", Features::NARROWING, [2, 4, 16]),
+        ("compose-by-halves", Features::COMPOSED_MAPS | Features::LIVE_OUTS, [4, 8, 16]),
     ] {
         let cases = (generate::loops(family | around), select(vfs.to_vec()), 1..3, select(&["auto", "fold"]));
         let shown = share_of(80, cases, |(sample, vf, uf, tail)| {

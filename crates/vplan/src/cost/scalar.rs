@@ -1,8 +1,10 @@
 //! The cost of the scalar loop, from the same table as a plan's.
 
-use lanefold_analysis::{DependenceKind, InnerLoopId, LoopAnalysis, NodeId, Operand, Origin, Variance};
-use lanefold_ir::{Function, Op, Type};
-use lanefold_target::{Class, Cost, Operation, Target};
+use lanefold_analysis::{
+    CycleKind, DependenceKind, InnerLoopId, LoopAnalysis, NodeId, Operand, Origin, Variance,
+};
+use lanefold_ir::{Function, Intrinsic, Op, Type};
+use lanefold_target::{Class, Cost, Family, Operation, Target};
 use rustc_hash::FxHashMap;
 
 use super::{blend, chains};
@@ -11,6 +13,8 @@ use super::{blend, chains};
 const BRANCH_SLOTS: f32 = 3.0;
 /// The cycles from a store to a load of its value.
 const FORWARDING: f32 = 5.0;
+/// What a bound of a clamped sum adds to its chain on x86. LLVM makes it a branch, which is mostly predicted.
+const BOUND_AS_BRANCH: f32 = 0.5;
 
 pub(super) fn cycles(function: &Function, analysis: &LoopAnalysis, target: &Target) -> f32 {
     let body = analysis.body();
@@ -74,7 +78,11 @@ fn at_level(
         }
     }
     let latency = |id: NodeId| {
-        let own = if matches!(body[id].op, Op::Store(_)) { FORWARDING } else { price(id).latency() };
+        let own = match body[id].op {
+            Op::Store(_) => FORWARDING,
+            _ if target.family() == Family::X86 && bounds_a_sum(analysis, id) => BOUND_AS_BRANCH,
+            _ => price(id).latency(),
+        };
         // Nothing waits for an instruction that a branch has skipped.
         own * frequencies.of(function.block_of(body[id].inst).expect("a node comes from the loop"))
     };
@@ -84,4 +92,11 @@ fn at_level(
     let chains =
         chains::lengths(carried.iter().copied(), steps).map(|(start, length)| length / distances[&start]);
     blend(throughput, chains.fold(0.0, f32::max))
+}
+
+fn bounds_a_sum(analysis: &LoopAnalysis, id: NodeId) -> bool {
+    use Intrinsic::{SMax, SMin, UMax, UMin};
+    let mut sums = analysis.cycles().iter().filter(|cycle| matches!(cycle.kind, CycleKind::Composed(_)));
+    matches!(analysis.body()[id].op, Op::Intrinsic(SMin | SMax | UMin | UMax))
+        && sums.any(|cycle| cycle.holds(Operand::Node(id)))
 }

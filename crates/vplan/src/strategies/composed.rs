@@ -35,22 +35,40 @@ trait Map: Sized {
     fn apply(&self, emit: &mut Emitter<'_>, state: &[RecipeId]) -> Vec<RecipeId>;
 }
 
-pub(super) fn expand(recipe: &ComposedRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+#[derive(Clone, Copy)]
+enum Way {
+    Doubling,
+    Halves,
+}
+
+pub(super) fn by_doubling(recipe: &ComposedRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    expand(recipe, builder, Way::Doubling)
+}
+
+pub(super) fn has_halves(recipe: &ComposedRecipe, site: &Site<'_>) -> bool {
+    super::scan::fills_two_halves(&recipe.cycle, site)
+}
+
+pub(super) fn by_halves(recipe: &ComposedRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
+    expand(recipe, builder, Way::Halves)
+}
+
+fn expand(recipe: &ComposedRecipe, builder: &mut LoopBuilder<'_>, way: Way) -> Needs {
     let cycle = &recipe.cycle;
     let ty = builder.outline().ty(cycle.result);
     let order = match recipe.maps {
-        Maps::Affine => return scan(cycle, Affine::of(cycle, builder), builder),
+        Maps::Affine => return scan(cycle, Affine::of(cycle, builder), builder, way),
         Maps::SignedClamps => Order::new(ty, true),
         Maps::UnsignedClamps => Order::new(ty, false),
         maps => unreachable!("{maps:?} have no scan"),
     };
     match Bounded::of(cycle, order, builder) {
-        Some(map) => scan(cycle, map, builder),
-        None => scan(cycle, Clamp::of(cycle, order, builder), builder),
+        Some(map) => scan(cycle, map, builder, way),
+        None => scan(cycle, Clamp::of(cycle, order, builder), builder, way),
     }
 }
 
-fn scan(cycle: &CycleRecipe, map: impl Map, builder: &mut LoopBuilder<'_>) -> Needs {
+fn scan(cycle: &CycleRecipe, map: impl Map, builder: &mut LoopBuilder<'_>, way: Way) -> Needs {
     let Site { vf, target, outline, .. } = builder.site();
     let mut previous = Vec::new();
     for &phi in &cycle.phis {
@@ -58,8 +76,39 @@ fn scan(cycle: &CycleRecipe, map: impl Map, builder: &mut LoopBuilder<'_>) -> Ne
         previous.push(builder.widen_phi(phi, PhiKind::Scan, start));
     }
     let registers = target.registers_for(outline.ty(cycle.result).vector(vf));
-    let next = states(&mut builder.emit_as(Role::Scan), map, &previous, vf, (vf / registers).max(1));
+    let next = match way {
+        Way::Doubling => {
+            states(&mut builder.emit_as(Role::Scan), map, &previous, vf, (vf / registers).max(1))
+        }
+        Way::Halves => states_by_halves(cycle, map, builder),
+    };
     builder.finish_scan(cycle, &previous.into_iter().zip_eq(next).collect_vec())
+}
+
+/// For processors on which shuffles across a register's halves are slow. Each half is scanned alone, and then the upper
+/// joins the lower. The state is carried in all lanes, so that no shuffle waits for the vector before.
+fn states_by_halves(cycle: &CycleRecipe, mut map: impl Map, builder: &mut LoopBuilder<'_>) -> Vec<RecipeId> {
+    let vf = builder.vf();
+    let half = vf / 2;
+    let mut state = Vec::new();
+    for &phi in &cycle.phis {
+        let start = builder.spread_before(builder.start(phi));
+        let ty = builder.ty(start);
+        state.push(builder.emit().header_phi(PhiKind::Scan, ty, start));
+    }
+    let emit = &mut builder.emit_as(Role::Scan);
+    for distance in (0..half.ilog2()).map(|level| 1 << level) {
+        let within_half = (0..vf).map(|lane| (lane % half >= distance).then(|| lane - distance));
+        let earlier = map.pick(emit, &within_half.collect_vec());
+        map = map.after(emit, &earlier);
+    }
+    let lower = map.pick(emit, &(0..vf).map(|lane| (lane >= half).then_some(half - 1)).collect_vec());
+    map = map.after(emit, &lower);
+    let whole = map.pick(emit, &vec![Some(vf - 1); vf as usize]);
+    for (&phi, next) in state.iter().zip_eq(whole.apply(emit, &state)) {
+        emit.set_backedge(phi, next);
+    }
+    map.apply(emit, &state)
 }
 
 /// The state after each of `count` lanes, from the last lane of the `previous` ones. A register has `width` lanes.

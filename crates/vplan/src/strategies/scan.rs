@@ -206,7 +206,11 @@ pub(super) fn by_doubling(recipe: &FoldRecipe, builder: &mut LoopBuilder<'_>) ->
 }
 
 pub(super) fn has_halves(recipe: &FoldRecipe, site: &Site<'_>) -> bool {
-    let ty = site.outline.ty(recipe.cycle.result).vector(site.vf);
+    fills_two_halves(&recipe.cycle, site)
+}
+
+pub(super) fn fills_two_halves(cycle: &CycleRecipe, site: &Site<'_>) -> bool {
+    let ty = site.outline.ty(cycle.result).vector(site.vf);
     site.outline.module.store_size(ty) == Some(2 * HALF_BYTES) && site.vf >= 4
 }
 
