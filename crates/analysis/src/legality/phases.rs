@@ -228,16 +228,13 @@ impl<'a> Phases<'a> {
         }
         Checks { body, accesses, exprs, iterations, position, for_repeating, refusals }
             .derive(&groups, &mut self.aliasing);
-        match InPlace::new(self.scope, &groups, body, accesses, position, &self.aliasing, exprs) {
-            Some(in_place) => {
-                iterations.assumptions.extend(in_place.for_the_schedule);
-                found.against_in_place = in_place.for_rereading;
-            }
-            None => {
-                found.rereads = true;
-                for access in accesses {
-                    access.is_stable = false;
-                }
+        let in_place = InPlace::new(self.scope, &groups, body, accesses, position, &self.aliasing, exprs);
+        iterations.assumptions.extend(in_place.for_the_schedule);
+        found.against_in_place = in_place.for_rereading;
+        if in_place.is_partial {
+            found.rereads = true;
+            for access in accesses {
+                access.is_stable = false;
             }
         }
     }

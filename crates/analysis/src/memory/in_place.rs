@@ -10,15 +10,18 @@
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 use lanefold_ir::{Function, Int, IntPredicate, Op, Type, Value};
+use rustc_hash::FxHashSet;
 
 use super::MemoryAccess;
 use super::groups::{Group, Line, Member};
 use crate::assumption::{Condition, Window};
 use crate::scope::Scope;
-use crate::{Aliasing, Assumption, Body, Claim, Exprs, NodeId, Operand};
+use crate::{Aliasing, Assumption, Body, Claim, Expr, Exprs, NodeId, Operand};
 
 /// The most pairs of an output and an input that are looked at. An element-wise function has far fewer.
 const MAX_PAIRS: usize = 256;
+/// The most arrays that one access may choose among.
+const MAX_BASES: usize = 5;
 
 /// The assumptions that no output is an input.
 #[derive(Default)]
@@ -27,10 +30,11 @@ pub(crate) struct InPlace {
     pub(crate) for_rereading: Vec<Assumption>,
     /// For every vector loop, because the schedule has moved a load below a store.
     pub(crate) for_the_schedule: Vec<Assumption>,
+    /// Whether some pairs have no assumption: there are too many, or an array is not known before the loop.
+    pub(crate) is_partial: bool,
 }
 
 impl InPlace {
-    /// `None` if the pairs cannot be checked: there are too many, or an array is not known before the loop.
     pub(crate) fn new(
         Scope { module, function, .. }: Scope<'_>,
         groups: &[Group],
@@ -39,7 +43,7 @@ impl InPlace {
         position: &SecondaryMap<NodeId, u32>,
         aliasing: &Aliasing<'_>,
         exprs: &mut Exprs,
-    ) -> Option<InPlace> {
+    ) -> InPlace {
         let first_of_each = |is_store: bool| {
             let mut found = Vec::new();
             for group in groups {
@@ -51,7 +55,7 @@ impl InPlace {
         let outputs = first_of_each(true);
         let inputs = first_of_each(false);
         if outputs.len() * inputs.len() > MAX_PAIRS {
-            return None;
+            return InPlace { is_partial: true, ..InPlace::default() };
         }
         let mut found = InPlace::default();
         for &(output, store) in &outputs {
@@ -68,10 +72,13 @@ impl InPlace {
                     }),
                     // A filter, a lookup or a fixed address may meet the other in any iteration, so the arrays are compared.
                     None => {
-                        let bases = [base(function, body, output)?, base(function, body, input)?];
-                        let [from, to] =
-                            bases.map(|base| exprs.value(base, Type::int(module.pointer_bits())));
-                        [Assumption::always(claim, exprs.icmp(IntPredicate::Ne, from, to)); 2]
+                        let [Some(to), Some(from)] = [output, input].map(|it| bases(function, body, it))
+                        else {
+                            found.is_partial = true;
+                            continue;
+                        };
+                        let ty = Type::int(module.pointer_bits());
+                        [Assumption::always(claim, differ(exprs, ty, &to, &from)); 2]
                     }
                 };
                 // Pointers that are known to be the same break their promise in every call.
@@ -85,25 +92,45 @@ impl InPlace {
                 }
             }
         }
-        Some(found)
+        found
     }
 }
 
-/// The pointer from before the loop that a group's addresses are offsets from.
-fn base(function: &Function, body: &Body, group: &Group) -> Option<Value> {
+/// The pointers from before the loop that a group's addresses are offsets from, through any cursor or choice.
+fn bases(function: &Function, body: &Body, group: &Group) -> Option<Vec<Value>> {
     if let Some(line) = group.bound() {
-        return Some(line.base);
+        return Some(vec![line.base]);
     }
-    let root = |member: &Member| {
-        let mut pointer =
-            *function[body[member.node].inst].operands.last().expect("an access has an address");
-        while let Some(gep) = function.def(pointer).filter(|def| matches!(def.op, Op::Gep(_))) {
-            pointer = gep.operands[0];
-        }
-        pointer
+    let address = |member: &Member| {
+        *function[body[member.node].inst].operands.last().expect("an access has an address")
     };
-    let common = group.members.iter().map(root).all_equal_value().ok()?;
-    if let Operand::Outside(base) = body.operand(common) { Some(base) } else { None }
+    let mut pending = group.members.iter().map(address).collect_vec();
+    let mut seen = FxHashSet::default();
+    let mut bases = Vec::new();
+    while let Some(pointer) = pending.pop() {
+        if !seen.insert(pointer) {
+            continue;
+        }
+        let is_outside = matches!(body.operand(pointer), Operand::Outside(outside) if outside == pointer);
+        match function.def(pointer).map(|def| (&def.op, &def.operands[..])) {
+            Some((Op::Gep(_), operands)) => pending.push(operands[0]),
+            _ if is_outside => bases.push(pointer),
+            Some((Op::Phi, arms) | (Op::Select, [_, arms @ ..])) => pending.extend(arms),
+            _ => return None,
+        }
+    }
+    (bases.len() <= MAX_BASES).then_some(bases)
+}
+
+/// The condition that no pointer of one list is in the other.
+fn differ(exprs: &mut Exprs, ty: Type, first: &[Value], second: &[Value]) -> Expr {
+    let mut all = exprs.int(Int::new(1, 1));
+    for (&a, &b) in first.iter().cartesian_product(second) {
+        let [a, b] = [a, b].map(|base| exprs.value(base, ty));
+        let holds = exprs.icmp(IntPredicate::Ne, a, b);
+        all = exprs.and(all, holds);
+    }
+    all
 }
 
 /// The condition that two groups share no byte in the first iteration, nor within `step` for each further lane.
