@@ -32,6 +32,8 @@ const LONGER: f64 = 0.85;
 const HOPELESS: f64 = 1.2;
 /// Below this many iterations a folded tail is tried, where masks are cheap.
 const SHORT: u128 = 64;
+/// The cycles that a sum of sums takes on its way into a vector and out again.
+const ROUND_TRIP: f64 = 20.0;
 
 pub(crate) struct Choice {
     pub(crate) verdict: Result<(Candidate, Plan), Obstacle>,
@@ -227,7 +229,7 @@ impl<'a> Chooser<'a> {
         if shape.cost.is_infinite() {
             return Ok(Err(Obstacle::TooShort));
         }
-        let pays = shape.cost < self.worthwhile * self.choice.scalar_cost;
+        let pays = shape.cost + self.waiting() < self.worthwhile * self.choice.scalar_cost;
         if !pays && !self.is_forced {
             return Ok(Err(Obstacle::NotProfitable));
         }
@@ -242,6 +244,14 @@ impl<'a> Chooser<'a> {
             self.choice.cost_parts = TableCostModel::default().parts(&plan, self.context.target);
         }
         Ok(Ok((shape, plan)))
+    }
+
+    /// The cycles per iteration that a checksum loses in a short chunk, since the next chunk has to wait for its sums.
+    fn waiting(&self) -> f64 {
+        let analysis = self.context.analysis;
+        let is_checksum = analysis.cycles().iter().any(|it| matches!(it.kind, CycleKind::SumOfSums(..)));
+        let is_short_chunk = !self.is_count_known && analysis.likely_trip_count() < SHORT;
+        if is_checksum && is_short_chunk { ROUND_TRIP / analysis.likely_trip_count() as f64 } else { 0.0 }
     }
 
     /// Costs the VFs that the search skipped, for the report alone.

@@ -114,7 +114,7 @@ fn a_loop_that_shifts_by_its_counter_ends_within_a_word() {
 
 #[test]
 fn a_chunk_is_no_longer_than_its_bound() {
-    let is_vectorized = |bound: u32| {
+    let is_vectorized = |bound: u32, term: &str| {
         let run = Options::new("").run(format!(
             "define i8 @f(ptr %chunk, i64 %left) {{
              entry:
@@ -124,17 +124,22 @@ fn a_chunk_is_no_longer_than_its_bound() {
              loop:
                %at = phi ptr [ %chunk, %entry ], [ %next, %loop ]
                %old = phi i8 [ 0, %entry ], [ %sum, %loop ]
+               %older = phi i8 [ 0, %entry ], [ %sums, %loop ]
                %x = load i8, ptr %at
                %sum = add i8 %old, %x
+               %sums = add i8 %older, {term}
                %next = getelementptr inbounds i8, ptr %at, i64 1
                %done = icmp eq ptr %next, %end
                br i1 %done, label %exit, label %loop
              exit:
-               ret i8 %sum
+               %both = xor i8 %sum, %sums
+               ret i8 %both
              }}
              declare i64 @llvm.umin.i64(i64, i64)\n"
         ));
         run.loops[0].is_vectorized()
     };
-    assert!(!is_vectorized(3) && is_vectorized(500));
+    assert!(!is_vectorized(3, "%x") && is_vectorized(21, "%x"));
+    // A sum of sums is too long on its way into a vector and back.
+    assert!(!is_vectorized(21, "%sum") && is_vectorized(500, "%sum"));
 }
