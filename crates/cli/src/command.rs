@@ -48,7 +48,7 @@ enum Command {
     ))]
     Explain(explain::Args),
 
-    /// Write one HTML page that ranks the loops, with their source, advice, assembly and plans
+    /// Write one HTML page that ranks the loops, with their source and advice
     #[command(after_help = examples!(
         "lanefold report filter.c -o report.html"
         "lanefold report -p build --profile perf.data -o report.html"

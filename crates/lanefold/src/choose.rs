@@ -229,7 +229,13 @@ impl<'a> Chooser<'a> {
         if shape.cost.is_infinite() {
             return Ok(Err(Obstacle::TooShort));
         }
-        let pays = shape.cost + self.waiting() < self.worthwhile * self.choice.scalar_cost;
+        let waiting = self.waiting();
+        if waiting > 0.0 {
+            let note =
+                format!("the next chunk waits for the sums, which adds {waiting:.2} cycles to each estimate");
+            self.choice.notes.push(note);
+        }
+        let pays = shape.cost + waiting < self.worthwhile * self.choice.scalar_cost;
         if !pays && !self.is_forced {
             return Ok(Err(Obstacle::NotProfitable));
         }

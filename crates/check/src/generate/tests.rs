@@ -108,7 +108,8 @@ fn legal_loops_have_only_noalias_arrays() {
 
 #[test]
 fn failures_shrink_to_a_few_instructions() {
-    for (word, at_most) in [("define", 7), ("%rec", 16), ("udiv", 20), ("%acc", 16)] {
+    // A division may be an inner loop's exit test, and then needs that loop.
+    for (word, at_most) in [("define", 7), ("%rec", 16), ("udiv", 24), ("%acc", 16)] {
         let config = Config { failure_persistence: None, cases: 5000, ..Config::default() };
         let mut runner = TestRunner::new_with_rng(config, TestRunner::deterministic().new_rng());
         let outcome = runner.run(&loops(Features::all()), |sample| {

@@ -122,7 +122,7 @@ impl<'a> Compilation<'a> {
         // LLVM's table has few of libmvec's functions and widths, so the library itself is asked.
         let linked = || self.uses_libmvec().then(|| driver.library(LIBMVEC)).flatten();
         let veclib = build.veclib.or_else(|| Some(VectorLibrary::libmvec_in(&linked()?)));
-        Options { weigh_size, veclib, ..build.clone() }
+        Options { weigh_size, veclib, precedes_slp: self.has(&["-vectorize-slp"]), ..build.clone() }
     }
 
     /// Whether its level is `-O3`, or what stands for that. The driver passes on only the last level.

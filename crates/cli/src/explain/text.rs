@@ -26,7 +26,8 @@ pub(crate) fn describe(report: &LoopReport, sources: &Sources) -> String {
             let group = Group::with_title(Level::NOTE.with_name(name).primary_title(heading));
             diagnostics.push(with_marks(group, view, mark(view, &each.place, AnnotationKind::Primary, None)));
         } else {
-            diagnostics.extend(each.reasons.iter().map(|reason| blocker(each, &subject, reason, view)));
+            diagnostics
+                .extend(merged(&each.reasons).iter().map(|reason| blocker(each, &subject, reason, view)));
         }
         let notes = notes(each).into_iter().map(|note| Level::NOTE.message(note));
         let speedup = advice::speedup(each).filter(|_| index == 0).map(|text| Level::NOTE.message(text));
@@ -36,6 +37,19 @@ pub(crate) fn describe(report: &LoopReport, sources: &Sources) -> String {
         diagnostics[last] = diagnostics[last].clone().elements(advice);
     }
     diagnostics.into_iter().map(|group| excerpt::render(&[group]) + "\n").collect()
+}
+
+/// The reasons, with one for each run of instructions that are each at fault in the same way.
+fn merged(reasons: &[Reason]) -> Vec<Reason> {
+    let are_alike =
+        |a: &Reason, b: &Reason| a.message == b.message && a.places.len() == 1 && b.places.len() == 1;
+    let mut merged = Vec::new();
+    for run in reasons.chunk_by(are_alike) {
+        let mut reason = run[0].clone();
+        reason.places = run.iter().flat_map(|it| it.places.clone()).collect();
+        merged.push(reason);
+    }
+    merged
 }
 
 fn blocker<'a>(report: &LoopReport, subject: &str, reason: &Reason, view: View<'a>) -> Group<'a> {

@@ -47,6 +47,34 @@ fn the_vector_loop_is_lanefolds() {
 }
 
 #[test]
+fn a_loop_that_slp_packs_is_left_to_it() {
+    let Some(sandbox) = sandbox() else { return };
+    sandbox.write(
+        "in.c",
+        "void f(unsigned *restrict s, const unsigned char *p, long n) {
+           for (long i = 0; i < n; i++) {
+             s[0] += p[4 * i], s[1] += p[4 * i + 1], s[2] += p[4 * i + 2], s[3] += p[4 * i + 3];
+             s[4] += s[0], s[5] += s[1], s[6] += s[2], s[7] += s[3];
+           }
+         }",
+    );
+    for (flag, is_vectorized) in [("-fslp-vectorize", false), ("-fno-slp-vectorize", true)] {
+        let line =
+            format!("cc -O3 {flag} --target=x86_64-linux-gnu -march=znver3 -S in.c -Rpass=loop-vectorize");
+        assert_eq!(sandbox.run(0, &line).err.contains("remark: vectorized loop"), is_vectorized, "{flag}");
+    }
+}
+
+#[test]
+fn instructions_with_one_fault_share_a_diagnostic() {
+    let Some(sandbox) = sandbox() else { return };
+    sandbox.write("in.c", "void g(int), h(int); void f(int n) { for (int i = 0; i < n; i++) g(i), h(i); }");
+    let out = sandbox.run(0, "explain in.c").out;
+    assert_eq!(out.matches("scalar[").count(), 1, "{out}");
+    assert_contains(&out, &["@g", "@h"]);
+}
+
+#[test]
 fn size_counts_below_o3() {
     let Some(sandbox) = sandbox() else { return };
     sandbox.write(
