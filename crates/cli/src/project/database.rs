@@ -45,7 +45,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<Entry>> {
             path.display()
         )));
     }
-    let text = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
+    // CMake copies bytes as they are, and one that is not UTF-8 is to cost at most its own entry.
+    let bytes = fs::read(&path).map_err(Error::io("read", &path))?;
+    let text = String::from_utf8_lossy(&bytes);
     let text = text.trim_start_matches('\u{feff}');
     let written: Vec<Written> = serde_json::from_str(text).map_err(|error| malformed(&path, text, &error))?;
     let folder = fs::canonicalize(&path).map_err(Error::io("read", &path))?;
@@ -129,6 +131,14 @@ fn expand(word: &str, directory: &Path) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_byte_that_is_not_utf8_loses_no_entry() {
+        let folder = tempfile::tempdir().unwrap();
+        let text = b"[{\"directory\": \".\", \"file\": \"a.c\", \"command\": \"cc -DSIGN=\xa9 a.c\"}]";
+        fs::write(folder.path().join(DATABASE), text).unwrap();
+        assert_eq!(read(folder.path()).unwrap()[0].args[1], "a.c");
+    }
 
     #[test]
     fn launchers_and_outputs_go_and_a_cross_compiler_names_its_target() {
