@@ -68,6 +68,7 @@ pub(crate) fn run(name: &OsString, args: &[OsString]) -> Result<Status> {
 }
 
 fn run_command(args: &[OsString]) -> Result<Status> {
+    let args = &arguments::command_first(args);
     let Some((command, rest)) = args.split_first() else {
         output::eprint(HELP);
         return Ok(Status::BadInput);

@@ -141,7 +141,11 @@ pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
 impl Options {
     /// The options of a build, which has them from the variable `LANEFOLD_FLAGS`.
     pub(crate) fn of_build() -> Result<Options, clap::Error> {
-        let flags = std::env::var("LANEFOLD_FLAGS").unwrap_or_default();
+        Options::of_flags(&std::env::var("LANEFOLD_FLAGS").unwrap_or_default())
+    }
+
+    /// The options of a build in which that variable has this value.
+    pub(crate) fn of_flags(flags: &str) -> Result<Options, clap::Error> {
         Ok(Options { obey_nounroll: true, ..Flags::try_parse_from(flags.split_whitespace())?.options })
     }
 

@@ -79,6 +79,16 @@ impl<'a> Arguments<'a> {
     }
 }
 
+/// A command line with its command moved ahead of any flags, which cargo takes on either side of it.
+pub(super) fn command_first(args: &[OsString]) -> Vec<OsString> {
+    // As under `run`, the flags end at the first other word.
+    let (flags, rest) = args.split_at(args.len() - Arguments::parse("run", args).rest.len());
+    match rest.split_first() {
+        Some((command, after)) => [command].into_iter().chain(flags).chain(after).cloned().collect(),
+        None => args.to_vec(),
+    }
+}
+
 /// A word's flag, and the value that is in the same word.
 fn split(word: &str) -> (String, Option<&str>) {
     if word.starts_with("--") {

@@ -115,6 +115,8 @@ pub(super) struct Build {
     pub(super) clang: PathBuf,
     pub(super) host: String,
     pub(super) jobs: usize,
+    /// `LANEFOLD_FLAGS`, read once so that every crate gets the flags that the stamp stands for.
+    flags: String,
     /// Set if the build is only to collect IR.
     pub(super) survey: Option<Survey>,
 }
@@ -167,6 +169,7 @@ impl Build {
             clang: directory.join(tools::clang_for_rustc(llvm)?),
             host,
             jobs: jobs.max(1),
+            flags: config.variable("LANEFOLD_FLAGS").unwrap_or_default(),
             survey: None,
         })
     }
@@ -183,7 +186,7 @@ impl Build {
     }
 
     pub(super) fn options(&self) -> Options {
-        let mut options = Options::of_build().unwrap_or_else(|error| error.exit());
+        let mut options = Options::of_flags(&self.flags).unwrap_or_else(|error| error.exit());
         // Cargo runs rustc in the folder of each dependency.
         options.target_file = options.target_file.map(|file| self.directory.join(file));
         options
@@ -199,7 +202,7 @@ impl Build {
         let mut hasher = DefaultHasher::new();
         (file.len(), file.modified().ok()).hash(&mut hasher);
         tools::run(Command::new(&self.clang).arg("--version"))?.hash(&mut hasher);
-        env::var("LANEFOLD_FLAGS").unwrap_or_default().hash(&mut hasher);
+        self.flags.hash(&mut hasher);
         options.target_file.and_then(|file| fs::read(file).ok()).hash(&mut hasher);
         Ok(format!("{:016x}", hasher.finish()))
     }

@@ -1,4 +1,4 @@
-//! The `[build]` table of cargo's configuration, which stable cargo has no command to print.
+//! The tables `[build]` and `[env]` of cargo's configuration, which stable cargo has no command to print.
 //!
 //! Cargo has read the same files by now, and has reported any that is wrong or includes itself.
 
@@ -75,6 +75,14 @@ impl Config {
             _ => value.as_str().map(str::to_owned),
         };
         values.iter().filter_map(text).collect()
+    }
+
+    /// The value that cargo gives a variable when it runs rustc. `[env]` yields to the environment unless it has `force`.
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
+        let entries = || self.0.iter().filter_map(|layer| layer.table.get("env")?.get(name));
+        let configured = entries().find_map(|entry| entry.get("value").unwrap_or(entry).as_str());
+        let is_forced = entries().find_map(|entry| entry.get("force")?.as_bool()) == Some(true);
+        env::var(name).ok().filter(|_| !is_forced).or(configured.map(str::to_owned))
     }
 
     /// The program that `variable` names, or else `build.KEY`. An empty name stands for none.

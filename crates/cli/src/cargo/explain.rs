@@ -55,11 +55,7 @@ enum Command {
 
 /// `args` start with the name of the command.
 pub(super) fn run(args: &[OsString]) -> Result<Status> {
-    // The build's options come first, so that those of the command line override them.
-    let flags = env::var("LANEFOLD_FLAGS").unwrap_or_default();
-    let mut words = args.to_vec();
-    words.splice(1..1, flags.split_whitespace().map(OsString::from));
-    let matches = Command::command().mut_subcommands(with_cargo_flags).get_matches_from(words);
+    let matches = Command::command().mut_subcommands(with_cargo_flags).get_matches_from(args);
     let mut command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (_, matches) = matches.subcommand().expect("a command is required");
 
@@ -95,6 +91,7 @@ pub(super) fn run(args: &[OsString]) -> Result<Status> {
         Command::Explain(settings) => &mut settings.options,
         Command::Report(settings) => &mut settings.options,
     };
+    *options = options.clone().or(build.options());
     let units = collected(scratch.path(), options)?;
     let title = workspace.metadata.workspace_root.file_name().unwrap_or_default();
     let project = Project::new(title.display().to_string(), units);
@@ -145,7 +142,6 @@ fn collected(folder: &Path, options: &mut Options) -> Result<Vec<Unit>> {
              a part of a program, so add `--bin`, `--example`, `--test` or `--bench`",
         ));
     }
-    options.obey_nounroll = true;
     options.precedes_slp = names.iter().any(|name| name.ends_with(".O3.ll"));
     options.weigh_size |= !options.precedes_slp;
     let unit = |name: &String| Unit::file(name.split('.').next().unwrap_or_default(), folder.join(name));

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::backend::Backend;
 use super::build::{Build, to_json};
 use super::hand_over;
-use super::invocation::Invocation;
+use super::staging::Staging;
 use crate::error::{Error, Result, Status};
 
 /// The variable that carries a [`Link`] through rustc, as JSON.
@@ -22,20 +23,24 @@ pub(super) struct Link {
     linker: PathBuf,
     /// A symbolic link to our program. It has the linker's name, from which rustc infers the flags to pass.
     stand_in: PathBuf,
-    /// A file with the [`Invocation`], which may be too long for a variable.
+    /// A file with rustc's command line, which may be too long for a variable.
     invocation: PathBuf,
     /// A file for warnings, since rustc hides what a linker prints unless it fails.
     warnings: PathBuf,
+    /// The run path that a plain build has as `$ORIGIN/`. Only that one holds where cargo copies the program to.
+    own_rpath: Option<String>,
 }
 
 impl Link {
-    pub(super) fn new(build: &Build, rustc: &Invocation, scratch: &Path) -> Result<Link> {
+    pub(super) fn new(build: &Build, staging: &Staging, scratch: &Path) -> Result<Link> {
+        let rustc = &staging.rustc;
         let linker = PathBuf::from(rustc.value("-Clinker").unwrap_or("cc"));
         let link = Link {
             stand_in: scratch.join(linker.file_name().unwrap_or("cc".as_ref())),
             linker,
             invocation: scratch.join("invocation.json"),
             warnings: scratch.join("warnings.json"),
+            own_rpath: staging.rpath_to_destination(),
         };
         #[cfg(unix)]
         std::os::unix::fs::symlink(&build.launcher, &link.stand_in)
@@ -67,7 +72,12 @@ impl Link {
         let mut warnings = self.warnings();
         warnings.extend(Backend { build: &build, rustc: &rustc }.replace_objects()?);
         fs::write(&self.warnings, to_json(&warnings)?).map_err(Error::io("write", &self.warnings))?;
-        hand_over(Command::new(&self.linker).args(args))
+        hand_over(Command::new(&self.linker).args(args.iter().map(|arg| self.as_in_plain_build(arg))))
+    }
+
+    fn as_in_plain_build(&self, arg: &OsStr) -> OsString {
+        let (Some(text), Some(rpath)) = (arg.to_str(), &self.own_rpath) else { return arg.to_owned() };
+        text.split(',').map(|part| if part == rpath { "$ORIGIN/" } else { part }).join(",").into()
     }
 
     /// What the stand-in had to say, if it ran.

@@ -25,6 +25,8 @@ pub(super) struct Staging {
     destination: PathBuf,
     /// The file that other crates may be reading already.
     metadata: Option<PathBuf>,
+    /// Keeps another rustc with the same stem out of the folder, such as one that has outlived a killed cargo.
+    _lock: File,
 }
 
 /// Rustc's message that it has written a file.
@@ -41,13 +43,29 @@ pub(super) struct Module {
 
 impl Staging {
     pub(super) fn new(rustc: &Invocation) -> Result<Staging> {
+        let name = format!(".lanefold-{}", rustc.stem());
+        let lock = rustc.folder().join(format!("{name}.lock"));
+        let lock = File::create(&lock).map_err(Error::io("write", &lock))?;
+        // Cargo too goes on where a file system has no locks.
+        let _ = lock.lock();
         // Beside cargo's folder, a path that `-Crpath` makes relative to the output holds in both.
-        let folder = rustc.folder().with_file_name(format!(".lanefold-{}", rustc.stem()));
+        let folder = rustc.folder().with_file_name(name);
         if folder.exists() {
             fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;
         }
         fs::create_dir(&folder).map_err(Error::io("make", &folder))?;
-        Ok(Staging { rustc: rustc.writing_to(&folder), destination: rustc.folder().into(), metadata: None })
+        Ok(Staging {
+            rustc: rustc.writing_to(&folder),
+            destination: rustc.folder().into(),
+            metadata: None,
+            _lock: lock,
+        })
+    }
+
+    /// The path by which `-Crpath` leads from here to cargo's folder, if it is on.
+    pub(super) fn rpath_to_destination(&self) -> Option<String> {
+        let name = self.destination.file_name().filter(|_| self.rustc.is_on("-Crpath"))?;
+        Some(format!("$ORIGIN/../{}", name.display()))
     }
 
     /// Runs rustc and passes on its messages. Cargo starts other crates as soon as it hears of this one's metadata.
@@ -65,7 +83,8 @@ impl Staging {
                 self.metadata = Some(ours);
             }
             line.push(b'\n');
-            io::stderr().write_all(&line).map_err(Error::io("write", "standard error"))?;
+            // If cargo is gone, the lock must still be held until rustc has ended.
+            let _ = io::stderr().write_all(&line);
         }
         Ok(tools::forwarded(&program, child.wait().map_err(Error::io("run", &program))?))
     }
@@ -130,4 +149,29 @@ pub(super) fn modules(rustc: &Invocation) -> Result<Vec<Module>> {
         }
     }
     Ok(modules)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_second_rustc_with_the_same_stem_waits_for_the_first() {
+        let target = tempfile::tempdir().unwrap();
+        let deps = target.path().join("deps");
+        fs::create_dir(&deps).unwrap();
+        let words = ["rustc".into(), "--crate-name=a".into(), "--out-dir".into(), deps.clone().into()];
+        let rustc = Invocation::parse(&words).unwrap();
+
+        let first = Staging::new(&rustc).unwrap();
+        fs::write(first.rustc.folder().join("a"), "first").unwrap();
+        let second = thread::spawn(move || Staging::new(&rustc).unwrap());
+        thread::sleep(Duration::from_millis(50));
+        first.deliver().unwrap();
+        assert_eq!(fs::read_to_string(deps.join("a")).unwrap(), "first");
+        assert!(second.join().unwrap().rustc.folder().is_dir());
+    }
 }

@@ -64,7 +64,7 @@ fn compile(build: &Build, staging: &mut Staging) -> Result<Status> {
         llvm_flags.iter().filter(|&&flag| flag != "-mllvm").map(|flag| format!("-Cllvm-args={flag}")),
     );
     let rustc = &staging.rustc;
-    let link = Link::new(build, rustc, scratch.path())?;
+    let link = Link::new(build, staging, scratch.path())?;
     if build.survey.is_none() {
         ours.push(format!("-Clinker={}", link.stand_in().display()));
     } else if !rustc.is_on("-Cdebuginfo") {

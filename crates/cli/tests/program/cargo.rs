@@ -149,7 +149,7 @@ fn a_workspace_is_built_run_tested_and_cached() {
         assert!(path.is_file() && !path.to_string_lossy().contains(".rcgu."), "{path:?} was left behind");
     }
 
-    let again = finish(0, &mut workspace.command("build --release")).err;
+    let again = finish(0, &mut workspace.command("--color never --offline build --release")).err;
     assert!(!again.contains("Compiling"), "{again}");
 
     let tested = finish(0, &mut workspace.command("test --release -p kernels")).out;
@@ -162,6 +162,30 @@ fn a_workspace_is_built_run_tested_and_cached() {
 
     finish(0, &mut workspace.command("clean"));
     assert!(!workspace.0.path("target/lanefold").exists());
+}
+
+#[test]
+fn flags_in_cargos_configuration_are_followed_as_they_change() {
+    let Some(workspace) = Workspace::new("'lib'") else { return };
+    let is_vectorized = |cargo: &mut Command| {
+        finish(0, cargo);
+        workspace.is_vectorized("target/lanefold/release/libkernels.rlib", "find")
+    };
+    let build = || workspace.command("build -r -p kernels");
+    workspace.write(".cargo/config.toml", "[env]\nLANEFOLD_FLAGS = '--function other'");
+    assert!(!is_vectorized(&mut build()));
+    workspace.write(".cargo/config.toml", "[env]\nLANEFOLD_FLAGS = { value = '--vf 8', force = true }");
+    assert!(is_vectorized(build().env("LANEFOLD_FLAGS", "--function other")));
+    assert_contains(&finish(0, &mut workspace.command("explain -p kernels")).out, &["with VF 8"]);
+}
+
+#[test]
+fn a_program_finds_its_dylib_by_its_rpath() {
+    let Some(workspace) = Workspace::new("'dylib'") else { return };
+    workspace.write("kernels/src/bin/user.rs", "fn main() { print!(\"{}\", kernels::find(&[5, 6], 6)) }");
+    finish(0, workspace.command("build -r -p kernels").env("RUSTFLAGS", "-Crpath -Cprefer-dynamic"));
+    let mut program = Command::new(workspace.0.path("target/lanefold/release/user"));
+    assert_eq!(finish(0, program.env_remove("LD_LIBRARY_PATH")).out, "1");
 }
 
 #[test]
