@@ -250,6 +250,20 @@ impl Input {
         Ok(best.into_iter().map(|(id, _)| id).collect())
     }
 
+    /// The same, or if none is defined, the functions that one of that name was inlined into.
+    pub(crate) fn functions_holding(&self, name: &str) -> Result<Vec<FunctionId>> {
+        self.functions(name).or_else(|undefined| {
+            let holds = |&id: &FunctionId| {
+                let function = &self.module[id];
+                let frames =
+                    function.all_insts().flat_map(|inst| self.module.inlined_locations(&function[inst].meta));
+                frames.map(|at| at.function).unique().any(|inlined| names::fit(name, &inlined).is_some())
+            };
+            let holders = self.module.functions().filter(holds).collect_vec();
+            if holders.is_empty() { Err(undefined) } else { Ok(holders) }
+        })
+    }
+
     /// The one function that `name` stands for.
     pub(crate) fn function(&self, name: &str) -> Result<FunctionId> {
         self.functions(name)?.into_iter().exactly_one().map_err(|several| {

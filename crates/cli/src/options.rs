@@ -230,7 +230,7 @@ impl Options {
         match &self.function {
             None => report = vectorizer.run(&mut input.module)?,
             Some(name) => {
-                for function in input.functions(name)? {
+                for function in input.functions_holding(name)? {
                     let symbol = input.function_name(function);
                     let own = vectorizer.clone().function(&symbol).run(&mut input.module)?;
                     report.loops.extend(own.loops);

@@ -200,7 +200,7 @@ impl Project {
             Ok(loaded) => loaded,
             Err(error) => return Ok(Finding::NotLoaded(error)),
         };
-        if let Some(Err(error)) = options.function.as_ref().map(|name| input.functions(name)) {
+        if let Some(Err(error)) = options.function.as_ref().map(|name| input.functions_holding(name)) {
             return Ok(Finding::PassedOver(error));
         }
         let mut report = options.vectorize(&mut input.clone(), Detail::Explanations)?;

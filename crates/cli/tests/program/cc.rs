@@ -66,15 +66,6 @@ fn a_loop_that_slp_packs_is_left_to_it() {
 }
 
 #[test]
-fn instructions_with_one_fault_share_a_diagnostic() {
-    let Some(sandbox) = sandbox() else { return };
-    sandbox.write("in.c", "void g(int), h(int); void f(int n) { for (int i = 0; i < n; i++) g(i), h(i); }");
-    let out = sandbox.run(0, "explain in.c").out;
-    assert_eq!(out.matches("scalar[").count(), 1, "{out}");
-    assert_contains(&out, &["@g", "@h"]);
-}
-
-#[test]
 fn size_counts_below_o3() {
     let Some(sandbox) = sandbox() else { return };
     sandbox.write(

@@ -59,3 +59,30 @@ fn a_missing_tool_says_what_to_install() {
     let printed = finish(2, sandbox.command("vectorize scale.c").env("CLANG", sandbox.path("absent")));
     assert_contains(&printed.err, &["which CLANG names"]);
 }
+
+#[test]
+fn instructions_with_one_fault_share_a_diagnostic() {
+    if !has("clang-22") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("in.c", "void g(int), h(int); void f(int n) { for (int i = 0; i < n; i++) g(i), h(i); }");
+    let out = sandbox.run(0, "explain in.c").out;
+    assert_eq!(out.matches("scalar[").count(), 1, "{out}");
+    assert_contains(&out, &["@g", "@h"]);
+}
+
+#[test]
+fn an_inlined_function_stands_for_its_callers() {
+    if !has("clang-22") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "in.c",
+        "static void twice(int *a, int n) { for (int i = 0; i < n; i++) a[i] *= 2; }
+         void caller(int *a, int n) { twice(a, n); }
+         void other(int *a, int n) { for (int i = 0; i < n; i++) a[i] += i; }",
+    );
+    assert_contains(&sandbox.run(0, "explain in.c --function twice").out, &["`caller`", "1 of 1 loop"]);
+}
