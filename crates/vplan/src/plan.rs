@@ -89,6 +89,8 @@ pub struct Plan {
     pub(crate) weighted_conditions: FxHashMap<Inst, f32>,
     /// The loads that a store of their own results feeds, and the phis that stand for such loads several passes later.
     pub(crate) round_trips: Vec<RecipeId>,
+    /// Whether a call in place takes the scalar loop, so that vector code may load an element again.
+    pub(crate) excludes_in_place: bool,
     /// The intervals of values whose own recipes do not show them.
     pub(crate) intervals: FxHashMap<RecipeId, Interval>,
     has_checks: bool,
@@ -122,6 +124,7 @@ impl Plan {
             likely_trip_count: analysis.likely_trip_count(),
             intervals: FxHashMap::default(),
             round_trips: Vec::new(),
+            excludes_in_place: false,
             weighted_conditions: crate::cost::weighted_conditions(outline),
             has_checks: !analysis.assumptions().is_empty(),
             is_little_endian: outline.module.is_little_endian(),

@@ -38,6 +38,7 @@ pub(crate) fn plan(planner: &Planner<'_>, options: PlanOptions, choices: &Choice
         skeleton.builder.block = checks;
         let assumptions = skeleton.outline.analysis.assumptions_against_in_place();
         skeleton.unless_all_hold(assumptions, 1, skeleton.ends.scalar, &start);
+        skeleton.builder.plan.excludes_in_place = true;
     }
     skeleton.resume();
     skeleton.exit();

@@ -16,7 +16,7 @@ use crate::{Plan, Recipe, RecipeId, RecipeKind, Role};
 const SHUFFLE_BITS: u32 = 128;
 
 pub(super) fn reload_splices(plan: &mut Plan, target: &Target) {
-    if !plan.has(|recipe| matches!(recipe.kind, RecipeKind::Splice(_))) {
+    if !plan.excludes_in_place {
         return;
     }
     plan.rewrite(|emit, id| {
@@ -38,7 +38,7 @@ pub(super) fn reload_splices(plan: &mut Plan, target: &Target) {
     });
 }
 
-/// Whether the pass may find something to do, once the plan is unrolled.
+/// Whether the pass is likely to find something to do, once the plan is unrolled. Only then is its check added.
 pub(crate) fn may_reload(plan: &Plan, target: &Target) -> bool {
     plan.has(|recipe| {
         matches!(recipe.kind, RecipeKind::Splice(_))
