@@ -24,8 +24,8 @@ pub(crate) struct Prices<'a> {
     pub(crate) chances: Chances<'a>,
     /// Values that something needs as a whole vector.
     whole: EntitySet<RecipeId>,
-    /// Values whose lanes two or more replicated recipes read.
-    shared: EntitySet<RecipeId>,
+    /// Values whose scalar lanes are all live at once: several replicated recipes read them, or they are loaded and stored.
+    held: EntitySet<RecipeId>,
 }
 
 impl<'a> Prices<'a> {
@@ -33,7 +33,16 @@ impl<'a> Prices<'a> {
         let whole = set_of(plan.needed_whole());
         let replicated = plan.all_recipes().filter(|&id| matches!(plan[id].kind, RecipeKind::Replicate(_)));
         let reads = replicated.flat_map(|id| plan[id].operands.iter().copied().dedup());
-        let shared = set_of(reads.duplicates_with_hasher(FxBuildHasher));
+        let mut held = set_of(reads.duplicates_with_hasher(FxBuildHasher));
+        for id in
+            plan.all_recipes().filter(|&id| matches!(plan[id].kind, RecipeKind::Replicate(Op::Store(_))))
+        {
+            // The back end moves no load below a store, so the last lane is loaded before the first is stored.
+            let stored = plan[id].operands[0];
+            if matches!(plan[stored].kind, RecipeKind::Replicate(Op::Load(_))) {
+                held.insert(stored);
+            }
+        }
         let chances = Chances::new(plan);
         let mut this = Prices {
             plan,
@@ -42,7 +51,7 @@ impl<'a> Prices<'a> {
             mask_bits: SecondaryMap::new(),
             chances,
             whole,
-            shared,
+            held,
         };
         // How often each open region runs.
         let mut frequencies = Vec::new();
@@ -182,10 +191,10 @@ impl<'a> Prices<'a> {
         }
     }
 
-    /// Scalar lanes that several recipes read are all live at once, and those that find no register go to the stack.
+    /// Of scalar lanes that are all live at once, those that find no register go to the stack.
     fn spills(&self, id: RecipeId) -> Cost {
         let Prices { plan, target, .. } = *self;
-        if !self.shared.contains(id) || plan[id].ty.is_float() {
+        if !self.held.contains(id) || plan[id].ty.is_float() {
             return Cost::default();
         }
         let free = if target.family() == Family::X86 { FREE_REGISTERS } else { FREE_REGISTERS + 15 };
