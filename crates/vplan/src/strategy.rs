@@ -71,6 +71,11 @@ impl Site<'_> {
     pub(crate) fn steps_evenly(&self) -> bool {
         matches!(self.pace, Pace::Whole | Pace::Folded)
     }
+
+    /// Whether the loops before this one ran a multiple of its lanes. A search may stop at a page, or start with a lead-in.
+    pub(crate) fn starts_aligned(&self) -> bool {
+        !self.outline.traits.reads_ahead && !self.outline.analysis.is_search_of_unknown_length()
+    }
 }
 
 /// A kind of cycle that lanefold does not know: how to recognize it, and its one expansion.

@@ -23,7 +23,7 @@ struct Pattern<'a> {
 }
 
 pub(super) fn applies(recipe: &AccessRecipe, site: &Site<'_>) -> bool {
-    let is_aligned = site.steps_evenly() && !site.outline.traits.reads_ahead;
+    let is_aligned = site.steps_evenly() && site.starts_aligned();
     let is_plain_load = !recipe.is_store() && recipe.access.is_regular && !site.is_masked(recipe.mask);
     is_aligned && is_plain_load && pattern(recipe, site).is_some()
 }

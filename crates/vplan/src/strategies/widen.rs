@@ -70,9 +70,8 @@ fn periodic_counter<'a>(recipe: &OpRecipe, site: &Site<'a>) -> Option<&'a Affine
 pub(super) fn periodic(recipe: &OpRecipe, builder: &mut LoopBuilder<'_>) -> Needs {
     let site = builder.site();
     let line = builder.line(periodic_counter(recipe, &site).expect("the strategy applies"));
-    // Every stage before this one ran a multiple of its lanes, unless it had to stop at a page.
     let index = builder.index();
-    let first = if site.outline.traits.reads_ahead { builder.first } else { builder.emit().number(index, 0) };
+    let first = if site.starts_aligned() { builder.emit().number(index, 0) } else { builder.first };
     let counters = line.lanes_from(&mut builder.emit(), first, site.vf);
     let mask = builder.value(recipe.operands[1]);
     let lanes = builder.emit().binary(BinaryOp::And, counters, mask);
