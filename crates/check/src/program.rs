@@ -4,7 +4,7 @@ mod code;
 mod decode;
 mod rules;
 
-use lanefold_ir::{FunctionId, Module};
+use lanefold_ir::{Block, FunctionId, Module};
 
 pub(crate) use self::code::{Action, Call, Code, Slot, Step, Unknown};
 pub(crate) use self::rules::{Choice, Rules};
@@ -29,6 +29,11 @@ impl<'m> Program<'m> {
     /// The fuel that it takes to run each block of the first function once.
     pub(crate) fn size(&self) -> u64 {
         self.codes[0].blocks.values().map(|&(_, fuel)| fuel).sum()
+    }
+
+    /// The same for some of those blocks.
+    pub(crate) fn size_of(&self, blocks: &[Block]) -> u64 {
+        blocks.iter().map(|&block| self.codes[0].blocks[block].1).sum()
     }
 
     /// Every step of every function.

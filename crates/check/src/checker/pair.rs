@@ -1,10 +1,11 @@
 //! The old and the new function, decoded once for all inputs.
 
-use lanefold_ir::{Arg, BinaryOp, Flags, FunctionId, Intrinsic, Module, Op, Reduce};
+use lanefold_ir::{Arg, BinaryOp, Cfg, Flags, FunctionId, Intrinsic, Module, Op, Reduce};
 
 use super::probes;
 use crate::input::Profile;
 use crate::lane::Lane;
+use crate::loops::Loop;
 use crate::machine::Floats;
 use crate::memory::{Layout, Symbols};
 use crate::program::{Action, Choice, Program, Rules, Step};
@@ -17,6 +18,8 @@ pub(super) struct Pair<'a> {
     pub(super) floats: Floats,
     /// The fuel that it takes to run each block of the old function once.
     pub(super) size: u64,
+    /// The same for its smallest loop, if it has one.
+    pub(super) smallest_loop: u64,
     /// Whether there is float arithmetic, and all of it may be reassociated.
     pub(super) wants_exact_floats: bool,
     pub(super) reads_ahead: bool,
@@ -50,9 +53,12 @@ impl<'a> Pair<'a> {
         let loose_zeros = old.steps().any(|step| step.flags.contains(Flags::NSZ));
         let wants_exact_floats = bound_errors && old.steps().filter(|step| rounds(step)).all(is_relaxed);
         let reads_ahead = new.steps().any(|step| matches!(step.action, Action::Op(Op::HideAddress)));
+        let loops = Loop::all(before, &Cfg::new(before));
+        let smallest_loop = loops.iter().map(|found| old.size_of(&found.blocks)).min();
         Pair {
             floats: Floats { bound_errors, loose_zeros, ..floats },
             size: old.size(),
+            smallest_loop: smallest_loop.unwrap_or(old.size()),
             wants_exact_floats,
             reads_ahead,
             promises_more: before.args().any(|arg| after[arg].noalias && !before[arg].noalias),

@@ -60,8 +60,8 @@ fn try_choice(pair: &Pair, input: &Input, fuel: u64, explain: bool, quiet_picks:
         return (stopped(stop, &old.machine), spent);
     }
 
-    // One iteration of the old function may stand for a whole masked pass of the new.
-    let growth = (4 * pair.new.size() / pair.size.max(1)).max(64);
+    // One iteration of an old loop may stand for a whole masked pass of the new function.
+    let growth = (4 * pair.new.size() / pair.smallest_loop.max(1)).max(64);
     let allowance = (spent + pair.new.size()).saturating_mul(growth).saturating_add(100_000);
     let mut machine = Machine::new(&pair.new, old.machine.memory.rewound(), pair.floats, allowance);
     machine.promises = (pair.promises_more && input.overlaps).then(|| Promises::new(None));

@@ -146,6 +146,23 @@ fn a_difference_shows_the_arguments_and_the_place() {
 }
 
 #[test]
+fn a_much_longer_pass_is_no_endless_loop() {
+    let count = |prelude: usize, work: usize| {
+        let sums =
+            |name, count| (0..count).map(|at| format!("%{name}{at} = add i8 %x, 1;")).collect::<String>();
+        format!(
+            "entry: {} br label %loop; loop: %i = phi i32 [ 0, %entry ], [ %next, %loop ]; {}
+             %next = add i32 %i, 1; %done = icmp eq i32 %next, 2000; br i1 %done, label %exit, label %loop; exit: ret void",
+            sums("before", prelude),
+            sums("inside", work)
+        )
+    };
+    let check = |new: &str| check_with(Checker::new().inputs(2), "void @f(i8 %x)", &count(200, 0), new);
+    assert!(check(&count(200, 600)).is_pass());
+    assert!(check(&count(200, 0).replace("%i, 1", "%i, 0")).to_string().contains("out of fuel"));
+}
+
+#[test]
 fn generated_loops_refine_themselves() {
     let (mut runner, loops) = (TestRunner::deterministic(), generate::loops(Features::all()));
     let mut passed = 0;
