@@ -13,7 +13,7 @@ use lanefold_ir::{Block, Constant, Function, Inst, MetaId, Module, Op, Partition
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{FunctionInfo, Loop};
-pub(crate) use objects::Escapes;
+pub(crate) use objects::{Escapes, sources};
 use objects::{Object, Objects};
 
 /// The accesses about which the same is known.

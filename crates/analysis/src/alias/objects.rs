@@ -29,7 +29,7 @@ pub(super) enum Object {
 pub(super) type Objects = SmallVec<[Object; 2]>;
 
 /// The pointers that an instruction's result is one of, or an offset from.
-fn sources(data: &InstData) -> Option<&[Value]> {
+pub(crate) fn sources(data: &InstData) -> Option<&[Value]> {
     match data.op {
         Op::Gep(_) | Op::Freeze | Op::HideAddress | Op::Cast(CastOp::BitCast) => data.operands.get(..1),
         Op::Select => data.operands.get(1..),

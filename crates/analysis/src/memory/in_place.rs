@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::MemoryAccess;
 use super::groups::{Group, Line, Member};
+use crate::alias::sources;
 use crate::assumption::{Condition, Window};
 use crate::scope::Scope;
 use crate::{Aliasing, Assumption, Body, Claim, Expr, Exprs, NodeId, Operand};
@@ -112,11 +113,12 @@ fn bases(function: &Function, body: &Body, group: &Group) -> Option<Vec<Value>> 
             continue;
         }
         let is_outside = matches!(body.operand(pointer), Operand::Outside(outside) if outside == pointer);
-        match function.def(pointer).map(|def| (&def.op, &def.operands[..])) {
-            Some((Op::Gep(_), operands)) => pending.push(operands[0]),
-            _ if is_outside => bases.push(pointer),
-            Some((Op::Phi, arms) | (Op::Select, [_, arms @ ..])) => pending.extend(arms),
-            _ => return None,
+        let def = function.def(pointer);
+        let is_offset = def.is_some_and(|def| matches!(def.op, Op::Gep(_)));
+        if is_outside && !is_offset {
+            bases.push(pointer);
+        } else {
+            pending.extend(sources(def?)?);
         }
     }
     (bases.len() <= MAX_BASES).then_some(bases)

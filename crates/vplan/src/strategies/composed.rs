@@ -87,7 +87,7 @@ fn scan(cycle: &CycleRecipe, map: impl Map, builder: &mut LoopBuilder<'_>, way: 
 
 /// For processors on which shuffles across a register's halves are slow. Each half is scanned alone, and then the upper
 /// joins the lower. The state is carried in all lanes, so that no shuffle waits for the vector before.
-fn states_by_halves(cycle: &CycleRecipe, mut map: impl Map, builder: &mut LoopBuilder<'_>) -> Vec<RecipeId> {
+fn states_by_halves(cycle: &CycleRecipe, map: impl Map, builder: &mut LoopBuilder<'_>) -> Vec<RecipeId> {
     let vf = builder.vf();
     let half = vf / 2;
     let mut state = Vec::new();
@@ -97,13 +97,9 @@ fn states_by_halves(cycle: &CycleRecipe, mut map: impl Map, builder: &mut LoopBu
         state.push(builder.emit().header_phi(PhiKind::Scan, ty, start));
     }
     let emit = &mut builder.emit_as(Role::Scan);
-    for distance in (0..half.ilog2()).map(|level| 1 << level) {
-        let within_half = (0..vf).map(|lane| (lane % half >= distance).then(|| lane - distance));
-        let earlier = map.pick(emit, &within_half.collect_vec());
-        map = map.after(emit, &earlier);
-    }
+    let map = doubled(emit, map, vf, half);
     let lower = map.pick(emit, &(0..vf).map(|lane| (lane >= half).then_some(half - 1)).collect_vec());
-    map = map.after(emit, &lower);
+    let map = map.after(emit, &lower);
     let whole = map.pick(emit, &vec![Some(vf - 1); vf as usize]);
     for (&phi, next) in state.iter().zip_eq(whole.apply(emit, &state)) {
         emit.set_backedge(phi, next);
@@ -114,7 +110,7 @@ fn states_by_halves(cycle: &CycleRecipe, mut map: impl Map, builder: &mut LoopBu
 /// The state after each of `count` lanes, from the last lane of the `previous` ones. A register has `width` lanes.
 fn states<M: Map>(
     emit: &mut Emitter<'_>,
-    mut map: M,
+    map: M,
     previous: &[RecipeId],
     count: u32,
     width: u32,
@@ -123,10 +119,7 @@ fn states<M: Map>(
     let start =
         |emit: &mut Emitter<'_>, lanes, count| emit.shuffle(lanes, None, (0..count).map(|_: u32| last));
     if count <= width {
-        for distance in (0..count.ilog2()).map(|level| 1 << level) {
-            let earlier = map.pick(emit, &(0..count).map(|lane| lane.checked_sub(distance)).collect_vec());
-            map = map.after(emit, &earlier);
-        }
+        let map = doubled(emit, map, count, count);
         let state = previous.iter().map(|&lanes| start(emit, lanes, count)).collect_vec();
         return map.apply(emit, &state);
     }
@@ -142,6 +135,16 @@ fn states<M: Map>(
     let after_even = even.apply(emit, &before_even);
     let woven = || (0..count).map(|lane| lane % 2 * half + lane / 2);
     after_even.into_iter().zip(after_odd).map(|(even, odd)| emit.shuffle(even, Some(odd), woven())).collect()
+}
+
+/// The maps of `count` lanes, each joined to those before it in its run of `run` lanes.
+fn doubled<M: Map>(emit: &mut Emitter<'_>, mut map: M, count: u32, run: u32) -> M {
+    for distance in (0..run.ilog2()).map(|level| 1 << level) {
+        let within_run = (0..count).map(|lane| (lane % run >= distance).then(|| lane - distance));
+        let earlier = map.pick(emit, &within_run.collect_vec());
+        map = map.after(emit, &earlier);
+    }
+    map
 }
 
 /// Some lanes of a vector, with the number `filler` for `None`.
