@@ -158,6 +158,10 @@ impl Lowering<'_> {
         let operands: SmallVec<[Value; 3]> =
             recipe.operands.iter().map(|&operand| self.lane(operand, lane)).collect();
         self.locate(id);
+        // A branch for each lane would be mispredicted as often as those of the scalar loop.
+        if *op == Op::Select {
+            self.builder.meta = self.builder.meta.unpredictable();
+        }
         let value = self.builder.op(op.clone(), recipe.ty.lane(), recipe.flags, &operands);
         self.builder.meta = self.builder.meta.location();
         self.values[id].lanes.push(value);

@@ -55,6 +55,7 @@ pub struct Meta {
     pub(crate) is_fallback: bool,
     /// Whether a vectorized loop is the scalar one that runs what the vector loop leaves.
     pub(crate) is_remainder: bool,
+    pub(crate) is_unpredictable: bool,
     is_readable: bool,
     is_seldom_left: bool,
     dbg: PackedOption<MetaId>,
@@ -120,6 +121,11 @@ impl Meta {
     /// stays free to unroll it.
     pub fn fallback(&self) -> Meta {
         Meta { is_fallback: true, ..self.remainder() }
+    }
+
+    /// The same, for a `select` that LLVM is not to turn into a branch. It prints `!unpredictable`.
+    pub fn unpredictable(&self) -> Meta {
+        Meta { is_unpredictable: true, ..self.clone() }
     }
 
     /// The same, for a load whose memory can be read in every iteration up to its loop's count, even if the loop leaves

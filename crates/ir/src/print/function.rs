@@ -120,6 +120,9 @@ impl<'p, 'm> FunctionPrinter<'p, 'm> {
                 self.put(module.reference(node).of(&module.source));
             }
         }
+        if data.meta.is_unpredictable && data.op == Op::Select {
+            self.put(", !unpredictable !{}");
+        }
         if is_vectorized {
             let node = self.printer.appendix.vectorized_loop(&data.meta);
             write!(self.printer.out, ", !llvm.loop !{node}");
