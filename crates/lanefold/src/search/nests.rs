@@ -10,7 +10,7 @@
 //! Costs are cycles for one iteration of the loop at hand.
 
 use itertools::Itertools;
-use lanefold_analysis::{Frequencies, LoopAnalysis, Permissions, likely_inner_trip_count};
+use lanefold_analysis::{CycleKind, Frequencies, LoopAnalysis, Permissions, likely_inner_trip_count};
 use lanefold_ir::Block;
 use lanefold_lowering::LowerError;
 use lanefold_target::Cost;
@@ -27,6 +27,8 @@ const ENTRY: f64 = 4.0;
 const CONSTANT_ENTRY: f64 = 1.0;
 /// What each runtime check adds to either.
 const CHECK: f64 = 1.0;
+/// What an extremum adds: one reduction finds its value among the lanes, and another the iteration that had it first.
+const EXTREMUM: f64 = 20.0;
 /// The strategy that, if the user prefers it, asks for outer lanes whatever they cost.
 const LOCKSTEP: &str = "lockstep";
 
@@ -58,7 +60,9 @@ impl Run {
 /// The cycles that a plan for this loop takes each time that it is entered.
 pub(super) fn entry_cycles(analysis: &LoopAnalysis) -> f64 {
     let is_constant = analysis.exprs().as_int(analysis.iterations().backedges).is_some();
-    (if is_constant { CONSTANT_ENTRY } else { ENTRY }) + CHECK * analysis.assumptions().len() as f64
+    let has_extremum = analysis.cycles().iter().any(|cycle| matches!(cycle.kind, CycleKind::Extremum(_)));
+    let entry = if is_constant { CONSTANT_ENTRY } else { ENTRY };
+    entry + CHECK * analysis.assumptions().len() as f64 + if has_extremum { EXTREMUM } else { 0.0 }
 }
 
 impl Search<'_> {
