@@ -193,7 +193,7 @@ fn the_users_configuration_is_kept() {
     let Some(workspace) = Workspace::new("'lib'") else { return };
     let log = |word: &str| format!("echo {word} >> \"$(dirname \"$0\")/log\"");
     // Like a cache that has the library, this wrapper leaves none of its temporary files.
-    let cache = "\"$@\" || exit\n[ \"$3\" != kernels ] || find . -name 'kernels*.rcgu.*' -delete";
+    let cache = "\"$@\" || exit\n[ \"$3\" != kernels ] || find . -ignore_readdir_race -name 'kernels*.rcgu.*' -delete";
     workspace.script("tools/wrapper", &format!("{}\n{cache}", log("wrapped $3")));
     workspace.script("tools/linker", &format!("{}\nexec cc \"$@\"", log("linked $CARGO_CRATE_NAME")));
     workspace.script("tools/runner", &format!("{}\nexec \"$@\"", log("ran")));
