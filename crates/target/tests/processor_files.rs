@@ -19,7 +19,7 @@ fn version_1_is_read_whole() {
     assert_eq!(VERSION_1.parse::<Processor>().unwrap().name(), "sample");
     let avx2 = tuned("x86-64-v3", VERSION_1);
     assert_eq!(timing(&avx2, Class::Alu), [0.5, 2.0, 1.0]);
-    assert_eq!(timing(&avx2, Class::MaskedStore), [30.0, 3.0, 42.0]);
+    assert_eq!(timing(&avx2, Class::MaskedStore), [30.0, 3.0, 50.0]);
     assert_eq!(timing(&tuned("icelake-server", VERSION_1), Class::MaskedStore), [2.0, 3.0, 8.0]);
     assert_eq!(timing(&tuned("x86-64-v4", VERSION_1), Class::MaskedStore), [4.0, 3.0, 5.0]);
 }

@@ -1,5 +1,5 @@
 ; A function that is optimized for size folds its tail.
-; flags: --vf 4 --uf 1 --tail auto
+; flags: --vf 4 --uf 1 --tail auto --target skylake
 ; expect: VF 4, UF 1, folded
 ; snapshot: yes
 

@@ -49,6 +49,42 @@ fn a_profile_tells_a_short_loop_from_a_long_one() {
 }
 
 #[test]
+fn lanes_often_agree_unless_weights_say_that_they_differ() {
+    let is_vectorized = |on_guard: &str| {
+        let run = Options::new("--target znver3").run(format!(
+            "define void @f(ptr noalias %p, ptr noalias %q, ptr noalias %level, i64 %n) {{
+             entry:
+               br label %loop
+             loop:
+               %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+               %at = getelementptr inbounds float, ptr %level, i64 %i
+               %x = load float, ptr %at
+               %is.on = fcmp ogt float %x, 0.0
+               br i1 %is.on, label %update, label %latch {on_guard}
+             update:
+               %p.at = getelementptr inbounds float, ptr %p, i64 %i
+               %q.at = getelementptr inbounds float, ptr %q, i64 %i
+               %old = load float, ptr %p.at
+               %ratio = fdiv float %old, %x
+               store float %ratio, ptr %p.at
+               store float %old, ptr %q.at
+               br label %latch
+             latch:
+               %next = add nuw nsw i64 %i, 1
+               %done = icmp eq i64 %next, %n
+               br i1 %done, label %exit, label %loop
+             exit:
+               ret void
+             }}
+             !0 = !{{!\"branch_weights\", i32 500, i32 500}}\n"
+        ));
+        run.loops[0].is_vectorized()
+    };
+    assert!(is_vectorized(""));
+    assert!(!is_vectorized(", !prof !0"));
+}
+
+#[test]
 fn a_search_that_takes_up_where_it_left_off_is_short() {
     let is_vectorized = |next_start: &str| {
         let run = Options::new("").run(format!(

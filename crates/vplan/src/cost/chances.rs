@@ -11,6 +11,9 @@ use crate::{Plan, Recipe, RecipeId, Role};
 
 /// The chance that two integers are equal. Any other comparison is taken to be even.
 const EQUAL: f32 = 0.004;
+/// The share of vectors whose lanes are taken to agree on a condition without weights, since real conditions are seldom
+/// mixed. A greater share would let in loops that are much slower than scalar code when the lanes do differ.
+const AGREEING: f32 = 1.0 / 3.0;
 
 /// For each condition of a branch or `select` with weights, the chance that it holds.
 pub(crate) fn weighted_conditions(outline: &Outline<'_>) -> FxHashMap<Inst, f32> {
@@ -38,7 +41,7 @@ pub(crate) struct Chance {
     pub(crate) is_weighted: bool,
 }
 
-/// The chance of each mask in a plan. Lanes, and conditions with weights, are taken to be independent.
+/// The chance of each mask in a plan. Conditions with weights are taken to be independent, and so are their lanes.
 pub(crate) struct Chances<'a> {
     plan: &'a Plan,
     known: SecondaryMap<RecipeId, Option<Chance>>,
@@ -60,6 +63,20 @@ impl<'a> Chances<'a> {
         })
     }
 
+    /// How often a region runs on `condition`, inside one that runs with `frequency`.
+    pub(super) fn within(&self, frequency: f32, condition: RecipeId) -> f32 {
+        // An inner region's condition all but implies the outer one's, unless it is the `else` of such a condition.
+        let recipe = &self.plan[condition];
+        match (recipe.op(), &recipe.operands[..]) {
+            (Some(Op::Binary(BinaryOp::Xor)), &[other, one])
+                if recipe.ty == Type::I1 && self.plan.as_int(one).is_some_and(|it| !it.is_zero()) =>
+            {
+                (frequency - self.of(other).of_lane).max(0.0)
+            }
+            _ => frequency.min(self.of(condition).of_lane),
+        }
+    }
+
     fn work_out(&self, recipe: &Recipe) -> Chance {
         let condition = recipe.origin.filter(|_| recipe.is_named());
         if let Some(&of_lane) = condition.and_then(|inst| self.plan.weighted_conditions.get(&inst)) {
@@ -68,6 +85,8 @@ impl<'a> Chances<'a> {
         let chances: SmallVec<[f32; 3]> = recipe.operands.iter().map(|&it| self.of(it).of_lane).collect();
         let lanes = recipe.operands.first().map_or(1, |&first| self.plan[first].ty.lanes()) as i32;
         let is_weighted = recipe.operands.iter().any(|&it| self.of(it).is_weighted);
+        let agreeing = if is_weighted { 0.0 } else { AGREEING };
+        let of_all = |lane: f32| agreeing * lane + (1.0 - agreeing) * lane.powi(lanes);
         let of_lane = match (recipe.op(), &chances[..]) {
             // Tests that guard the same code mostly agree.
             (Some(Op::Select), &[a, b, 0.0]) | (Some(Op::Binary(BinaryOp::And)), &[a, b]) if !is_weighted => {
@@ -77,8 +96,8 @@ impl<'a> Chances<'a> {
             (Some(Op::ICmp(IntPredicate::Ne)), _) => 1.0 - self.of_equal(recipe.operands[0]),
             // The header mask.
             (Some(Op::ICmp(IntPredicate::Ule)), _) if recipe.role == Role::Emit => 1.0,
-            (Some(Op::Reduce(Reduce::Or)), &[lane]) => 1.0 - (1.0 - lane).powi(lanes),
-            (Some(Op::Reduce(Reduce::And)), &[lane]) => lane.powi(lanes),
+            (Some(Op::Reduce(Reduce::Or)), &[lane]) => 1.0 - of_all(1.0 - lane),
+            (Some(Op::Reduce(Reduce::And)), &[lane]) => of_all(lane),
             (Some(Op::Freeze | Op::Shuffle(_)), &[lane, ..]) => lane,
             (Some(Op::Select), &[condition, a, b]) => condition * a + (1.0 - condition) * b,
             (Some(Op::Binary(BinaryOp::And)), &[a, b]) => a * b,

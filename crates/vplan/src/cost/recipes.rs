@@ -68,8 +68,7 @@ impl<'a> Prices<'a> {
             this.prices[id] = price * frequency;
             if recipe.kind == RecipeKind::BranchOnMask {
                 is_replicating = plan[recipe.operands[0]].ty.is_vector();
-                // An inner region's condition all but implies the outer one's.
-                frequencies.push(frequency.min(this.chances.of(recipe.operands[0]).of_lane));
+                frequencies.push(this.chances.within(frequency, recipe.operands[0]));
             } else if recipe.kind == RecipeKind::EndRegion {
                 is_replicating = false;
                 frequencies.pop();
@@ -274,7 +273,7 @@ impl<'a> Prices<'a> {
     }
 
     /// A value's type as it lies in registers.
-    fn physical(&self, id: RecipeId) -> Type {
+    pub(crate) fn physical(&self, id: RecipeId) -> Type {
         match (self.plan[id].ty, self.mask_bits[id]) {
             (Type::Vector(_, lanes), Some(bits)) => Type::int(bits).vector(lanes),
             (ty, _) => ty,

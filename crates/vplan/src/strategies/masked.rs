@@ -19,6 +19,9 @@ use crate::{Emitter, LoopBuilder, Needs, Pace, RecipeId, RecipeKind, Role, Site}
 
 /// The lanes from which a mask is taken apart as an integer.
 const MANY_LANES: u32 = 8;
+/// The most bits of a mask that are tested one by one, unless its vector is one register. Of more tests, LLVM's SLP
+/// vectorizer makes a vector again, and then extracts each lane.
+const MAX_BIT_TESTS: u32 = 16;
 
 /// A consecutive store under a mask, with its lanes in the order of memory.
 #[derive(Clone, Copy)]
@@ -93,7 +96,9 @@ pub(super) fn tested(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> N
 }
 
 pub(super) fn can_divert(recipe: &OutlineRecipe, site: &Site<'_>) -> bool {
-    masked_access(recipe, site).is_some() && site.vf >= MANY_LANES && site.pace != Pace::Folded
+    let Some(first) = masked_access(recipe, site) else { return false };
+    let is_one_register = site.target.registers_for(first.access.ty.vector(site.vf)) == 1;
+    site.vf >= MANY_LANES && (site.vf <= MAX_BIT_TESTS || is_one_register) && site.pace != Pace::Folded
 }
 
 pub(super) fn diverted(recipe: &OutlineRecipe, builder: &mut LoopBuilder<'_>) -> Needs {

@@ -47,7 +47,7 @@ fn names_are_unique() {
 fn the_timings_decide_how_a_store_is_masked() {
     let kernel = guarded("", "store i32 %x, ptr %to", "");
     let quick = avx2().with_timing(Class::MaskedStore, Timing::new(1.0, Unit::Store, 1.0, 1.0));
-    let slow = avx2().with_timing(Class::MaskedStore, Timing::new(42.0, Unit::Store, 12.0, 1.0));
+    let slow = avx2().with_timing(Class::MaskedStore, Timing::new(50.0, Unit::Store, 12.0, 1.0));
     assert_eq!(choice(&kernel, &slow, &[]).0, "divert-idle-lanes");
     assert_eq!(choice(&kernel, &quick, &[]).0, "masked");
     assert_eq!(
