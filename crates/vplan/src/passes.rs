@@ -3,6 +3,7 @@
 mod cleanup;
 mod form_regions;
 mod hoist;
+mod join_masks;
 mod narrow;
 mod reload;
 mod simplify;
@@ -56,6 +57,7 @@ passes! {
     "merge-common" => cleanup::merge_common,
     "form-regions" => form_regions::form_regions,
     "skip-idle" => skip::skip_idle,
+    "join-masks" => join_masks::join_masks,
     "unroll" => unroll::unroll,
     "reload-splices" => reload::reload_splices,
     "clean-up" => cleanup::remove_dead,

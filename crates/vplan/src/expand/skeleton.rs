@@ -222,18 +222,24 @@ impl<'a> Skeleton<'a> {
     /// Runs each stage as far towards `limit` as it goes, and then goes to `after`.
     fn chain(&mut self, stages: &[Stage<'a>], limit: RecipeId, mut progress: Progress, after: VpBlock) {
         let ends = self.ends;
+        let shortcut = self.shortcut(stages, &progress);
         for (at, stage) in stages.iter().enumerate() {
             let pace = stage.site.pace;
             let limit = self.look_back(stage).unwrap_or(limit);
             let is_last = at + 1 == stages.len();
             let next = if is_last { after } else { progress.junction(&mut self.builder, "vec.epilog.check") };
-            // The first check was for a stage that is alone.
-            if stages.len() > 1 && pace != Pace::Folded {
+            // The first check was for a stage that is alone, and the shortcut's for one that overlaps.
+            let is_checked = stages.len() == 1 || pace == Pace::Overlapping && shortcut.is_some();
+            if !is_checked && pace != Pace::Folded {
                 let emit = &mut self.builder.emit();
                 let left = emit.binary(BinaryOp::Sub, limit, progress.done());
                 let available = if pace == Pace::Overlapping { limit } else { left };
                 let is_too_short = emit.icmp_with(IntPredicate::Ult, available, stage.width().into());
                 emit.branch(is_too_short, next, &progress.0);
+            }
+            if let Some(shortcut) = shortcut.filter(|_| is_last) {
+                self.builder.emit().jump(shortcut, &progress.0);
+                progress = Progress::enter(&mut self.builder, shortcut);
             }
             if pace == Pace::Overlapping {
                 let analysis = self.outline.analysis;
@@ -255,6 +261,24 @@ impl<'a> Skeleton<'a> {
                 progress = Progress::enter(&mut self.builder, next);
             }
         }
+    }
+
+    /// Sends a row that is shorter than a register past the tests of the wider stages, which take as long as its work.
+    /// Gives the block that it goes to, which is for the last stage.
+    fn shortcut(&mut self, stages: &[Stage<'a>], start: &Progress) -> Option<VpBlock> {
+        let [.., register, _] = stages else { return None };
+        if register.site.pace != Pace::Overlapping {
+            return None;
+        }
+        assert!(
+            !self.outline.has_search(),
+            "no iteration has run, and the first check was for the last stage"
+        );
+        let block = start.junction(&mut self.builder, "short.row");
+        let emit = &mut self.builder.emit();
+        let is_short = emit.icmp_with(IntPredicate::Ult, self.ends.total, register.width().into());
+        emit.branch(is_short, block, &start.0);
+        Some(block)
     }
 
     /// The iteration at which a stage must stop, if any of its strategies needs a look back.
