@@ -183,7 +183,7 @@ impl Editor {
         }
         let insts = region.blocks.iter().flat_map(|&block| function.insts(block));
         let insts = insts.filter(|&inst| !copies.has(inst)).collect_vec();
-        copies.copy_all(function, &insts);
+        copies.copy_all(function, self.header, &insts);
         copies.block(self.header)
     }
 

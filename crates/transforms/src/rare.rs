@@ -155,12 +155,7 @@ fn copy_usual_blocks(
         copies.set_block(block, after);
     }
     let originals = events.usual.iter().flat_map(|&block| function.insts(block)).collect_vec();
-    for copy in copies.copy_all(function, &originals) {
-        if function[copy].op == Op::Phi {
-            let edges = function[copy].incoming().filter(|(from, _)| !events.rare.contains(from));
-            (function[copy].blocks, function[copy].operands) = edges.unzip();
-        }
-    }
+    copies.copy_all(function, events.usual[0], &originals);
     for exit in exits.iter().map(|&(_, exit)| exit).unique() {
         for phi in function.phis(exit).collect_vec() {
             for (from, value) in

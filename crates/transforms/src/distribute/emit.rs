@@ -74,11 +74,11 @@ impl Emitter<'_> {
         let (phis, rest): (Vec<_>, Vec<_>) = insts.partition(|&inst| self.original.is_header_phi(inst));
 
         // The loads from buffers stand between the phis and the rest.
-        let new_phis = copies.copy_all(self.builder.function, &phis);
+        let new_phis = copies.copy_all(self.builder.function, frame.header, &phis);
         for &inst in &piece.loads {
             copies.set(inst, self.load(inst, lane));
         }
-        for copy in copies.copy_all(self.builder.function, &rest) {
+        for copy in copies.copy_all(self.builder.function, frame.header, &rest) {
             if self.has_short_scopes {
                 let meta = &mut self.builder.function[copy].meta;
                 *meta = meta.for_access();

@@ -1,7 +1,7 @@
 //! Copies instructions, singly or as the body of a loop, and knows what stands for each original.
 
 use itertools::Itertools;
-use lanefold_ir::{Block, Function, Inst, Value};
+use lanefold_ir::{Block, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
 
 /// What stands for each original instruction and block at one place in the function.
@@ -49,8 +49,14 @@ impl Copies {
     }
 
     /// Appends a copy of each instruction to the stand-in of its block. The copies name the stand-ins of their operands
-    /// and blocks, so a phi may name a later one.
-    pub(crate) fn copy_all(&mut self, function: &mut Function, originals: &[Inst]) -> Vec<Inst> {
+    /// and blocks, so a phi may name a later one. The copy is entered only at the stand-in of `header`, so any other phi
+    /// loses its edges from blocks that are not copied, such as unreachable ones.
+    pub(crate) fn copy_all(
+        &mut self,
+        function: &mut Function,
+        header: Block,
+        originals: &[Inst],
+    ) -> Vec<Inst> {
         let copies = originals.iter().map(|&original| function.clone_inst(original)).collect_vec();
         for (&original, &copy) in originals.iter().zip(&copies) {
             self.set(original, copy.into());
@@ -58,6 +64,10 @@ impl Copies {
         for (&original, &copy) in originals.iter().zip(&copies) {
             let home = function.block_of(original).expect("only an instruction in a block is copied");
             function.place(copy, self.blocks[&home], None);
+            if function[copy].op == Op::Phi && home != header {
+                let edges = function[copy].incoming().filter(|(from, _)| self.blocks.contains_key(from));
+                (function[copy].blocks, function[copy].operands) = edges.unzip();
+            }
             self.redirect(function, copy);
             for block in &mut function[copy].blocks {
                 *block = self.block(*block);

@@ -136,7 +136,7 @@ impl PieceEmitter<'_, '_> {
                 headers.push(last);
             }
         }
-        self.copies.copy_all(function, copied);
+        self.copies.copy_all(function, old[0], copied);
         self.builder.position = Position::End(last);
         (last, headers)
     }
