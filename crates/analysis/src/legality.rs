@@ -44,6 +44,8 @@ pub struct Frame {
     pub latch: Block,
     /// Where the latch leaves to, if a vector loop may run the last iteration and go there itself.
     pub exit: Option<Block>,
+    /// Whether another loop holds this one.
+    pub is_inner: bool,
 }
 
 /// The analysis of one canonical loop. If [`refusals`](Self::refusals) is empty, it may be vectorized.

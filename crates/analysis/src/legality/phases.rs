@@ -64,7 +64,13 @@ impl<'a> Phases<'a> {
             invariants.insts.iter().filter_map(|&inst| body.operand(inst.into()).node()).collect_vec();
         body.find_live(live_outs.iter().chain(hoisted));
         let found = LoopAnalysis {
-            frame: Frame { preheader, header, latch, exit },
+            frame: Frame {
+                preheader,
+                header,
+                latch,
+                exit,
+                is_inner: scope.info.loops.parent(scope.id).is_some(),
+            },
             graph: DependenceGraph::of_registers(&body),
             refusals: blockers(function, scope.blocks()).collect(),
             forks: scope.blocks().iter().filter(|&&block| !scope.successors(block).all_equal()).count(),

@@ -228,16 +228,20 @@ impl<'a> Skeleton<'a> {
             let limit = self.look_back(stage).unwrap_or(limit);
             let is_last = at + 1 == stages.len();
             let next = if is_last { after } else { progress.junction(&mut self.builder, "vec.epilog.check") };
-            // The first check was for a stage that is alone, and the shortcut's for one that overlaps.
-            let is_checked = stages.len() == 1 || pace == Pace::Overlapping && shortcut.is_some();
-            if !is_checked && pace != Pace::Folded {
+            // The first check was for a stage that is alone.
+            if stages.len() > 1 && pace != Pace::Folded {
                 let emit = &mut self.builder.emit();
                 let left = emit.binary(BinaryOp::Sub, limit, progress.done());
                 let available = if pace == Pace::Overlapping { limit } else { left };
                 let is_too_short = emit.icmp_with(IntPredicate::Ult, available, stage.width().into());
-                emit.branch(is_too_short, next, &progress.0);
+                let tests_the_whole_row = at == 0 || pace == Pace::Overlapping;
+                let otherwise = match shortcut {
+                    Some((shortcut, width)) if tests_the_whole_row && stage.width() == width => shortcut,
+                    _ => next,
+                };
+                emit.branch(is_too_short, otherwise, &progress.0);
             }
-            if let Some(shortcut) = shortcut.filter(|_| is_last) {
+            if let Some((shortcut, _)) = shortcut.filter(|_| is_last) {
                 self.builder.emit().jump(shortcut, &progress.0);
                 progress = Progress::enter(&mut self.builder, shortcut);
             }
@@ -263,22 +267,16 @@ impl<'a> Skeleton<'a> {
         }
     }
 
-    /// Sends a row that is shorter than a register past the tests of the wider stages, which take as long as its work.
-    /// Gives the block that it goes to, which is for the last stage.
-    fn shortcut(&mut self, stages: &[Stage<'a>], start: &Progress) -> Option<VpBlock> {
+    /// If the last stage follows one that overlaps, a block past its test, and the width of that one. A row that is
+    /// shorter goes straight there, since the tests on the way would take as long as its work.
+    fn shortcut(&mut self, stages: &[Stage<'a>], start: &Progress) -> Option<(VpBlock, u32)> {
         let [.., register, _] = stages else { return None };
-        if register.site.pace != Pace::Overlapping {
+        // It costs longer rows a taken branch, so it is only for the rows of a block or an image.
+        if register.site.pace != Pace::Overlapping || !self.outline.analysis.frame().is_inner {
             return None;
         }
-        assert!(
-            !self.outline.has_search(),
-            "no iteration has run, and the first check was for the last stage"
-        );
-        let block = start.junction(&mut self.builder, "short.row");
-        let emit = &mut self.builder.emit();
-        let is_short = emit.icmp_with(IntPredicate::Ult, self.ends.total, register.width().into());
-        emit.branch(is_short, block, &start.0);
-        Some(block)
+        assert!(!self.outline.has_search(), "the first check was for the last stage, from iteration zero");
+        Some((start.junction(&mut self.builder, "short.row"), register.width()))
     }
 
     /// The iteration at which a stage must stop, if any of its strategies needs a look back.
