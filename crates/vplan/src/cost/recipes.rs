@@ -24,6 +24,8 @@ pub(crate) struct Prices<'a> {
     pub(crate) chances: Chances<'a>,
     /// Values that something needs as a whole vector.
     whole: EntitySet<RecipeId>,
+    /// Values that a replicated recipe reads.
+    taken_apart: EntitySet<RecipeId>,
     /// Values whose scalar lanes are all live at once: several replicated recipes read them, or they are loaded and stored.
     held: EntitySet<RecipeId>,
 }
@@ -33,7 +35,8 @@ impl<'a> Prices<'a> {
         let whole = set_of(plan.needed_whole());
         let replicated = plan.all_recipes().filter(|&id| matches!(plan[id].kind, RecipeKind::Replicate(_)));
         let reads = replicated.flat_map(|id| plan[id].operands.iter().copied().dedup());
-        let mut held = set_of(reads.duplicates_with_hasher(FxBuildHasher));
+        let reads = reads.collect_vec();
+        let mut held = set_of(reads.iter().copied().duplicates_with_hasher(FxBuildHasher));
         for id in
             plan.all_recipes().filter(|&id| matches!(plan[id].kind, RecipeKind::Replicate(Op::Store(_))))
         {
@@ -51,6 +54,7 @@ impl<'a> Prices<'a> {
             mask_bits: SecondaryMap::new(),
             chances,
             whole,
+            taken_apart: set_of(reads),
             held,
         };
         // How often each open region runs.
@@ -133,8 +137,9 @@ impl<'a> Prices<'a> {
             RecipeKind::JoinParts if recipe.role == Role::Transpose => {
                 target.timing(Class::Shuffle) * (recipe.operands.len() as f32 - registers())
             }
-            // These go through memory. SSE2 takes two steps to extract each index, and two to insert each lane.
-            RecipeKind::Permute if !target.has(Features::BLEND) => {
+            // These go through memory, as one does whose lanes are read singly. Each index takes two steps to extract, and
+            // each lane two to insert.
+            RecipeKind::Permute if !target.has(Features::BLEND) || self.taken_apart.contains(id) => {
                 target.timing(Class::Transfer) * (4.0 * lanes)
             }
             RecipeKind::Permute if recipe.ty == Type::I8.vector(8) || recipe.ty.is_ptr() => {
