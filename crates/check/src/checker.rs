@@ -127,7 +127,7 @@ impl Checker {
         let profile = Profile::new(old, old_fn, &cfg, &old_loops);
         let added = loops::added(before, &old_loops, after);
         let floats = Floats { fuse: self.fuse, reassociate: self.reassociate, ..Floats::default() };
-        let pair = Pair::new(&profile, (old, old_fn), (new, new_fn), floats, false);
+        let pair = Pair::new(&profile, &old_loops, (old, old_fn), (new, new_fn), floats, false);
         let tally = match self.explore(&pair, &added) {
             Ok(tally) => tally,
             Err(difference) => return Verdict::Differs(difference),
@@ -138,7 +138,7 @@ impl Checker {
         }
         if tally.is_unsatisfied() && tally.saw_false_promise && tally.unknown.is_none() {
             // The old function is undefined on these inputs, so a difference proves nothing, and the doubt stays.
-            let lenient = Pair::new(&profile, (old, old_fn), (new, new_fn), floats, true);
+            let lenient = Pair::new(&profile, &old_loops, (old, old_fn), (new, new_fn), floats, true);
             if let Ok(second) = self.explore(&lenient, &added)
                 && !second.is_unsatisfied()
                 && second.unknown.is_none()

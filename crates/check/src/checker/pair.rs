@@ -1,6 +1,6 @@
 //! The old and the new function, decoded once for all inputs.
 
-use lanefold_ir::{Arg, BinaryOp, Cfg, Flags, FunctionId, Intrinsic, Module, Op, Reduce};
+use lanefold_ir::{Arg, BinaryOp, Flags, FunctionId, Intrinsic, Module, Op, Reduce};
 
 use super::probes;
 use crate::input::Profile;
@@ -33,6 +33,7 @@ impl<'a> Pair<'a> {
     /// Of `floats`, only the user's settings count.
     pub(super) fn new(
         profile: &'a Profile,
+        old_loops: &[Loop],
         (old_module, old_fn): (&'a Module, FunctionId),
         (new_module, new_fn): (&'a Module, FunctionId),
         floats: Floats,
@@ -53,8 +54,7 @@ impl<'a> Pair<'a> {
         let loose_zeros = old.steps().any(|step| step.flags.contains(Flags::NSZ));
         let wants_exact_floats = bound_errors && old.steps().filter(|step| rounds(step)).all(is_relaxed);
         let reads_ahead = new.steps().any(|step| matches!(step.action, Action::Op(Op::HideAddress)));
-        let loops = Loop::all(before, &Cfg::new(before));
-        let smallest_loop = loops.iter().map(|found| old.size_of(&found.blocks)).min();
+        let smallest_loop = old_loops.iter().map(|found| old.size_of(&found.blocks)).min();
         Pair {
             floats: Floats { bound_errors, loose_zeros, ..floats },
             size: old.size(),
