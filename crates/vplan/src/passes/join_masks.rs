@@ -7,7 +7,6 @@
 //!
 //! The lanes are widened to those of the comparison, where they already lie. LLVM packs any shuffle of `i1` lanes.
 
-use itertools::Itertools;
 use lanefold_ir::{BinaryOp, IntPredicate, Op, Reduce, Type};
 use lanefold_target::{Features, Target};
 use rustc_hash::FxHashMap;
@@ -27,7 +26,7 @@ pub(super) fn join_masks(plan: &mut Plan, target: &Target) {
         tests.map(|id| (id, prices.physical(plan[id].operands[0]))).collect();
     plan.rewrite(|emit, id| {
         let ty = *in_registers.get(&id)?;
-        if target.registers_for(ty) == 1 || ![8, 16, 32, 64].iter().contains(&ty.int_bits()?) {
+        if target.registers_for(ty) == 1 || !matches!(ty.int_bits(), Some(8 | 16 | 32 | 64)) {
             return None;
         }
         let mut joined = emit.resize(emit.plan[id].operands[0], ty.lane(), true);
